@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: setup demo test lint benchmark validate reference constraints
+
+setup: .venv/installed
+	$(BIN)/itemlake setup
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt uv
+	$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+demo: setup
+	$(BIN)/itemlake demo
+
+test: setup
+	$(BIN)/pytest
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: .venv/installed
+	$(BIN)/uv pip install --python $(BIN)/python --constraint constraints.txt --editable ".[benchmark]"
+	$(BIN)/python -m tests.benchmarks
+
+validate: .venv/installed
+	$(BIN)/python -m tests.validation
+
+reference: .venv/installed
+	$(BIN)/python -m itemlake.tables > docs/tables.md
+
+constraints:
+	$(BIN)/uv pip compile --quiet --no-header --no-annotate --extra dev --extra benchmark pyproject.toml -o constraints.txt

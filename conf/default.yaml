@@ -1,0 +1,53 @@
+# The defaults. A file passed with --config need only hold what differs.
+
+lake: ./lake                # a folder or URI
+
+spark:
+  master: local[*]          # null under spark-submit, whose flags then decide
+  driver_memory: 6g
+  conf: {}                  # any further Spark settings
+
+ray:
+  address: null             # null starts a local Ray, unless RAY_ADDRESS is set
+  cpus: null                # of a local Ray; null takes all
+  gpus: null
+  gpus_per_task: 1          # where Ray has a GPU; a fraction shares one, and 0 keeps fits on the CPU
+
+mlflow:
+  tracking_uri: null        # null uses SQLite inside the lake, unless MLFLOW_TRACKING_URI is set
+
+ingest:
+  max_bad: 0.05             # the share of bad records above which nothing is written
+
+suites: {}                  # name: [benchmark, benchmark], analysed together as well as apart
+
+analyses:
+  calibration:
+    kind: auto              # or rasch, 2pl, 3pl, graded, beta
+    priors: true
+    guessing: null          # a fixed floor for the 3PL; null estimates one for each item
+    seed: 0
+  invariance:
+    by: [family]            # model attributes, or skill_profile or wrong_answers to learn the groups
+    reference: null         # null compares each group with the rest
+    lineage: lineage        # the model attribute that marks near-copies
+    mode: standard          # or bbh-study
+    fdr: 0.05
+    min_group: 20
+    purify: true
+    multigroup: true        # the configural, metric, scalar and partial fits
+    seed: 0
+  drift:
+    by: [family, quarter, family+quarter]   # model attributes, quarter, or several joined by +
+    within: {family: quarter, quarter: family}   # what each grouping's test holds equal
+    dates: [released, submitted]   # quarters come from the first of these that any model has
+    lineage: lineage
+    level: auto             # subtask where there are 4 or more, else item
+    min_cohort: 30
+    permutations: 99
+    fdr: 0.05
+    seed: 0
+  missingness:
+    text_model: tfidf       # or the name or folder of a sentence-transformers model
+    sensitivity: 1.0        # in logits
+    seed: 0

@@ -1,0 +1,3 @@
+from itemlake.cli import main
+
+main()

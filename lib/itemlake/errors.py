@@ -1,0 +1,21 @@
+"""Errors that a user can act on. The command line prints them without a traceback."""
+
+
+class ItemlakeError(Exception):
+    """Base of every error that itemlake raises on purpose."""
+
+    exit_status = 1
+
+
+class BadInput(ItemlakeError):
+    """A file, argument or setting is wrong. The message names it and the remedy."""
+
+    exit_status = 2
+
+
+class InsufficientData(ItemlakeError):
+    """The data cannot support the analysis. In a job, the fit is recorded as skipped."""
+
+
+class SetupError(ItemlakeError):
+    """Something that the job needs is missing or cannot be reached."""

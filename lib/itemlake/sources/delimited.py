@@ -1,0 +1,131 @@
+"""CSV and its relatives. Every value is read as text, and each record knows its line."""
+
+import csv
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from itemlake.errors import BadInput
+from itemlake.sources.base import MAX_RECORD_BYTES, Format, RawBatch, Source, record_too_long
+from itemlake.sources.text import encoding_of, lines_of
+
+_SEPARATORS = ",;\t|"
+_HEADER_WITHIN_LINES = 50
+_LINE_BREAK = r"\r\n|\r|\n"
+
+
+@dataclass(frozen=True)
+class _Header:
+    line: int
+    separator: str
+    names: list[str]
+
+
+def _find_header(source: Source) -> _Header | None:
+    """The first line, and the separator, that give the most columns we know."""
+    candidates = [
+        _Header(number, separator, next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator)))
+        for number, line in enumerate(islice(lines_of(source), _HEADER_WITHIN_LINES), start=1)
+        for separator in _SEPARATORS
+        if line.strip()
+    ]
+    return max(candidates, key=lambda one: (source.known_names(one.names), len(one.names) > 1), default=None)
+
+
+def _read(source: Source) -> Iterator[RawBatch]:
+    header = _find_header(source)
+    if header is None:
+        return
+    misshapen: list[pyarrow.csv.InvalidRow] = []
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        misshapen.append(row)
+        return "skip"
+
+    # Positions stand in for names, which may repeat or be empty. The header is parsed as the first row.
+    positions = [str(position) for position in range(len(header.names))]
+    try:
+        reader = pyarrow.csv.open_csv(
+            source.path,
+            read_options=pyarrow.csv.ReadOptions(
+                use_threads=False,
+                block_size=MAX_RECORD_BYTES,
+                skip_rows=header.line - 1,
+                column_names=positions,
+                encoding=encoding_of(source),
+            ),
+            parse_options=pyarrow.csv.ParseOptions(
+                delimiter=header.separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            convert_options=pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(positions, pa.string())),
+        )
+        counter = _LineCounter(header.line, misshapen)
+        for batch in reader:
+            yield _raw_batch(source, header, pa.table(batch), counter)
+        yield _raw_batch(source, header, reader.schema.empty_table(), counter)
+    except pa.ArrowInvalid as error:
+        if "straddl" in str(error):
+            raise record_too_long(source.path) from None
+        raise
+
+
+class _LineCounter:
+    """Arrow numbers rows, not lines, and reports misshapen rows apart. This puts both back on their lines."""
+
+    def __init__(self, first_line: int, misshapen: list[pyarrow.csv.InvalidRow]) -> None:
+        self._row = self._line = first_line
+        self._misshapen = misshapen
+
+    def place(self, records: pa.Table) -> tuple[np.ndarray, list[tuple[int, pyarrow.csv.InvalidRow]]]:
+        taken = 0
+        while taken < len(self._misshapen) and self._misshapen[taken].number - self._row <= len(records) + taken:
+            taken += 1
+        rows, self._misshapen[:taken] = self._misshapen[:taken], []
+        is_misshapen = np.zeros(len(records) + taken, dtype=bool)
+        is_misshapen[[row.number - self._row for row in rows]] = True
+        heights = np.ones(len(is_misshapen), dtype=np.int64)
+        heights[is_misshapen] += _line_breaks(pa.array([row.text for row in rows], pa.string()))
+        heights[~is_misshapen] += sum(_line_breaks(column) for column in records.columns)
+        lines = self._line + np.cumsum(heights) - heights
+        self._row += len(heights)
+        self._line += int(heights.sum())
+        return lines[~is_misshapen], list(zip(lines[is_misshapen].tolist(), rows, strict=True))
+
+
+def _line_breaks(texts: pa.Array) -> np.ndarray:
+    return pc.count_substring_regex(texts, _LINE_BREAK).to_numpy()
+
+
+def _raw_batch(source: Source, header: _Header, records: pa.Table, counter: _LineCounter) -> RawBatch:
+    lines, misshapen = counter.place(records)
+    broken = []
+    for line, row in misshapen:
+        if row.text.count('"') % 2 and "\n" in row.text.strip():
+            # The lines that it swallowed would pass as one bad record.
+            raise BadInput(f"{source.path}, line {line}: a quote opens and never closes.")
+        if row.text.strip(f" \t\r\n{header.separator}"):
+            broken.append((line, f"{row.actual_columns} fields where the header has {row.expected_columns}", row.text))
+    columns = records.columns
+    # Identifiers keep their spaces, unless the header shows that the file was typed as `a, b, c`.
+    if any(name != name.strip() for name in header.names):
+        columns = [pc.utf8_trim_whitespace(column) for column in columns]
+    # Files joined end to end repeat their header.
+    is_header = np.logical_and.reduce(
+        [
+            pc.equal(pc.utf8_trim(column, " \t\ufeff"), name.strip()).to_numpy()
+            for column, name in zip(columns, header.names, strict=True)
+        ]
+    )
+    keep = ~is_header & (lines != header.line)
+    return RawBatch(pa.table(columns, names=header.names).filter(keep), pa.array(lines[keep]), broken)
+
+
+CSV = Format("csv", (".csv", ".tsv"), _read)

@@ -1,0 +1,105 @@
+"""The tables declared in `schemas/`. Run as a module, it prints their reference page."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import yaml
+
+SCHEMAS = Path(__file__).parent / "schemas"
+
+_ARROW_TYPES = {
+    "text": pa.string(),
+    "integer": pa.int64(),
+    "number": pa.float64(),
+    "boolean": pa.bool_(),
+    "date": pa.date32(),
+    "timestamp": pa.timestamp("us", tz="UTC"),
+}
+
+_FIT_COLUMNS = {
+    "fit_id": {"type": "text", "about": "The row of `fits` that produced this row."},
+    "benchmark": {"type": "text", "about": "The benchmark or suite."},
+    "metric": {"type": "text", "about": "The metric that was analysed."},
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str
+    about: str
+    required: bool = False
+    default: Any = None
+    minimum: float | None = None
+    reserved: tuple[str, ...] = ()
+    synonyms: tuple[str, ...] = ()
+
+    @property
+    def arrow_type(self) -> pa.DataType:
+        return _ARROW_TYPES[self.type]
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    about: str
+    columns: dict[str, Column]
+    key: tuple[str, ...] = ()
+    partition_by: tuple[str, ...] = ()
+    analysis: str | None = None
+
+    @property
+    def arrow_schema(self) -> pa.Schema:
+        return pa.schema([(column.name, column.arrow_type) for column in self.columns.values()])
+
+
+@cache
+def tables() -> dict[str, Table]:
+    return {path.stem: _declared(path) for path in sorted(SCHEMAS.glob("*.yaml"))}
+
+
+def _declared(path: Path) -> Table:
+    declaration = yaml.safe_load(path.read_bytes())
+    columns = declaration.pop("columns")
+    if "analysis" in declaration:
+        columns = _FIT_COLUMNS | columns
+    return Table(
+        path.stem,
+        columns={name: Column(name, **_with_tuples(fields)) for name, fields in columns.items()},
+        **_with_tuples(declaration),
+    )
+
+
+def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()}
+
+
+def reference_page() -> str:
+    lines = [
+        "# Tables",
+        "",
+        "Generated from `schemas/` by `make reference`. Each table is a Delta table in the lake's folder.",
+        "",
+        "Every result table also has `fit_id`, `benchmark` and `metric`. In `itemlake query`, a result table's name",
+        "gives the newest good fit of each partition, and `NAME_history` gives every good fit. `current_fits` lists",
+        "the former. `low` and `high` bound a 95% interval.",
+    ]
+    for table in sorted(tables().values(), key=lambda table: (table.analysis or "", table.name)):
+        key = f" Key: {', '.join(table.key)}." if table.key else ""
+        origin = f" Written by the `{table.analysis}` analysis." if table.analysis else ""
+        lines += ["", f"## {table.name}", "", table.about + key + origin, "", "| column | type | meaning |"]
+        lines.append("|---|---|---|")
+        for column in table.columns.values():
+            if table.analysis and column.name in _FIT_COLUMNS:
+                continue
+            default = "" if column.default is None else f" Default: `{column.default}`."
+            synonyms = f" Also read from: {', '.join(column.synonyms)}." if column.synonyms else ""
+            lines.append(f"| `{column.name}` | {column.type} | {column.about}{default}{synonyms} |")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    print(reference_page())

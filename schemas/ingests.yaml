@@ -1,0 +1,18 @@
+about: One row for each accepted ingest. read = inserted + replaced + unchanged + duplicate + missing + quarantined.
+key: [ingest_id]
+columns:
+  ingest_id: {type: text, about: "The ingest's identifier."}
+  time: {type: timestamp, about: "When it finished."}
+  sources: {type: text, about: "The files read, as a JSON list."}
+  status: {type: text, about: "`ok`. A refused ingest writes nothing, here or elsewhere."}
+  read: {type: integer, about: "Records in the files. Blank rows are not records."}
+  inserted: {type: integer, about: "Keys that the lake did not have."}
+  replaced: {type: integer, about: "Keys that it had with another score."}
+  unchanged: {type: integer, about: "Keys that it had with the same score."}
+  duplicate: {type: integer, about: "Repeats of a key and score within this ingest."}
+  missing: {type: integer, about: "Records with an empty score."}
+  quarantined: {type: integer, about: "Records set aside in `quarantine`."}
+  models: {type: integer, about: "Rows of `models` added or changed."}
+  items: {type: integer, about: "Rows of `items` added or changed."}
+  responses_version: {type: integer, about: "The Delta version of `responses` afterwards."}
+  validation: {type: text, about: "The Great Expectations results, as JSON."}

@@ -1,0 +1,25 @@
+about: One score of one model on one item.
+key: [benchmark, item, model, metric, judge, condition, trial]
+partition_by: [benchmark]
+columns:
+  benchmark:
+    type: text
+    about: The benchmark's name.
+    default: default
+    # Spark reads this partition value back as null.
+    reserved: [__HIVE_DEFAULT_PARTITION__]
+    synonyms: [benchmark_name]
+  item:
+    type: text
+    about: The item's identifier within its benchmark.
+    required: true
+    synonyms: [item_id, question_id, instance_id, sample_id, doc_id]
+  model: {type: text, about: "The model's name.", required: true, synonyms: [model_name, model_id]}
+  metric: {type: text, about: "What the score measures.", default: score}
+  judge: {type: text, about: "Who gave the score.", default: default}
+  condition: {type: text, about: "The prompt or other setting.", default: default}
+  trial: {type: text, about: "Which repetition this is.", default: "1"}
+  score: {type: number, about: "On the scale that `metrics` declares.", required: true, synonyms: [correct, is_correct]}
+  attempts: {type: integer, about: "The score is the mean of this many right/wrong attempts.", minimum: 1}
+  answer: {type: text, about: "The option that the model chose."}
+  ingest_id: {type: text, about: "The ingest that wrote this score."}
