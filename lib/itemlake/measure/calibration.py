@@ -1,0 +1,172 @@
+"""`calibrate`: abilities and item parameters, with their errors."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from itemlake.errors import BadInput
+from itemlake.measure.connectivity import components, describe_parts
+from itemlake.measure.irt import em, reports, selection
+from itemlake.measure.irt.fitting import Fit, Model, fit
+from itemlake.measure.irt.operators import resolve_device
+from itemlake.measure.labels import aligned
+from itemlake.measure.ranking import clearly_apart, rank_table
+from itemlake.measure.responses import Responses, as_responses
+from itemlake.measure.results import Diagnostics, Result
+
+_FEW_MODELS = 50
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Calibration(Result):
+    """The logit is discrimination × (theta − difficulty).
+
+    These models' abilities have mean 0 and SD 1. A Rasch fit has discrimination 1 and a free SD instead.
+    """
+
+    abilities: pd.DataFrame
+    items: pd.DataFrame
+    engine: Fit = field(compare=False)
+    subtasks: np.ndarray | None = None
+
+    @property
+    def kind(self) -> str:
+        return self.engine.model.kind
+
+    @cached_property
+    def item_fit(self) -> pd.DataFrame:
+        return reports.item_fit(self.engine)
+
+    @cached_property
+    def information(self) -> pd.DataFrame:
+        return reports.information(self.engine, self.subtasks)
+
+    @cached_property
+    def thresholds(self) -> pd.DataFrame:
+        """Of a graded fit: the ability at which each level becomes as likely to be reached as not."""
+        return reports.thresholds(self.engine)
+
+    def predict(self, frame: pd.DataFrame) -> np.ndarray:
+        """The expected score of each row's model on its item. NaN where the two lie in disconnected parts."""
+        responses = self.engine.responses
+        rows, columns = _positions(frame, "model", responses.models), _positions(frame, "item", responses.items)
+        joined = self.abilities["component"].to_numpy()[rows] == self.items["component"].to_numpy()[columns]
+        return np.where(joined, responses.scale.from_unit(self.engine.predict(rows, columns)), np.nan)
+
+    def score(self, data: pd.DataFrame | Responses) -> pd.DataFrame:
+        """Abilities of new models on these items, which stay frozen. Each is ranked among the calibrated models."""
+        new = self._on_these_items(data)
+        family = self.engine.model.family(new, self.engine.solution.parameters.device)
+        family = family.averaged_like(self.engine.solution.family)
+        posterior = em.posterior_of(family, self.engine.solution.parameters)
+        item_parts = self.items["component"].to_numpy()
+        met = pd.Series(item_parts[new.cells.columns]).groupby(new.cells.rows)
+        if (met.nunique() > 1).any():
+            raise BadInput("Some of these models met items from disconnected parts, which share no scale.")
+        parts = met.first().reindex(range(new.shape[0]), fill_value=1).to_numpy()
+        variance = self.engine.variance_with_item_error(family, posterior)
+        table = reports.abilities(self.engine, new, posterior, variance, parts, item_parts)
+        for part, known in self.abilities.groupby("component"):
+            mine = table[parts == part]
+            if len(mine):
+                theta, others = mine["theta"].to_numpy(), known["theta"].to_numpy()
+                above, below = clearly_apart(theta, mine["se"].to_numpy() ** 2, others, known["se"].to_numpy() ** 2)
+                ranks = [1 + (others > theta[:, None] + 1e-5).sum(1), 1 + above, 1 + len(known) - below]
+                table.loc[mine.index, ["rank", "rank_low", "rank_high"]] = np.column_stack(ranks)
+        return table.astype(dict.fromkeys(["rank", "rank_low", "rank_high"], int))
+
+    def _on_these_items(self, data: pd.DataFrame | Responses) -> Responses:
+        known = self.engine.responses
+        new = Responses.from_frame(data, known.scale) if isinstance(data, pd.DataFrame) else as_responses(data)
+        self.engine.model.check_suits(new)
+        rows, columns, scores, attempts = new.cells
+        columns = _positions(pd.DataFrame({"item": new.items}), "item", known.items)[columns]
+        order = np.lexsort((columns, rows))
+        attempts = None if attempts is None else attempts[order]
+        index = (rows[order], columns[order])
+        return replace(new, items=known.items, scores=scores[order], attempts=attempts, index=index, answers=None)
+
+
+def _positions(frame: pd.DataFrame, column: str, names: np.ndarray) -> np.ndarray:
+    if column not in frame:
+        raise BadInput(f"The frame has no {column!r} column.")
+    positions = pd.Index(names).get_indexer(frame[column].astype(str))
+    if (positions < 0).any():
+        raise BadInput(f"The fit does not know the {column} {frame[column].iloc[positions.argmin()]!r}.")
+    return positions
+
+
+def calibrate(
+    data: pd.DataFrame | Responses,
+    kind: str = "auto",
+    *,
+    items: pd.DataFrame | None = None,
+    priors: bool = True,
+    guessing: float | None = None,
+    holdout: bool = False,
+    seed: int = 0,
+    device: str | None = None,
+) -> Calibration:
+    """Fit an item response model by marginal maximum likelihood.
+
+    `kind` is rasch, 2pl, 3pl, graded, beta, or auto, which goes by the type of score and then by held-out loss.
+    `items` supplies subtasks for the information curves. `priors=False` drops the estimated item priors.
+    `guessing` fixes the 3PL's floor. `holdout` adds held-out loss and calibration error to the diagnostics.
+    """
+    responses, where = as_responses(data), resolve_device(device)
+    if guessing is not None and not 0 < guessing < 1:
+        raise BadInput(f"guessing={guessing} should lie between 0 and 1, such as 0.25 for four options.")
+    held: dict[str, selection.HeldOut] = {}
+    if (kind := str(kind).lower()) == "auto":
+        model, reason, held = selection.choose(responses, priors, guessing, seed, where)
+    else:
+        model, reason = Model.suited_to(responses, kind, priors, guessing), "It was asked for."
+    result = fit(responses, model, where)
+    if holdout and model.kind not in held and responses.margins.model_counts.sum() >= 100:
+        held[model.kind] = selection.hold_out(responses, model, seed, where)
+
+    parts, item_parts = components(responses)
+    abilities = reports.abilities(
+        result, responses, result.solution.posterior, result.theta_variance, parts, item_parts
+    )
+    abilities = abilities.join(rank_table(abilities["theta"].to_numpy(), abilities["se"].to_numpy(), parts))
+    parameters = reports.item_parameters(result).assign(component=item_parts)
+    scores = {f"holdout_loss_{name}": one.loss for name, one in held.items() if len(held) > 1}
+    if model.kind in held:
+        scores |= {"holdout_loss": held[model.kind].loss, "calibration_error": held[model.kind].calibration_error}
+    subtasks = None if items is None else aligned(items, "item", responses.items).get("subtask")
+    diagnostics = Diagnostics(kind=model.kind, kind_reason=reason, **_diagnose(result, parts), **scores)
+    return Calibration(diagnostics, abilities, parameters, result, None if subtasks is None else subtasks.to_numpy())
+
+
+def _diagnose(result: Fit, parts: np.ndarray) -> dict[str, Any]:
+    responses, solution = result.responses, result.solution
+    agreement, spread = selection.agreement(result), result.theta.var()
+    warnings = []
+    if not solution.converged:
+        warnings.append(f"The fit had not settled after {len(solution.trace) - 1} passes.")
+    if parts.max() > 1:
+        warnings.append(describe_parts(responses.models, parts) + " Ranks are within each part.")
+    if result.model.kind != "rasch" and responses.coverage > 0.5 and agreement < selection.LEAST_AGREEMENT:
+        warnings.append(
+            f"The abilities do not follow the models' scores (rank correlation {agreement:.2f}), so the items measure "
+            "more than one thing. Do not read these ranks as a leaderboard."
+        )
+    if result.model.kind in ("2pl", "3pl") and responses.shape[0] < _FEW_MODELS:
+        warnings.append(f"With under {_FEW_MODELS} models, the discriminations' errors run small.")
+    return {
+        "converged": solution.converged,
+        "passes": len(solution.trace) - 1,
+        "log_likelihood": solution.trace[-1],
+        "n_models": responses.shape[0],
+        "n_items": responses.shape[1],
+        "coverage": responses.coverage,
+        "components": parts.max(),
+        "reliability": spread / (spread + float(result.theta_variance.mean())),
+        "agreement_with_scores": agreement,
+        "overdispersion": result.model.overdispersion,
+        "warnings": warnings,
+    }

@@ -1,0 +1,1 @@
+"""The item response engine: marginal EM for matrices with few respondents and many items."""

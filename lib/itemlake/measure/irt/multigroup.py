@@ -1,0 +1,97 @@
+"""Two groups fitted together, with some item parameters shared. The reference group's ability is N(0, 1)."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from itemlake.measure.irt import em
+from itemlake.measure.irt.families import Family
+from itemlake.measure.irt.priors import FLAT
+from itemlake.measure.irt.quadrature import Grid, Posterior
+
+_MAX_PASSES = 300
+# Weak, and only there to keep all-right items and the like finite: slope, intercept, and any further parameter.
+_SHARED_SD, _DIFFERENCE_SD = (1.5, 4.0, 1.5), (0.75, 1.5, 1.0)
+
+
+@dataclass(frozen=True)
+class GroupFit:
+    # groups × items × parameters
+    parameters: Tensor
+    focal_mean: Tensor
+    focal_sd: Tensor
+    log_likelihood: float
+    converged: bool
+
+    def evidence(self, family: Family, group: int) -> Tensor:
+        """The marginal log-likelihood of each model in `family`, taken as members of `group`."""
+        parameters = self.parameters[group]
+        if group == 1:
+            parameters = em.rescaled(parameters, self.focal_mean, self.focal_sd)
+        return em.posterior_of(family, parameters).log_evidence + family.constant(parameters)
+
+
+def fit_groups(
+    families: tuple[Family, Family], start: Tensor, free: Tensor, priors: bool = True, tolerance: float = em.TOLERANCE
+) -> GroupFit:
+    """`start` is a pooled fit's parameters. `free` is items × parameters: where the focal group has its own value.
+
+    The focal group's SD is estimated if any slope is shared, and its mean if any intercept is.
+    """
+    size = start.shape[1]
+    spreads = [[*sds[:2], *[sds[2]] * (size - 2)] for sds in (_SHARED_SD, _DIFFERENCE_SD)]
+    precision = start.new_tensor(spreads).flatten() ** -2 if priors else start.new_full((2 * size,), 1 / FLAT)
+    centre = torch.cat([start.mean(0), start.new_zeros(size)])
+    # Parameters are the groups' midpoint and their difference, so that the priors treat the groups alike.
+    identity = torch.eye(size, dtype=start.dtype, device=start.device)
+    selectors = [
+        torch.cat([identity.expand(len(start), -1, -1), half * free.to(start).diag_embed()], 2) for half in (-0.5, 0.5)
+    ]
+    shares_slope, shares_intercept = (~free[:, :2]).any(0).tolist()
+
+    parameters, grids = torch.stack([start, start]), [Grid(start.device)] * 2
+    mean, sd = start.new_zeros(()), start.new_ones(())
+    last_move, damping = start.new_zeros(len(start), 2 * size), torch.ones_like(start[:, :1])
+    previous_change, converged, passes = math.inf, False, 0
+    while not converged and passes < _MAX_PASSES:
+        passes += 1
+        posteriors = [
+            Posterior.of(family.log_likelihood(own, grid.nodes), grid, *prior)
+            for family, own, grid, prior in zip(families, parameters, grids, [(0.0, 1.0), (mean, sd)], strict=True)
+        ]
+        joint = torch.cat([parameters.mean(0), parameters[1] - parameters[0]], dim=1)
+        gradient, information = -precision * (joint - centre), precision.diag().expand(len(start), -1, -1)
+        for family, own, posterior, selector in zip(families, parameters, posteriors, selectors, strict=True):
+            own_gradient, own_information, _ = family.derivatives(own, posterior)
+            gradient = gradient + (own_gradient[:, None, :] @ selector)[:, 0]
+            information = information + selector.mT @ own_information @ selector
+        step = torch.linalg.solve_ex(information, gradient)[0]
+        joint = joint + step / step.abs().amax(1, keepdim=True).clamp(min=1)
+        stepped = torch.stack([(selector @ joint[:, :, None])[:, :, 0] for selector in selectors])
+
+        (origin, unit), (focal_mean, focal_sd) = (posterior.moments() for posterior in posteriors)
+        new_sd = focal_sd / unit if shares_slope else sd
+        new_mean = (focal_mean - origin) / unit if shares_intercept else mean
+        focal_unit = focal_sd / new_sd
+        stepped = torch.stack(
+            [
+                em.rescaled(stepped[0], origin, unit),
+                em.rescaled(stepped[1], focal_mean - focal_unit * new_mean, focal_unit),
+            ]
+        )
+        errors = information.diagonal(dim1=1, dim2=2)[:, :size].rsqrt().clamp(max=1)
+        move = ((stepped - parameters) / errors).transpose(0, 1).flatten(1)
+        damping = em.damped(damping, move, last_move)
+        parameters, last_move = parameters.lerp(stepped, damping), move
+        change = float(torch.stack([move.abs().max(), 10 * (new_mean - mean).abs(), 10 * (new_sd - sd).abs()]).max())
+        mean, sd = new_mean, new_sd
+        grown = [
+            one.grid.fitting(*one.demands(own[:, 0]).tolist()) for one, own in zip(posteriors, parameters, strict=True)
+        ]
+        converged = grown == grids and em.remaining_distance(change, previous_change) < tolerance
+        grids, previous_change = grown, change
+    unscored = GroupFit(parameters, mean, sd, math.nan, converged)
+    total = sum(float(unscored.evidence(family, group).sum()) for group, family in enumerate(families))
+    return GroupFit(parameters, mean, sd, total, converged)

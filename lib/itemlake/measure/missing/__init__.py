@@ -1,0 +1,1 @@
+"""Scores adjusted for the items that a model never met."""

@@ -1,0 +1,53 @@
+"""Each model's mean over all items, from its scores y, a prediction p̂ of each, and a propensity π̂.
+
+Arrays are models × items, and y is NaN where missing. The target is the mean on this fixed set of items.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+
+@dataclass(frozen=True)
+class Weighted:
+    ipw: np.ndarray
+    dr: np.ndarray
+    dr_variance: np.ndarray
+    effective_items: np.ndarray
+
+
+def doubly_robust(scores: np.ndarray, predicted: np.ndarray, propensity: np.ndarray) -> Weighted:
+    """mean p̂ + Σw(y − p̂) / Σw with w = 1/π̂ on observed cells. A model with no gaps gets its plain mean."""
+    observed = ~np.isnan(scores)
+    propensity = np.where(observed.all(1, keepdims=True), 1, propensity)
+    weights = observed / propensity
+    weights /= weights.sum(1, keepdims=True)
+    residuals = np.where(observed, scores - predicted, 0)
+    correction = (weights * residuals).sum(1)
+    squares = (weights**2).sum(1)
+    variance = ((1 - propensity) * (weights * (residuals - correction[:, None])) ** 2).sum(1) / np.maximum(
+        1 - squares, 1e-9
+    )
+    return Weighted((weights * np.nan_to_num(scores)).sum(1), predicted.mean(1) + correction, variance, 1 / squares)
+
+
+def shifted_by(shift: float, scores: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """How far each mean moves if the missing cells' logits are `shift` above what the observed ones suggest."""
+    moved = expit(logit(predicted.clip(1e-6, 1 - 1e-6)) + shift) - predicted
+    return (moved * np.isnan(scores)).mean(1)
+
+
+def block_variance(residuals: np.ndarray, blocks: np.ndarray) -> float:
+    """The variance of a model's leaning towards one block of items, beyond what its ability explains.
+
+    It is the mean product of two different held-out residuals from one model and block.
+    """
+    observed = ~np.isnan(residuals)
+    membership = np.eye(blocks.max() + 1)[blocks]
+    filled = np.nan_to_num(residuals)
+    counts, sums, squares = (values @ membership for values in (observed, filled, filled**2))
+    paired = counts > 1
+    if not paired.any():
+        return 0.0
+    return max(0.0, float(((sums**2 - squares)[paired] / (counts * (counts - 1))[paired]).mean()))

@@ -1,0 +1,58 @@
+"""Ranks, their intervals, and tiers of models that cannot be told apart."""
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from itemlake.measure.responses import blocks
+from itemlake.measure.results import Z95
+
+
+def rank_table(theta: np.ndarray, se: np.ndarray, parts: np.ndarray) -> pd.DataFrame:
+    """Within each part. A model's interval spans every rank held by a model that is not clearly above or below it."""
+    table = np.zeros((len(theta), 4), dtype=np.int64)
+    for part in np.unique(parts):
+        inside = np.flatnonzero(parts == part)
+        ability, variance = theta[inside], se[inside] ** 2
+        above, below = clearly_apart(ability, variance, ability, variance)
+        # Equal scores give abilities that differ only by rounding.
+        rank = rankdata(-ability.round(5), method="min")
+        table[inside] = np.column_stack([rank, 1 + above, len(inside) - below, _tiers(ability, variance)])
+    return pd.DataFrame(table, columns=["rank", "rank_low", "rank_high", "tier"])
+
+
+def clearly_apart(
+    theta: np.ndarray, variance: np.ndarray, others: np.ndarray, other_variance: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each of `theta`, how many of `others` are significantly above it and how many below."""
+    above, below = [], []
+    others, other_variance = others.astype(np.float32), other_variance.astype(np.float32)
+    pairs = np.broadcast_to(np.arange(len(theta))[:, None], (len(theta), len(others)))
+    for block in blocks(pairs):
+        rows = block[:, 0]
+        z = (others - theta[rows, None].astype(np.float32)) / np.sqrt(
+            other_variance + variance[rows, None].astype(np.float32)
+        )
+        above.append(np.count_nonzero(z > Z95, axis=1))
+        below.append(np.count_nonzero(z < -Z95, axis=1))
+    return np.concatenate(above), np.concatenate(below)
+
+
+def _tiers(theta: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """Going down the ranking, a new tier starts at the first model clearly below the current tier's leader."""
+    tiers = np.zeros(len(theta), dtype=np.int64)
+    order = np.argsort(-theta).tolist()
+    tier, leader = 1, order[0]
+    for model in order:
+        if theta[leader] - theta[model] > Z95 * (variance[leader] + variance[model]) ** 0.5:
+            tier, leader = tier + 1, model
+        tiers[model] = tier
+    return tiers
+
+
+def rank_correlation(one: np.ndarray, other: np.ndarray) -> float:
+    """Spearman's, over the pairs with no NaN. NaN where either side is constant."""
+    known = ~np.isnan(one + other)
+    first, second = (ranks - ranks.mean() for ranks in (rankdata(one[known]), rankdata(other[known])))
+    size = np.sqrt((first @ first) * (second @ second))
+    return float(first @ second / size) if size else float("nan")
