@@ -1,0 +1,11 @@
+"""The analyses that `itemlake run` knows, in the order in which it starts them."""
+
+from typing import Any
+
+from itemlake.analyses.base import Analysis
+from itemlake.analyses.calibration import CALIBRATION
+from itemlake.analyses.drift import DRIFT
+from itemlake.analyses.invariance import INVARIANCE
+from itemlake.analyses.missingness import MISSINGNESS
+
+ANALYSES: dict[str, Analysis[Any]] = {one.name: one for one in (CALIBRATION, INVARIANCE, DRIFT, MISSINGNESS)}

@@ -1,0 +1,29 @@
+"""Abilities and item parameters: one fit for each benchmark and metric."""
+
+from typing import Literal
+
+from itemlake.analyses.base import Analysis, Inputs, Output, Rate, Seed
+from itemlake.config import Section
+
+
+class Settings(Section):
+    kind: Literal["auto", "rasch", "2pl", "3pl", "graded", "beta"]
+    priors: bool
+    guessing: Rate | None
+    seed: Seed
+
+
+def _fit(inputs: Inputs, settings: Settings) -> Output:
+    from itemlake.measure.calibration import calibrate
+
+    result = calibrate(inputs.responses, items=inputs.items, holdout=True, device=inputs.device, **dict(settings))
+    tables = {
+        "abilities": result.abilities,
+        "item_parameters": result.items.merge(result.item_fit, on="item"),
+        "item_thresholds": result.thresholds,
+        "test_information": result.information,
+    }
+    return Output(tables, dict(result.diagnostics), {"log_likelihood": result.engine.solution.trace})
+
+
+CALIBRATION = Analysis("calibration", 1, Settings, _fit, item_columns=lambda settings, cohort: ["subtask"])

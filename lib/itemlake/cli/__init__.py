@@ -1,0 +1,49 @@
+"""The command line. Commands import what they need when they run, so that `--help` answers at once."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from itemlake.cli import data, fits, platform
+from itemlake.errors import ItemlakeError
+
+app = typer.Typer(
+    help="Item-level psychometrics for AI benchmarks.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for _command in (data.ingest, fits.run, data.query, platform.ui, fits.demo, platform.doctor, platform.setup):
+    app.command()(_command)
+
+
+@app.callback(invoke_without_command=True)
+def _options(version: bool = typer.Option(False, "--version", help="Show the version.")) -> None:
+    if version:
+        import itemlake
+
+        print(itemlake.__version__)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Exits with 0 when done, 1 when a job failed, and 2 for bad input or usage."""
+    from itemlake.cli.terminal import printable
+
+    try:
+        app(arguments, prog_name="itemlake")
+    except Exception as error:
+        if os.environ.get("ITEMLAKE_DEBUG"):
+            raise
+        if isinstance(error, ItemlakeError):
+            print(f"Error: {printable(str(error))}", file=sys.stderr)
+            sys.exit(error.exit_status)
+        # A JVM's exception carries its whole stack in its message.
+        cause = "\n".join(line for line in str(error).strip().splitlines()[:2] if not line.startswith("\tat "))
+        print(
+            f"Error: {type(error).__name__}: {printable(cause)}\nSet ITEMLAKE_DEBUG=1 for the traceback.",
+            file=sys.stderr,
+        )
+        sys.exit(1)

@@ -1,0 +1,124 @@
+"""Commands that fit."""
+
+import json
+import shlex
+import shutil
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from itemlake.cli import terminal
+from itemlake.cli.data import pair, show_ingest
+from itemlake.cli.options import ConfigFile, Json, Lake
+from itemlake.errors import BadInput
+
+if TYPE_CHECKING:
+    from itemlake.runner.job import RunReport
+
+_REASONS_SHOWN = 20
+
+
+def run(
+    analyses: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[ANALYSIS]...", help="calibration, invariance, drift, missingness. Default: all."),
+    ] = None,
+    benchmark: Annotated[
+        list[str] | None, typer.Option(metavar="B", help="Only this benchmark or suite. Repeatable.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Such as calibration.kind=rasch. Repeatable.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Refit partitions that have not changed.")] = False,
+    as_json: Json = False,
+    lake: Lake = None,
+    config: ConfigFile = None,
+) -> None:
+    """Fit what has changed since the last run, on Ray, and record it in MLflow."""
+    from itemlake.config import load_config
+    from itemlake.runner.job import run as run_job
+
+    loaded = load_config(config, lake, _settings(settings or [], analyses or []))
+    with terminal.progress() as say:
+        report = run_job(loaded, analyses or [], benchmark or [], force, say)
+    _show_run(report, as_json)
+    if report.failed:
+        raise typer.Exit(1)
+
+
+def _settings(assignments: list[str], analyses: list[str]) -> dict[str, Any]:
+    """A key with no dot belongs to the analyses named."""
+    import yaml
+
+    settings = {}
+    for key, text in (pair(one, "--set", "KEY=VALUE") for one in assignments):
+        try:
+            value = yaml.safe_load(text)
+        except yaml.YAMLError:
+            raise BadInput(f"--set {key}: cannot read the value {text!r}. Write lists as [a, b].") from None
+        settings |= dict.fromkeys(
+            [key] if "." in key or not analyses else [f"{name}.{key}" for name in analyses], value
+        )
+    return settings
+
+
+def _show_run(report: "RunReport", as_json: bool) -> None:
+    counts = {name: len(fits) for name, fits in vars(report).items()}
+    benchmarks = defaultdict(list)
+    for label, fits in (("Failed", report.failed), ("Skipped", report.skipped), ("Note on", report.fitted)):
+        for fit in sorted(fits, key=lambda fit: (fit["analysis"], fit["cohort"], fit["benchmark"])):
+            if fit["reason"]:
+                cohort = "" if fit["cohort"] == "all" else f" by {fit['cohort']}"
+                benchmarks[f"{label} {fit['analysis']}{cohort}", fit["reason"]].append(fit["benchmark"])
+    for (what, reason), names in list(benchmarks.items())[:_REASONS_SHOWN]:
+        names = list(dict.fromkeys(names))
+        terminal.note(f"{what} ({', '.join(names[:5])}{', ...' * (len(names) > 5)}): {reason}")
+    if len(benchmarks) > _REASONS_SHOWN:
+        terminal.note("The `reason` column of `fits` has the rest.")
+    print(json.dumps(counts) if as_json else "Fits: " + ", ".join(f"{n} {name}" for name, n in counts.items()) + ".")
+
+
+def demo(lake: Lake = None, config: ConfigFile = None) -> None:
+    """Simulate a million responses with planted faults, and run the whole job on them."""
+    from itemlake.config import PACKAGED, load_config
+    from itemlake.demo.findings import findings
+    from itemlake.demo.simulation import CODING, REASONING, simulate
+    from itemlake.lake import toolchain
+    from itemlake.lake.ingest import ingest
+    from itemlake.lake.store import Store
+    from itemlake.runner.job import run as run_job
+    from itemlake.sources.base import ReadOptions
+
+    settings = load_config(config or PACKAGED / "demo.yaml", lake)
+    toolchain.fetch_missing(terminal.note)
+    with tempfile.TemporaryDirectory() as folder:
+        planted = simulate(Path(folder))
+        print(f"Simulated {planted.responses:,} responses. No real model or benchmark is involved.", flush=True)
+        with terminal.progress() as say:
+            ingested = ingest(settings, [folder], ReadOptions(), say=say)
+    show_ingest(ingested, as_json=False)
+    with terminal.progress() as say:
+        report = run_job(settings, benchmarks=[REASONING, CODING], say=say)
+    _show_run(report, as_json=False)
+    if report.failed:
+        raise typer.Exit(1)
+    print()
+    width = min(110, shutil.get_terminal_size((110, 0)).columns)
+    terminal.print_table(["Planted in the simulated data", "Found"], findings(Store.at(settings.lake), planted), width)
+    flag = f" --lake {shlex.quote(lake)}" if lake else ""
+    leaders = f"SELECT model, theta, low, high, tier FROM abilities WHERE benchmark = '{CODING}' ORDER BY rank LIMIT 5"
+    print(
+        "\nTry next"
+        + ("" if shutil.which("itemlake") else ", after activating the environment (source .venv/bin/activate)")
+        + ":"
+    )
+    for command in (
+        f'query "{leaders}"',
+        'query "SELECT item, focal, delta, low, high FROM item_dif WHERE flagged"',
+        "ui",
+    ):
+        print(f"  itemlake {command}{flag}")
+    print(f"  itemlake ingest results.csv --benchmark my-benchmark{flag}")

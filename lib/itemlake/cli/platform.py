@@ -1,0 +1,51 @@
+"""Commands that look after the platform."""
+
+from typing import Annotated
+
+import typer
+
+from itemlake.cli import terminal
+from itemlake.cli.options import ConfigFile, Lake
+
+
+def setup(lake: Lake = None, config: ConfigFile = None) -> None:
+    """Fetch Delta's JARs, and a Java where there is none. Needed once."""
+    from itemlake.lake import toolchain
+
+    toolchain.fetch_missing(terminal.note)
+    print("Java and Delta's JARs are ready.")
+
+
+def doctor(lake: Lake = None, config: ConfigFile = None) -> None:
+    """Say what is missing and how to fix it."""
+    from itemlake.config import load_config
+    from itemlake.lake import toolchain
+    from itemlake.lake.store import Store
+
+    store = Store.at(load_config(config, lake).lake)
+    java, jars, unwritable = toolchain.java_home(), toolchain.delta_jars(), store.why_unwritable()
+    checks = [
+        ("Java", java, toolchain.NO_JAVA),
+        ("Delta's JARs", jars and jars[0].parent, toolchain.NO_JARS),
+        (
+            "Writable lake",
+            not unwritable and store.location + ("" if store.folder else " (not a folder, so not checked)"),
+            f"{unwritable}. Choose another with --lake or ITEMLAKE_LAKE.",
+        ),
+    ]
+    for name, found, remedy in checks:
+        print(terminal.printable(f"{'ok' if found else 'MISSING':8} {name}: {found or remedy}"))
+    if not all(found for _, found, _ in checks):
+        raise typer.Exit(1)
+
+
+def ui(
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port, on 127.0.0.1.")] = 5000,
+    lake: Lake = None,
+    config: ConfigFile = None,
+) -> None:
+    """Serve the MLflow UI on loopback."""
+    from itemlake.config import load_config
+    from itemlake.runner.ui import serve
+
+    serve(load_config(config, lake), port, lambda message: print(message, flush=True))

@@ -1,0 +1,1 @@
+"""The demo: simulated responses with planted faults, and a check of what the jobs found."""
