@@ -68,7 +68,7 @@ def _settings(assignments: list[str], analyses: list[str]) -> dict[str, Any]:
 def _show_run(report: "RunReport", as_json: bool) -> None:
     counts = {name: len(fits) for name, fits in vars(report).items()}
     benchmarks = defaultdict(list)
-    for label, fits in (("Failed", report.failed), ("Skipped", report.skipped), ("Note on", report.fitted)):
+    for label, fits in (("Failed", report.failed), ("Note on", report.fitted), ("Skipped", report.skipped)):
         for fit in sorted(fits, key=lambda fit: (fit["analysis"], fit["cohort"], fit["benchmark"])):
             if fit["reason"]:
                 cohort = "" if fit["cohort"] == "all" else f" by {fit['cohort']}"

@@ -15,6 +15,8 @@ _DELTA = {
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
     # Folders named after benchmarks would hit limits on length, letter case and script.
     "spark.databricks.delta.properties.defaults.randomizeFilePrefixes": "true",
+    # A batch is cached once and scanned a few times, which does not repay compressing it.
+    "spark.sql.inMemoryColumnarStorage.compressed": "false",
     "spark.sql.session.timeZone": "UTC",
 }
 

@@ -54,8 +54,5 @@ def _define_views(connection: duckdb.DuckDBPyConnection, store: Store, statement
         if table.analysis is None:
             connection.register(name, rows)
             continue
-        connection.register(f"_{name}", rows)
         for view, fits in ((name, "current_fits"), (f"{name}_history", "fits WHERE status = 'ok'")):
-            connection.execute(
-                f"CREATE TEMP VIEW {view} AS SELECT * FROM _{name} WHERE fit_id IN (SELECT fit_id FROM {fits})"
-            )
+            connection.from_arrow(rows).filter(f"fit_id IN (SELECT fit_id FROM {fits})").create_view(view)

@@ -95,7 +95,9 @@ class Store:
         delta = self.open(table, version)
         if delta is None:
             return pa.dataset.dataset(tables()[table].arrow_schema.empty_table())
-        return delta.to_pyarrow_dataset()
+        # delta-rs's default file system calls into Python from Arrow's threads, which can abort the process at exit.
+        system, root = pa.fs.FileSystem.from_uri(self.uri(table))
+        return delta.to_pyarrow_dataset(filesystem=pa.fs.SubTreeFileSystem(root, system))
 
     def frame(self, table: str) -> pd.DataFrame:
         return self.dataset(table).to_table().to_pandas()

@@ -89,7 +89,7 @@ def plan_drift(
     responses, names, codes, warnings = _comparable(
         responses, labels_for(responses.models, cohorts, "cohorts"), options
     )
-    right_or_wrong = responses.is_binary or (level == "item" and responses.attempts is not None)
+    right_or_wrong = responses.is_binary or (level == "item" and responses.is_right_or_wrong)
     pooled = fit(responses, Model.suited_to(responses, "2pl" if right_or_wrong else "beta"), resolve_device(device))
     controls = labels_for(responses.models, {} if within is None else within, "within")
     study = Study(
@@ -147,8 +147,8 @@ def _comparable(
             f" there are {(met & varies).sum()}."
         )
     warnings = []
-    if small := len(sizes) - len(names):
-        warnings.append(f"Cohorts of under {options.min_cohort} models were left out ({small} of {len(sizes)}).")
+    if len(sizes) > len(names):
+        warnings.append(f"Cohorts of under {options.min_cohort} models were left out.")
     if not met.all():
         warnings.append(f"Items that too few models of some cohort met were left out ({(~met).sum()} of {len(met)}).")
     kept = (codes >= 0) & seen[:, met & varies].any(1)

@@ -159,6 +159,14 @@ class Responses:
         return not any(((block > 0) & (block < 1)).any() for block in blocks(self.scores))
 
     @cached_property
+    def is_right_or_wrong(self) -> bool:
+        """Right/wrong scores, counts of them, or scores such as F1 that mostly lie at the ends, where no Beta fits."""
+        if self.is_binary or self.attempts is not None:
+            return True
+        between = sum(((block > 0) & (block < 1)).sum() for block in blocks(self.scores))
+        return bool(between < self.margins.model_counts.sum() / 2)
+
+    @cached_property
     def model_means(self) -> np.ndarray:
         """NaN for a model with no responses."""
         counts = self.margins.model_counts

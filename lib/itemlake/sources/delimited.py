@@ -1,6 +1,7 @@
 """CSV and its relatives. Every value is read as text, and each record knows its line."""
 
 import csv
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -68,8 +69,13 @@ def _read(source: Source) -> Iterator[RawBatch]:
             convert_options=pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(positions, pa.string())),
         )
         counter = _LineCounter(header.line, misshapen)
+        last_value = ""
         for batch in reader:
+            last_value = batch.columns[-1][-1].as_py() if len(batch) else last_value
             yield _raw_batch(source, header, pa.table(batch), counter)
+        # Arrow lets the end of the file close a quote.
+        if "\n" in last_value and not deque(lines_of(source), maxlen=1)[0].rstrip().endswith('"'):
+            raise _unclosed_quote(source, counter.line - 1 - last_value.count("\n"))
         yield _raw_batch(source, header, reader.schema.empty_table(), counter)
     except pa.ArrowInvalid as error:
         if "straddl" in str(error):
@@ -77,11 +83,16 @@ def _read(source: Source) -> Iterator[RawBatch]:
         raise
 
 
+def _unclosed_quote(source: Source, line: int) -> BadInput:
+    """Fatal, because all the lines that the quote swallowed would pass as one record."""
+    return BadInput(f"{source.path}, line {line}: a quote opens and never closes.")
+
+
 class _LineCounter:
     """Arrow numbers rows, not lines, and reports misshapen rows apart. This puts both back on their lines."""
 
     def __init__(self, first_line: int, misshapen: list[pyarrow.csv.InvalidRow]) -> None:
-        self._row = self._line = first_line
+        self._row = self.line = first_line
         self._misshapen = misshapen
 
     def place(self, records: pa.Table) -> tuple[np.ndarray, list[tuple[int, pyarrow.csv.InvalidRow]]]:
@@ -94,9 +105,9 @@ class _LineCounter:
         heights = np.ones(len(is_misshapen), dtype=np.int64)
         heights[is_misshapen] += _line_breaks(pa.array([row.text for row in rows], pa.string()))
         heights[~is_misshapen] += sum(_line_breaks(column) for column in records.columns)
-        lines = self._line + np.cumsum(heights) - heights
+        lines = self.line + np.cumsum(heights) - heights
         self._row += len(heights)
-        self._line += int(heights.sum())
+        self.line += int(heights.sum())
         return lines[~is_misshapen], list(zip(lines[is_misshapen].tolist(), rows, strict=True))
 
 
@@ -109,8 +120,7 @@ def _raw_batch(source: Source, header: _Header, records: pa.Table, counter: _Lin
     broken = []
     for line, row in misshapen:
         if row.text.count('"') % 2 and "\n" in row.text.strip():
-            # The lines that it swallowed would pass as one bad record.
-            raise BadInput(f"{source.path}, line {line}: a quote opens and never closes.")
+            raise _unclosed_quote(source, line)
         if row.text.strip(f" \t\r\n{header.separator}"):
             broken.append((line, f"{row.actual_columns} fields where the header has {row.expected_columns}", row.text))
     columns = records.columns

@@ -78,6 +78,8 @@ def parse_date(text: str, day_first: bool | None) -> date | None:
     year_last = _YEAR_LAST.match(text)
     if year_last and day_first is None and int(year_last[1]) != int(year_last[2]):
         raise ValueError("could be day/month or month/day; pass --day-first or --month-first")
+    if year_last and day_first is not None and int(year_last[2 if day_first else 1]) > 12:
+        raise ValueError(f"is not {'day/month' if day_first else 'month/day'} like the others")
     try:
         # Two defaults show which parts the text left out.
         one, other = (

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from itemlake.errors import InsufficientData
 from itemlake.measure.dif.impact import impact
 from itemlake.measure.dif.levels import invariance_levels
 from itemlake.measure.dif.logistic import LogisticTests, logistic_tests, matching_covariate
@@ -102,14 +103,18 @@ def compare(panel: Panel, evaluation: Panel | None, options: Options, device: st
         def flag(half: Panel) -> np.ndarray:
             return _to_free(logistic_tests(half, matching_covariate(half, anchors), where), options.fdr)
 
-        levels = invariance_levels(panel, flagged | _to_free(logistic, options.fdr), flag, options.seed, where)
-        table = levels.table
-        summary |= {
-            "supported_level": levels.supported,
-            "curve_gap": levels.curve_gap,
-            "curve_gap_at": levels.curve_gap_at,
-        }
-        summary["converged"] = summary["converged"] and levels.converged
+        try:
+            levels = invariance_levels(panel, flagged | _to_free(logistic, options.fdr), flag, options.seed, where)
+            table = levels.table
+            summary |= {
+                "supported_level": levels.supported,
+                "curve_gap": levels.curve_gap,
+                "curve_gap_at": levels.curve_gap_at,
+            }
+            summary["converged"] = summary["converged"] and levels.converged
+        except InsufficientData:
+            # The item tests stand without these fits.
+            summary["converged"] = False
     pools = {
         "all": np.ones(count, dtype=bool),
         "unflagged": ~flagged,

@@ -40,7 +40,7 @@ def invariance_levels(
 ) -> Levels:
     """The partial level frees the flagged items. `flag` finds them afresh in half of the models."""
     responses = panel.responses
-    kind = "2pl" if responses.is_binary or responses.attempts is not None else "beta"
+    kind = "2pl" if responses.is_right_or_wrong else "beta"
     pooled = fit(responses, Model.suited_to(responses, kind), device, tolerance=1.0, max_passes=30)
     start = pooled.solution.parameters
     free = _free_parameters(start, flagged)

@@ -25,7 +25,10 @@ def near_copy_share(panel: Panel) -> float:
         # Each pair's sum of products over its own root sum of squares: close to normal even where residuals are skewed.
         # Removing the curves correlates the residuals a little, which matters in a small group.
         sizes = np.sqrt((residuals**2).sum(1) / np.maximum(1 - (basis**2).sum(1), 1e-6))[:, None] * basis
-        z = (residuals @ residuals.T + sizes @ sizes.T) / np.sqrt(residuals**2 @ residuals.T**2 + 1e-9)
+        shared = seen / np.sqrt(np.maximum(seen.sum(1, keepdims=True), 1))
+        z = (residuals @ residuals.T + (sizes @ sizes.T) * (shared @ shared.T)) / np.sqrt(
+            residuals**2 @ residuals.T**2 + 1e-9
+        )
         np.fill_diagonal(z, 0)
         copies.append(z.max(1) > norm.isf(0.01 / len(rows)))
     return float(np.concatenate(copies).mean())

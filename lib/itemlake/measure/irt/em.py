@@ -14,7 +14,7 @@ from itemlake.measure.irt.priors import FLAT, TIED, Prior, inverse
 from itemlake.measure.irt.quadrature import Grid, Posterior
 
 MAX_PASSES = 500
-_PLAIN_PASSES = 14
+PLAIN_PASSES = 14
 # How far any estimate may still be from its limit, in its own standard errors.
 TOLERANCE = 0.03
 
@@ -38,8 +38,16 @@ def rescaled(parameters: Tensor, mean: Tensor | float, sd: Tensor | float) -> Te
     return torch.cat([slope * sd, intercept + slope * mean, parameters[..., 2:]], dim=-1)
 
 
-def remaining_distance(change: float, previous_change: float) -> float:
+def require_finite(*values: float) -> None:
+    if not math.isfinite(sum(values)):
+        raise InsufficientData("The estimates ran off to infinity: these scores do not fit this kind of model.")
+
+
+def remaining_distance(change: float, previous_change: float, passes: int) -> float:
     """EM converges geometrically, so the ratio of two steps tells how far there is to go."""
+    if passes > PLAIN_PASSES + 3:
+        # Mixing breaks the pattern, so a slow rate is assumed.
+        return 20 * change
     return change / (1 - min(change / max(previous_change, 1e-300), 0.98))
 
 
@@ -77,7 +85,7 @@ def starting_point(family: Family, common_slope: bool = False, priors: bool = Tr
     return start, Prior(*prior)
 
 
-class _Accelerator:
+class Accelerator:
     """Anderson mixing. Short or sparse tests have many slow directions besides the origin and the unit."""
 
     _DEPTH = 6
@@ -110,7 +118,7 @@ def solve(
     previous_change, converged = math.inf, False
     last_move, damping = torch.zeros_like(parameters), torch.ones_like(parameters[:, :1])
     covariance = torch.empty(0)
-    accelerator = _Accelerator()
+    accelerator = Accelerator()
     plain, averages = family, bool(prior.learns.any())
     while len(trace) < max_passes and not converged:
         total = posterior.log_evidence.sum() + family.total_constant(parameters)
@@ -126,17 +134,14 @@ def solve(
         move = (stepped - parameters) / errors
         damping = damped(damping, move, last_move)
         stepped, last_move, moved = parameters.lerp(stepped, damping), move, move.abs().max()
-        if len(trace) >= _PLAIN_PASSES:
+        if len(trace) >= PLAIN_PASSES:
             stepped = accelerator.mixed(stepped, move)
         # The pass's only transfer to the host.
         change, likelihood, *demands = torch.cat([moved[None], total[None], posterior.demands(stepped[:, 0])]).tolist()
-        if not math.isfinite(change + likelihood):
-            raise InsufficientData("The estimates ran off to infinity: these scores do not fit this kind of model.")
+        require_finite(change, likelihood, *demands)
         trace.append(likelihood)
         parameters, grid = stepped, posterior.grid.fitting(*demands)
-        # Mixing breaks the geometric pattern, so from then on a slow rate is assumed.
-        remaining = remaining_distance(change, previous_change) if len(trace) <= _PLAIN_PASSES + 3 else 20 * change
-        converged = grid is posterior.grid and remaining < tolerance
+        converged = grid is posterior.grid and remaining_distance(change, previous_change, len(trace)) < tolerance
         if change > 2 * previous_change:
             accelerator.forget()
         previous_change = change

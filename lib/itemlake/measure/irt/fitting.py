@@ -57,7 +57,7 @@ class Model:
         if self.kind == "graded":
             if (self.levels - 1) % ((count_levels(responses) or MOST_LEVELS + 1) - 1):
                 raise InsufficientData(f"The scores do not lie on the {self.levels} levels of this graded model.")
-        elif self.kind != "beta" and not responses.is_binary and responses.attempts is None:
+        elif self.kind != "beta" and not responses.is_right_or_wrong:
             raise InsufficientData(f"The {self.kind} model needs right/wrong scores, or attempts. Use beta or graded.")
 
     def entered(self, scores: np.ndarray, attempts: np.ndarray | None) -> np.ndarray:

@@ -11,7 +11,7 @@ from itemlake.measure.irt.families import Family
 from itemlake.measure.irt.priors import FLAT
 from itemlake.measure.irt.quadrature import Grid, Posterior
 
-_MAX_PASSES = 300
+_MAX_PASSES = 200
 # Weak, and only there to keep all-right items and the like finite: slope, intercept, and any further parameter.
 _SHARED_SD, _DIFFERENCE_SD = (1.5, 4.0, 1.5), (0.75, 1.5, 1.0)
 
@@ -55,6 +55,7 @@ def fit_groups(
     mean, sd = start.new_zeros(()), start.new_ones(())
     last_move, damping = start.new_zeros(len(start), 2 * size), torch.ones_like(start[:, :1])
     previous_change, converged, passes = math.inf, False, 0
+    accelerator = em.Accelerator()
     while not converged and passes < _MAX_PASSES:
         passes += 1
         posteriors = [
@@ -85,12 +86,21 @@ def fit_groups(
         move = ((stepped - parameters) / errors).transpose(0, 1).flatten(1)
         damping = em.damped(damping, move, last_move)
         parameters, last_move = parameters.lerp(stepped, damping), move
-        change = float(torch.stack([move.abs().max(), 10 * (new_mean - mean).abs(), 10 * (new_sd - sd).abs()]).max())
-        mean, sd = new_mean, new_sd
-        grown = [
-            one.grid.fitting(*one.demands(own[:, 0]).tolist()) for one, own in zip(posteriors, parameters, strict=True)
-        ]
-        converged = grown == grids and em.remaining_distance(change, previous_change) < tolerance
+        # The focal group's mean and SD are known to about a tenth.
+        moves = torch.cat(
+            [move.view(len(start), 2, size).transpose(0, 1).flatten(), 10 * torch.stack([new_mean - mean, new_sd - sd])]
+        )
+        state = torch.cat([parameters.flatten(), torch.stack([new_mean, new_sd])])
+        if passes > em.PLAIN_PASSES:
+            state = accelerator.mixed(state, moves)
+        parameters, mean, sd = state[:-2].view_as(parameters), state[-2], state[-1].clamp(min=0.01)
+        change = float(moves.abs().max())
+        demands = [one.demands(own[:, 0]).tolist() for one, own in zip(posteriors, parameters, strict=True)]
+        em.require_finite(change, *demands[0], *demands[1])
+        if change > 2 * previous_change:
+            accelerator.forget()
+        grown = [grid.fitting(*own) for grid, own in zip(grids, demands, strict=True)]
+        converged = grown == grids and em.remaining_distance(change, previous_change, passes) < tolerance
         grids, previous_change = grown, change
     unscored = GroupFit(parameters, mean, sd, math.nan, converged)
     total = sum(float(unscored.evidence(family, group).sum()) for group, family in enumerate(families))

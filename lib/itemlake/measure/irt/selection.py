@@ -89,6 +89,8 @@ def kind_by_type(responses: Responses) -> tuple[str, str]:
         return "rasch", "The scores are counts of right attempts"
     if levels := count_levels(responses):
         return "graded", f"The scores take {levels} evenly spaced levels"
+    if responses.is_right_or_wrong:
+        return "rasch", "Most scores are right/wrong, and the rest count as partly right"
     return "beta", "The scores are fractional"
 
 

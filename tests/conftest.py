@@ -1,0 +1,87 @@
+"""One Spark session and one Ray serve all tests."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from itemlake.cli import main
+from itemlake.config import load_config
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+
+for name in ("ITEMLAKE_LAKE", "ITEMLAKE_DEBUG", "MLFLOW_TRACKING_URI", "RAY_ADDRESS"):
+    os.environ.pop(name, None)
+
+
+@pytest.fixture(scope="session")
+def ray_cluster():
+    from itemlake.runner.cluster import start_ray
+
+    # A logical GPU, so that placement can be tested without a real one.
+    start_ray(load_config(settings={"ray.gpus": 1}).ray)
+    import ray
+
+    yield ray
+    ray.shutdown()
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = Path(__file__).parents[2] / "shared/data"
+    if not folder.is_dir():
+        pytest.skip("the real data sets are not beside this checkout")
+    return folder
+
+
+@dataclass
+class Finished:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+
+class Cli:
+    """The command line, in this process, on one lake."""
+
+    def __init__(self, lake, capsys):
+        self.lake, self._capsys = lake, capsys
+
+    def __call__(self, *arguments):
+        self._capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([*map(str, arguments), "--lake", str(self.lake)])
+        return Finished(stop.value.code or 0, *self._capsys.readouterr())
+
+    def rows(self, sql):
+        return self("query", sql, "--format", "json").json
+
+    def value(self, sql):
+        (row,) = self.rows(sql)
+        (value,) = row.values()
+        return value
+
+
+@pytest.fixture
+def cli(tmp_path, capsys):
+    return Cli(tmp_path / "my lake é", capsys)
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, text, encoding="utf-8"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode(encoding))
+        return path
+
+    return write
