@@ -3,13 +3,14 @@
 import json
 import os
 from dataclasses import dataclass
-from pathlib import Path
+
 
 import pytest
 from hypothesis import settings
 
 from itemlake.cli import main
 from itemlake.config import load_config
+from tests.report import REAL_DATA
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -32,10 +33,10 @@ def ray_cluster():
 
 @pytest.fixture(scope="session")
 def real_data():
-    folder = Path(__file__).parents[2] / "shared/data"
-    if not folder.is_dir():
+
+    if not REAL_DATA.is_dir():
         pytest.skip("the real data sets are not beside this checkout")
-    return folder
+    return REAL_DATA
 
 
 @dataclass

@@ -41,12 +41,12 @@ class TwoPL:
         return self.discrimination * self.theta.std()
 
 
-def two_pl(models, items, seed, observed=1.0, bimodal=False, spread=0.4, guessing=0.0):
+def two_pl(models, items, seed, observed=1.0, bimodal=False, spread=0.4, guessing=0.0, slope=1.0):
     random = np.random.default_rng(seed)
     theta = random.normal(size=models)
     if bimodal:
         theta = 0.45 * theta + random.choice([-0.9, 0.9], models)
-    a, b = random.lognormal(0, spread, items), random.normal(0, 1.2, items)
+    a, b = slope * random.lognormal(0, spread, items), random.normal(0, 1.2, items)
     chance = guessing + (1 - guessing) * expit(a * (theta[:, None] - b))
     scores = (random.random(chance.shape) < chance).astype(float)
     if observed < 1:

@@ -12,6 +12,7 @@ from itemlake.measure.drifting import tables
 from itemlake.measure.drifting.study import Study, summarise
 from itemlake.measure.irt.fitting import Model, fit
 from itemlake.measure.irt.operators import resolve_device
+from itemlake.measure.irt.selection import LEAST_AGREEMENT, agreement
 from itemlake.measure.labels import Labels, aligned, labels_for, lineage_codes
 from itemlake.measure.pieces import Pieces
 from itemlake.measure.responses import Responses, as_responses
@@ -103,6 +104,10 @@ def plan_drift(
         options.seed,
     )
     _require_overlap(study)
+    if responses.coverage > 0.5 and agreement(pooled) < LEAST_AGREEMENT:
+        warnings.append(
+            "The fitted ability does not follow the models' scores, so these parameters describe some other habit."
+        )
     numbers = range(options.permutations)
     blocks = [numbers[start : start + permutations_per_piece] for start in numbers[::permutations_per_piece]]
     pieces = [

@@ -78,7 +78,7 @@ def starting_point(family: Family, common_slope: bool = False, priors: bool = Tr
     learns = np.full(len(expected), priors)
     if common_slope:
         variance[0], learns[0] = TIED, False
-    firmness = np.array([0, 0, *(one.firmness * priors for one in family.further)], dtype=float)
+    firmness = priors * np.array([2.0, 0.05, *(one.firmness for one in family.further)])
     mean = parameters.mean(0)
     parts = (parameters, mean, variance, learns, mean, expected, firmness)
     start, *prior = (torch.as_tensor(part, device=family.layout.device) for part in parts)

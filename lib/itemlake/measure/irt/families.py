@@ -38,11 +38,11 @@ def flattening(variance: Tensor) -> Tensor:
 
 @dataclass(frozen=True)
 class Further:
-    """A parameter beyond slope and intercept: where it starts, and how far apart items are expected to lie."""
+    """A parameter beyond slope and intercept: its expected value, its SD over items, and that value's precision."""
 
     start: float
     spread: float
-    firmness: float = 0.0
+    firmness: float = 0.1
 
 
 class Family(ABC):

@@ -138,7 +138,7 @@ class Fit:
         parameters, logit, variance = self._cell_moments(rows, columns)
         pair, family = torch.cat([logit - variance.sqrt(), logit + variance.sqrt()], dim=1), self.solution.family
         return (
-            (family.mean(parameters, pair).var(1, correction=0) + family.variance(parameters, pair).mean(1))
+            (family.mean(parameters, pair).diff()[:, 0] ** 2 / 4 + family.variance(parameters, pair).mean(1))
             .cpu()
             .numpy()
         )

@@ -12,6 +12,8 @@ from torch import Tensor
 # The variance of a parameter that all items share, and of one that has no prior.
 TIED, FLAT = 1e-8, 1e6
 KNEE = 0.5
+# Scores with no noise at all ask for infinite slopes.
+_STEEPEST = 25
 # The expected spread counts for this many items, which matters only on very short tests.
 _PSEUDO_ITEMS = 2.0
 
@@ -33,7 +35,7 @@ def _warped(parameters: Tensor) -> Tensor:
 
 
 def _unwarped(warped: Tensor) -> Tensor:
-    return torch.cat([KNEE * warped[..., :1].sinh(), warped[..., 1:]], dim=-1)
+    return torch.cat([(KNEE * warped[..., :1].sinh()).clamp(-_STEEPEST, _STEEPEST), warped[..., 1:]], dim=-1)
 
 
 def _stretch(parameters: Tensor) -> Tensor:
@@ -48,7 +50,7 @@ class Prior:
     variance: Tensor
     # Which variances are estimated. The means always are.
     learns: Tensor
-    # What was expected of the two, and how firmly of the mean. Without it, a guessing floor of zero is never reached.
+    # What was expected of the two, and how firmly of the mean. That keeps it finite on perfectly ordered data.
     expected_mean: Tensor
     expected_variance: Tensor
     firmness: Tensor
@@ -89,7 +91,7 @@ class Prior:
         move = times(covariance, gradient - precision * (warped - mean))
         # How much of each parameter the data decide, summed over the items.
         decided = torch.einsum("ijk,ikl->jl", covariance, information)
-        pull = precision * (warped + move - mean).sum(0) + self.firmness * (self.expected_mean - mean)
+        pull = precision * (warped + move - mean).sum(0) + self.firmness * (_warped(self.expected_mean) - mean)
         damping = (self.firmness + 1e-3 * precision.clamp(max=1)).diag()
         shift = torch.linalg.solve_ex(precision[:, None] * decided + damping, pull)[0]
         shift = shift / (2 * shift.abs().max()).clamp(min=1)

@@ -1,0 +1,9 @@
+"""Timings beside peers, in one run. Prints the tables in docs/performance.md."""
+
+from tests.benchmarks import calibration, invariance, scale
+from tests.report import run_sections
+
+if __name__ == "__main__":
+    run_sections(
+        {"speed": calibration.speed, "holdout": calibration.holdout, "scale": scale.main, "invariance": invariance.main}
+    )

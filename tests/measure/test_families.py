@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+import torch
+
+from itemlake import Responses
+from itemlake.measure.irt import em, families
+from itemlake.measure.irt.fitting import Model
+from itemlake.measure.irt.quadrature import Grid, Posterior
+
+CPU = torch.device("cpu")
+
+
+@pytest.mark.parametrize("observed", [1, 0.7, 0.1])
+@pytest.mark.parametrize("kind", ["2pl", "3pl", "graded", "beta"])
+def test_gradients_are_those_of_the_marginal_likelihood(kind, observed, monkeypatch):
+    monkeypatch.setattr(families, "_HIGHEST_PRECISION", 1e30)
+    random = np.random.default_rng(0)
+    scores = {"graded": random.integers(4, size=(60, 4)) / 3, "beta": random.random((60, 4))}.get(
+        kind, random.integers(2, size=(60, 4))
+    )
+    responses = Responses.from_matrix(np.where(random.random(scores.shape) < observed, scores, np.nan))
+    family = Model.suited_to(responses, kind).family(responses, CPU)
+    start = em.starting_point(family)[0]
+    parameters = start + torch.as_tensor(random.normal(0, 0.2, start.shape))
+    grid = Grid(CPU, nodes_per_unit=6, points_per_unit=12)
+
+    def likelihood(at):
+        return Posterior.of(family.log_likelihood(at, grid.nodes), grid).log_evidence.sum() + family.total_constant(at)
+
+    steps = 1e-5 * torch.eye(parameters.numel(), dtype=torch.float64).view(-1, *parameters.shape)
+    numerical = [(likelihood(parameters + step) - likelihood(parameters - step)) / 2e-5 for step in steps]
+    gradient = family.derivatives(parameters, Posterior.of(family.log_likelihood(parameters, grid.nodes), grid))[0]
+    np.testing.assert_allclose(gradient.flatten(), numerical, atol=1e-5)
+
+
+def test_a_narrow_posterior_between_nodes_is_integrated_exactly():
+    grid = Grid(CPU).fitting(-1, 1, 1, sharpest=1e4)
+    posterior = Posterior.of(-0.5e4 * (grid.nodes[None] - 0.1234) ** 2, grid)
+    assert float(posterior.mean) == pytest.approx(0.1234 * 1e4 / (1e4 + 1), abs=1e-6)
+    assert float(posterior.variance) == pytest.approx(1 / (1e4 + 1), rel=1e-3)
