@@ -4,7 +4,6 @@ import json
 import os
 from dataclasses import dataclass
 
-
 import pytest
 from hypothesis import settings
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from itemlake.measure.learned_groups import discover_groups
     from itemlake.measure.missingness import adjust_scores
     from itemlake.measure.responses import Responses
+    from itemlake.measure.sparsity import sparsity_study
     from itemlake.sources import read
 
 _HOMES = {
@@ -25,6 +26,7 @@ _HOMES = {
     "drift": "measure.cohort_drift",
     "invariance": "measure.dif",
     "read": "sources",
+    "sparsity_study": "measure.sparsity",
 }
 
 __all__ = [
@@ -38,6 +40,7 @@ __all__ = [
     "drift",
     "invariance",
     "read",
+    "sparsity_study",
 ]
 
 

@@ -20,7 +20,7 @@ def test_gradients_are_those_of_the_marginal_likelihood(kind, observed, monkeypa
     )
     responses = Responses.from_matrix(np.where(random.random(scores.shape) < observed, scores, np.nan))
     family = Model.suited_to(responses, kind).family(responses, CPU)
-    start = em.starting_point(family)[0]
+    start = em.starting_point(family, responses.margins)[0]
     parameters = start + torch.as_tensor(random.normal(0, 0.2, start.shape))
     grid = Grid(CPU, nodes_per_unit=6, points_per_unit=12)
 

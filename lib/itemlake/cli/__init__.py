@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from itemlake.cli import data, fits, platform
+from itemlake.cli import data, fits, platform, studies
 from itemlake.errors import ItemlakeError
 
 app = typer.Typer(
@@ -16,7 +16,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _command in (data.ingest, fits.run, data.query, platform.ui, fits.demo, platform.doctor, platform.setup):
+for _command in (
+    data.ingest,
+    fits.run,
+    data.query,
+    platform.ui,
+    fits.demo,
+    studies.sparsity,
+    platform.doctor,
+    platform.setup,
+):
     app.command()(_command)
 
 

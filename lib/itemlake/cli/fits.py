@@ -53,7 +53,7 @@ def _settings(assignments: list[str], analyses: list[str]) -> dict[str, Any]:
     """A key with no dot belongs to the analyses named."""
     import yaml
 
-    settings = {}
+    settings: dict[str, Any] = {}
     for key, text in (pair(one, "--set", "KEY=VALUE") for one in assignments):
         try:
             value = yaml.safe_load(text)

@@ -28,7 +28,7 @@ def spark_session(config: SparkConfig) -> SparkSession:
     settings = dict(_DELTA)
     if config.master is not None:
         settings |= _launch_settings(config.master, config.driver_memory)
-    return SparkSession.builder.appName("itemlake").config(map=settings | config.conf).getOrCreate()
+    return SparkSession.builder.appName("itemlake").config(map={**settings, **config.conf}).getOrCreate()
 
 
 def _launch_settings(master: str, driver_memory: str) -> dict[str, str]:

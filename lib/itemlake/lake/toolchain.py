@@ -21,7 +21,7 @@ _JAR_SHA256 = {
     "delta-spark_4.1_2.13": "ef0e152d6f43a22a4fed7b65a1b7508cee1e20a70f7d301fb53c6a9225e1b979",
     "delta-storage": "f585818d646cb3625b305270ec24f3e6f0b6ea63ed9bac1ae8f340f8faaeae8f",
 }
-_JAVA_VERSIONS = range(17, 22)
+_JAVA_VERSIONS = [str(version) for version in range(17, 22)]
 NO_JAVA = "Spark needs Java 17 or 21, and none was found. Run `itemlake setup` to fetch one, or set JAVA_HOME."
 NO_JARS = "Delta's JARs have not been fetched. Run `itemlake setup`."
 
@@ -37,7 +37,7 @@ def java_home() -> Path | None:
     for command in filter(None, [commands[0], shutil.which("java"), commands[1]]):
         said = subprocess.run([command, "-XshowSettings:properties", "-version"], capture_output=True, text=True)
         properties = dict(re.findall(r"(java\.home|java\.specification\.version) = (.+)", said.stderr))
-        if properties.get("java.specification.version") in map(str, _JAVA_VERSIONS):
+        if properties.get("java.specification.version") in _JAVA_VERSIONS:
             return Path(properties["java.home"])
     return None
 

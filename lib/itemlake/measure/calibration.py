@@ -1,5 +1,6 @@
 """`calibrate`: abilities and item parameters, with their errors."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -9,10 +10,12 @@ import pandas as pd
 
 from itemlake.errors import BadInput
 from itemlake.measure.connectivity import components, describe_parts
+from itemlake.measure.devices import falls_back_to_cpu, resolve_device
 from itemlake.measure.irt import em, reports, selection
+from itemlake.measure.irt.bootstrap import Bootstrap, cluster_bootstrap
 from itemlake.measure.irt.fitting import Fit, Model, fit
-from itemlake.measure.irt.operators import resolve_device
-from itemlake.measure.labels import aligned
+from itemlake.measure.irt.linking import Link, stocking_lord
+from itemlake.measure.labels import Labels, aligned
 from itemlake.measure.ranking import clearly_apart, rank_table
 from itemlake.measure.responses import Responses, as_responses
 from itemlake.measure.results import Diagnostics, Result
@@ -78,6 +81,16 @@ class Calibration(Result):
                 table.loc[mine.index, ["rank", "rank_low", "rank_high"]] = np.column_stack(ranks)
         return table.astype(dict.fromkeys(["rank", "rank_low", "rank_high"], int))
 
+    def link(self, reference: "Calibration", anchors: Iterable[str] | None = None, seed: int = 0) -> Link:
+        """This fit on `reference`'s scale, by Stocking-Lord over `anchors`, or the shared items that look stable."""
+        return stocking_lord(self.engine, reference.engine, self.abilities, self.items, anchors, seed)
+
+    def bootstrap(
+        self, by: str = "item", lineages: "Labels | None" = None, replicates: int = 200, seed: int = 0
+    ) -> Bootstrap:
+        """Errors from refitting on resampled clusters: `item`, `subtask` or `lineage`."""
+        return cluster_bootstrap(self.engine, self.abilities, self.items, by, self.subtasks, lineages, replicates, seed)
+
     def _on_these_items(self, data: pd.DataFrame | Responses) -> Responses:
         known = self.engine.responses
         new = Responses.from_frame(data, known.scale) if isinstance(data, pd.DataFrame) else as_responses(data)
@@ -99,6 +112,7 @@ def _positions(frame: pd.DataFrame, column: str, names: np.ndarray) -> np.ndarra
     return positions
 
 
+@falls_back_to_cpu
 def calibrate(
     data: pd.DataFrame | Responses,
     kind: str = "auto",
@@ -167,6 +181,6 @@ def _diagnose(result: Fit, parts: np.ndarray) -> dict[str, Any]:
         "components": parts.max(),
         "reliability": spread / (spread + float(result.theta_variance.mean())),
         "agreement_with_scores": agreement,
-        "overdispersion": result.model.overdispersion,
+        "overdispersion": result.model.overdispersion or 0.0,
         "warnings": warnings,
     }

@@ -1,5 +1,6 @@
 """`drift`: fit each cohort apart, link them, and compare what differs with what shuffled labels give."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -8,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from itemlake.errors import BadInput, InsufficientData
+from itemlake.measure.devices import falls_back_to_cpu, resolve_device
 from itemlake.measure.drifting import tables
 from itemlake.measure.drifting.study import Study, summarise
 from itemlake.measure.irt.fitting import Model, fit
-from itemlake.measure.irt.operators import resolve_device
 from itemlake.measure.irt.selection import LEAST_AGREEMENT, agreement
 from itemlake.measure.labels import Labels, aligned, labels_for, lineage_codes
 from itemlake.measure.pieces import Pieces
@@ -46,6 +47,7 @@ class Options:
     seed: int
 
 
+@falls_back_to_cpu
 def drift(
     data: pd.DataFrame | Responses,
     cohorts: Labels,
@@ -101,6 +103,7 @@ def plan_drift(
         lineage_codes(responses.models, lineages),
         pooled.solution.parameters.cpu().numpy(),
         pooled.theta,
+        replace(pooled.solution.posterior.grid, device=resolve_device(None)),
         options.seed,
     )
     _require_overlap(study)
@@ -110,7 +113,7 @@ def plan_drift(
         )
     numbers = range(options.permutations)
     blocks = [numbers[start : start + permutations_per_piece] for start in numbers[::permutations_per_piece]]
-    pieces = [
+    pieces: list[Callable[[str], Any]] = [
         *(partial(study.fit_cohort, codes == cohort) for cohort in range(len(names))),
         *(partial(study.null_statistics, block) for block in blocks),
     ]

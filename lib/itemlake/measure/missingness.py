@@ -11,10 +11,10 @@ from scipy.special import expit
 
 from itemlake.errors import BadInput, InsufficientData
 from itemlake.measure.connectivity import components, describe_parts
+from itemlake.measure.devices import falls_back_to_cpu, resolve_device
 from itemlake.measure.irt import selection
 from itemlake.measure.irt.families import logit_variance, logits
 from itemlake.measure.irt.fitting import Fit, fit
-from itemlake.measure.irt.operators import resolve_device
 from itemlake.measure.labels import aligned
 from itemlake.measure.missing import estimators, verdict
 from itemlake.measure.missing.features import TFIDF, Features, describe
@@ -40,6 +40,7 @@ class AdjustedScores(Result):
     verdict: pd.DataFrame
 
 
+@falls_back_to_cpu
 def adjust_scores(
     data: pd.DataFrame | Responses,
     models: pd.DataFrame | None = None,

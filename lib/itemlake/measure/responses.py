@@ -117,7 +117,7 @@ class Responses:
     def pool(cls, benchmarks: Mapping[str, "Responses"]) -> "Responses":
         """Several benchmarks as one, each on a scale of 0 to 1, with items named `benchmark/item`."""
         frames = [
-            part.to_frame().assign(item=lambda frame, name=name: pooled_name(name, frame["item"]))
+            replace(part, items=pooled_name(name, pd.Series(part.items)).to_numpy()).to_frame()
             for name, part in benchmarks.items()
         ]
         return cls.from_frame(pd.concat(frames))

@@ -36,7 +36,7 @@ def _device() -> str:
 @ray.remote(max_calls=0)
 def _start(store: Store, partition: Partition) -> Outcome:
     device = _device()
-    outcome = attempt(partial(start_fit, store, partition, device), device)
+    outcome = attempt(partial(start_fit, store, partition), device)
     if outcome.status != "ok" or isinstance(outcome.value, Output):
         return outcome
     return replace(outcome, value=_Split(ray.cloudpickle.dumps(outcome.value), len(outcome.value.pieces)))
@@ -45,15 +45,16 @@ def _start(store: Store, partition: Partition) -> Outcome:
 @ray.remote(max_calls=0)
 def _piece(started: Outcome, number: int) -> Outcome:
     device = _device()
-    return attempt(lambda: pickle.loads(started.value.work).pieces[number](device), device)
+    return attempt(pickle.loads(started.value.work).pieces[number], device)
 
 
 @ray.remote
 def _join(started: Outcome, *pieces: Outcome) -> Outcome:
     failure = next((piece for piece in pieces if piece.status != "ok"), None)
-    joined = failure or attempt(lambda: pickle.loads(started.value.work).join([p.value for p in pieces]), "cpu")
+    joined = failure or attempt(lambda _: pickle.loads(started.value.work).join([p.value for p in pieces]), "cpu")
     seconds = sum(step.seconds for step in (started, *pieces)) + (0 if failure else joined.seconds)
-    return replace(joined, seconds=seconds, device=started.device)
+    reason = next((step.reason for step in (joined, started, *pieces) if step.reason), None)
+    return replace(joined, reason=reason, seconds=seconds, device=started.device)
 
 
 def execute(store: Store, partitions: Sequence[Partition], config: RayConfig) -> Iterator[tuple[Partition, Outcome]]:

@@ -103,7 +103,7 @@ def _fit_row(partition: Partition, outcome: Outcome) -> dict[str, Any]:
         "time": datetime.now(UTC),
         **dict(zip(_PARTITION_KEY, partition.key, strict=True)),
         "status": outcome.status,
-        "reason": outcome.reason or " ".join(diagnostics.get("warnings", ())) or None,
+        "reason": " ".join(filter(None, [outcome.reason, *diagnostics.get("warnings", ())])) or None,
         "converged": diagnostics.get("converged"),
         "data_version": partition.versions["responses"],
         "versions": json.dumps(partition.versions),

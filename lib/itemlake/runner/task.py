@@ -2,16 +2,19 @@
 
 import time
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from itemlake.analyses.base import Inputs, Output, Work
-from itemlake.errors import InsufficientData, ItemlakeError
+from itemlake.errors import BadInput, InsufficientData, ItemlakeError
 from itemlake.lake.store import Store
 from itemlake.runner.plan import Partition
+
+if TYPE_CHECKING:
+    from itemlake.measure.responses import Responses
 
 
 @dataclass(frozen=True)
@@ -24,10 +27,13 @@ class Outcome:
     trace: str | None = field(default=None, repr=False)
 
 
-def attempt(step: Callable[[], Any], device: str) -> Outcome:
+def attempt(step: Callable[[str], Any], device: str) -> Outcome:
+    from itemlake.measure.devices import FELL_BACK, on_device_or_cpu
+
     start = time.perf_counter()
     try:
-        return Outcome("ok", step(), None, time.perf_counter() - start, device)
+        value, fell_back = on_device_or_cpu(step, device)
+        return Outcome("ok", value, FELL_BACK if fell_back else None, time.perf_counter() - start, device)
     except InsufficientData as error:
         return Outcome("skipped", None, str(error), time.perf_counter() - start, device)
     except Exception as error:  # recorded in `fits`, so that the other partitions go on
@@ -39,21 +45,33 @@ def start_fit(store: Store, partition: Partition, device: str) -> Output | Work:
     return partition.analysis.fit(_load(store, partition, device), partition.settings)
 
 
-def _load(store: Store, partition: Partition, device: str) -> Inputs:
+def primary_responses(store: Store, benchmark: str) -> "Responses":
+    store.require_existing()
+    versions = store.pin()
+    leading = {
+        row["benchmark"]: row["metric"] for row in store.pinned("metrics", versions).to_pylist() if row["primary"]
+    }
+    if benchmark not in leading:
+        raise BadInput(f"The lake has no benchmark called {benchmark!r}. It has: {', '.join(list(leading)[:20])}.")
+    return _responses(store, versions, benchmark, leading[benchmark])
+
+
+def _responses(store: Store, versions: Mapping[str, int], benchmark: str, metric: str) -> "Responses":
     from itemlake.measure.responses import Responses, Scale
 
-    def read(table: str, columns: list[str] | None = None, **where: Sequence[str]) -> Any:
-        return store.pinned(table, partition.versions, where, columns)
+    where = {"benchmark": [benchmark], "metric": [metric]}
+    (scale,) = store.pinned("metrics", versions, where, ["minimum", "maximum", "higher_is_better"]).to_pylist()
+    rows = store.pinned("responses", versions, where, ["model", "item", "score", "attempts", "answer"])
+    return Responses.from_frame(rows.to_pandas(strings_to_categorical=True), Scale(**scale))
 
-    parts = {}
-    for benchmark, metric in partition.members.items():
-        where = {"benchmark": [benchmark], "metric": [metric]}
-        scale = read("metrics", **where).to_pylist()[0]
-        frame = read("responses", ["model", "item", "score", "attempts", "answer"], **where)
-        parts[benchmark] = Responses.from_frame(
-            frame.to_pandas(strings_to_categorical=True),
-            Scale(scale["minimum"], scale["maximum"], scale["higher_is_better"]),
-        )
+
+def _load(store: Store, partition: Partition, device: str) -> Inputs:
+    from itemlake.measure.responses import Responses
+
+    def read(table: str, **where: Sequence[str]) -> Any:
+        return store.pinned(table, partition.versions, where)
+
+    parts = {name: _responses(store, partition.versions, name, metric) for name, metric in partition.members.items()}
     items = read("items", benchmark=list(partition.members)).to_pandas()
     if len(parts) == 1:
         responses = parts[partition.benchmark]

@@ -65,7 +65,7 @@ def _files(path: Path, options: ReadOptions, skipped: list[Path]) -> list[Path]:
     matches = [path] if path.is_dir() else sorted(map(Path, glob.glob(str(path), recursive=True)))
     if not matches:
         raise BadInput(f"{path} does not exist, and matches no file.")
-    files = []
+    files: list[Path] = []
     for match in matches:
         for file in _walk(match):
             wanted = format_by_suffix(file) or (options.format and file == match)

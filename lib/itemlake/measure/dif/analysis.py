@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from itemlake.errors import BadInput, InsufficientData
+from itemlake.measure.devices import falls_back_to_cpu
 from itemlake.measure.dif.comparison import REPLICATION, Comparison, Options, compare
 from itemlake.measure.dif.panel import Panel
 from itemlake.measure.labels import Labels, labels_for, lineage_codes
@@ -27,6 +28,7 @@ class Invariance(Result):
     summary: pd.DataFrame
 
 
+@falls_back_to_cpu
 def invariance(
     data: pd.DataFrame | Responses,
     groups: Labels,

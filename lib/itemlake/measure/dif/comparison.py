@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from itemlake.errors import InsufficientData
+from itemlake.measure.devices import resolve_device
 from itemlake.measure.dif.impact import impact
 from itemlake.measure.dif.levels import invariance_levels
 from itemlake.measure.dif.logistic import LogisticTests, logistic_tests, matching_covariate
 from itemlake.measure.dif.mantel_haenszel import ItemTests, mantel_haenszel, study_tests
 from itemlake.measure.dif.near_copies import near_copy_share
 from itemlake.measure.dif.panel import Panel
-from itemlake.measure.irt.operators import resolve_device
 from itemlake.measure.significance import effective_count, expected_by_chance, q_values
 
 REPLICATION = "bbh-study"
@@ -54,6 +54,7 @@ def compare(panel: Panel, evaluation: Panel | None, options: Options, device: st
             tests = logistic_tests(panel, matching_covariate(panel, anchors), where).uniform
         return ItemTests(tests.delta * enough, tests.se * enough, tests.p_value * enough, tests.degrees_of_freedom)
 
+    summary: dict[str, Any]
     if options.mode == REPLICATION:
         tests, anchors, strata = study_tests(panel)
         classes, summary = tests.study_classes(), {"rounds": 2, "usable_strata": strata, "converged": True}

@@ -55,12 +55,14 @@ def invariance_levels(
     fits = {level: fit_groups(whole, start, mask, priors, 0.1 if priors else 0.002) for level, mask in free.items()}
     losses = {level: np.zeros(len(panel.focal)) for level in free}
     half = _halves(panel, seed)
+    # Half of a small group overfits without end if it is let run, so its passes are few.
+    passes = min(60, panel.smaller_group // 2)
     for train in (half, ~half):
         learning, testing = families(train), families(~train)
         # Flags found on all the models would let the partial level see those that test it.
         honest = _free_parameters(start, flag(panel.only(train))) if "partial" in free else free
         for level in free:
-            trained = fit_groups(learning, start, honest.get(level, honest["scalar"]), tolerance=1.0)
+            trained = fit_groups(learning, start, honest.get(level, honest["scalar"]), tolerance=1.0, max_passes=passes)
             for group, side in enumerate((~panel.focal, panel.focal)):
                 losses[level][~train & side] = -trained.evidence(testing[group], group).cpu().numpy()
 

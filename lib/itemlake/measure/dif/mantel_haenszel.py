@@ -96,7 +96,10 @@ def mantel_haenszel(panel: Panel, anchors: np.ndarray, strata: int | None = None
     edges = _quantile_edges(score, strata) + 1e-9
     with_item = [(score * counts + outcome) / (counts + 1) for outcome in (1, 0)]
     shifted_edges = _quantile_edges(np.concatenate(with_item), strata) + 1e-9
-    placements = [(anchors, [np.searchsorted(edges, score)] * 2), (~anchors, np.searchsorted(shifted_edges, with_item))]
+    placements = [
+        (anchors, [np.searchsorted(edges, score)] * 2),
+        (~anchors, [np.searchsorted(shifted_edges, one) for one in with_item]),
+    ]
 
     count = int(clusters.max()) + 1
     tables = np.zeros((4, strata, len(anchors)), dtype=np.float32)

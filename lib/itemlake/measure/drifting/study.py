@@ -7,28 +7,17 @@ import numpy as np
 import torch
 from scipy.stats import rankdata
 
+from itemlake.measure.devices import resolve_device
 from itemlake.measure.drifting.linking import Linked, link
 from itemlake.measure.irt import em
+from itemlake.measure.irt.batched import Refit, refit_together
 from itemlake.measure.irt.fitting import Model
-from itemlake.measure.irt.operators import resolve_device
-from itemlake.measure.irt.priors import Prior
+from itemlake.measure.irt.quadrature import Grid
 from itemlake.measure.responses import Responses
 
 # Weak and the same in every cohort. A prior estimated within each would shrink small cohorts more, and look like drift.
 _PRIOR_SD = (1.0, 3.0, 0.75)
 _UNITS_PER_COHORT_IN_A_STRATUM = 2
-_TOLERANCE, _MAX_PASSES = 0.3, 200
-
-
-@dataclass(frozen=True)
-class CohortFit:
-    """On the cohort's own scale."""
-
-    parameters: np.ndarray
-    covariance: np.ndarray
-    theta: np.ndarray
-    theta_variance: np.ndarray
-    converged: bool
 
 
 @dataclass(frozen=True)
@@ -51,28 +40,29 @@ class Study:
     # The fit of all cohorts together, from which each one starts.
     pooled_parameters: np.ndarray
     pooled_theta: np.ndarray
+    grid: Grid
     seed: int
 
     @property
     def count(self) -> int:
         return int(self.cohorts.max()) + 1
 
-    def fit_cohort(self, members: np.ndarray, device: str) -> CohortFit:
-        where = resolve_device(device)
-        mean, sd = self._first_link(members)[::-1]
-        start = em.rescaled(torch.tensor(self.pooled_parameters, device=where), mean, sd)
-        prior = Prior.fixed_spread(start.mean(0), start.new_tensor(_PRIOR_SD[: start.shape[1]]) ** 2)
-        family = self.model.family(self.responses.select(members), where)
-        solution = em.solve(family, start, prior, _TOLERANCE, _MAX_PASSES)
-        tensors = solution.parameters, solution.covariance, solution.posterior.mean, solution.posterior.variance
-        parameters, covariance, theta, variance = (tensor.cpu().numpy() for tensor in tensors)
-        return CohortFit(parameters, covariance, theta, variance, solution.converged)
+    def fit_cohort(self, members: np.ndarray, device: str) -> Refit:
+        return self._fit_each([members], device)[0]
+
+    def _fit_each(self, memberships: list[np.ndarray], device: str) -> list[Refit]:
+        """Each on its own scale."""
+        pooled = torch.tensor(self.pooled_parameters)
+        starts = [em.rescaled(pooled, *self._first_link(members)[::-1]) for members in memberships]
+        samples = [self.responses.select(members) for members in memberships]
+        spread = pooled.new_tensor(_PRIOR_SD[: pooled.shape[1]]) ** 2
+        return refit_together(self.model, samples, starts, spread, replace(self.grid, device=resolve_device(device)))
 
     def _first_link(self, members: np.ndarray) -> tuple[float, float]:
         theta = self.pooled_theta[members]
         return max(float(theta.std()), 0.2), float(theta.mean())
 
-    def linked(self, fits: list[CohortFit]) -> Linked:
+    def linked(self, fits: list[Refit]) -> Linked:
         parameters = np.stack([one.parameters[:, :2] for one in fits])
         covariance = np.stack([one.covariance[:, :2, :2] for one in fits])
         first = np.array([self._first_link(self.cohorts == cohort) for cohort in range(self.count)])
@@ -102,11 +92,10 @@ class Study:
         return replace(self, cohorts=dealt[units])
 
     def null_statistics(self, numbers: range, device: str) -> list[Statistics]:
-        statistics = []
-        for study in map(self.shuffled, numbers):
-            fits = [study.fit_cohort(study.cohorts == cohort, device) for cohort in range(self.count)]
-            statistics.append(summarise(study.linked(fits)))
-        return statistics
+        studies = [self.shuffled(number) for number in numbers]
+        # One batch for each cohort, since its shuffled versions are about the same size.
+        by_cohort = [self._fit_each([one.cohorts == cohort for one in studies], device) for cohort in range(self.count)]
+        return [summarise(study.linked(fits)) for study, *fits in zip(studies, *by_cohort, strict=True)]
 
 
 def summarise(linked: Linked) -> Statistics:

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from itemlake.measure.drifting.linking import Linked
-from itemlake.measure.drifting.study import CohortFit, Statistics, Study
+from itemlake.measure.drifting.study import Statistics, Study
+from itemlake.measure.irt.batched import Refit
 from itemlake.measure.irt.reports import slope_and_difficulty
 from itemlake.measure.results import Z95
 from itemlake.measure.significance import q_values
@@ -17,7 +18,7 @@ MATERIAL = 0.3
 _LEAST_ANCHOR_SLOPE = 0.25
 
 
-def parameters_table(study: Study, names: list[str], fits: list[CohortFit], linked: Linked) -> pd.DataFrame:
+def parameters_table(study: Study, names: list[str], fits: list[Refit], linked: Linked) -> pd.DataFrame:
     frames = []
     for cohort, (name, one) in enumerate(zip(names, fits, strict=True)):
         columns = slope_and_difficulty(linked.parameters[cohort], linked.covariance[cohort])
@@ -85,7 +86,7 @@ def items_table(study: Study, names: list[str], linked: Linked, null: list[Stati
     )
 
 
-def abilities_table(study: Study, names: list[str], fits: list[CohortFit], linked: Linked) -> pd.DataFrame:
+def abilities_table(study: Study, names: list[str], fits: list[Refit], linked: Linked) -> pd.DataFrame:
     frames = []
     for cohort, (name, one) in enumerate(zip(names, fits, strict=True)):
         (scale, shift), error = linked.links[cohort], linked.link_covariance[cohort]
@@ -98,7 +99,7 @@ def abilities_table(study: Study, names: list[str], fits: list[CohortFit], linke
     return pd.concat(frames, ignore_index=True)
 
 
-def cohorts_table(study: Study, names: list[str], fits: list[CohortFit], linked: Linked) -> pd.DataFrame:
+def cohorts_table(study: Study, names: list[str], fits: list[Refit], linked: Linked) -> pd.DataFrame:
     (sd, mean), se = linked.links.T, np.sqrt(linked.link_covariance[:, 1, 1])
     return pd.DataFrame(
         {

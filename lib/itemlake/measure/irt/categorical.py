@@ -86,7 +86,7 @@ class Graded(Categorical):
     def __init__(self, layout: Layout, levels: int) -> None:
         super().__init__(layout)
         self.further = (Further(start=float(np.log(4 / levels)), spread=0.5),) * (levels - 2)
-        self.outcomes = [layout.statistic(lambda y, k=k: np.rint(y * (levels - 1)) == k) for k in range(levels)]  # type: ignore[misc]
+        self.outcomes = [layout.statistic(lambda y, k=k: (y * (levels - 1)).round() == k) for k in range(levels)]  # type: ignore[misc]
 
     @staticmethod
     def offsets(parameters: Tensor) -> Tensor:

@@ -12,6 +12,7 @@ from itemlake.errors import InsufficientData
 from itemlake.measure.irt.families import Family, UnitInformation, summed_information
 from itemlake.measure.irt.priors import FLAT, TIED, Prior, inverse
 from itemlake.measure.irt.quadrature import Grid, Posterior
+from itemlake.measure.responses import Margins
 
 MAX_PASSES = 500
 PLAIN_PASSES = 14
@@ -51,9 +52,14 @@ def remaining_distance(change: float, previous_change: float, passes: int) -> fl
     return change / (1 - min(change / max(previous_change, 1e-300), 0.98))
 
 
+def step_units(covariance: Tensor) -> Tensor:
+    """Standard errors. A tied slope has none to speak of, so a floor stands in for that of the common one."""
+    return covariance.diagonal(dim1=1, dim2=2).clamp(min=1e-4, max=1).sqrt()
+
+
 def damped(damping: Tensor, move: Tensor, last_move: Tensor) -> Tensor:
     """Where the model misfits an item, scoring steps can swing to and fro for ever. Those items take shorter ones."""
-    swings = (move * last_move).sum(1, keepdim=True) < -0.5 * (last_move**2).sum(1, keepdim=True)
+    swings = (move * last_move).sum(-1, keepdim=True) < -0.5 * (last_move**2).sum(-1, keepdim=True)
     return torch.where(swings, damping / 2, damping * 1.1).clamp(0.01, 1)
 
 
@@ -66,8 +72,9 @@ def posterior_of(family: Family, parameters: Tensor, grid: Grid | None = None) -
             return posterior
 
 
-def starting_point(family: Family, common_slope: bool = False, priors: bool = True) -> tuple[Tensor, Prior]:
-    margins = family.layout.responses.margins
+def starting_point(
+    family: Family, margins: Margins, common_slope: bool = False, priors: bool = True
+) -> tuple[Tensor, Prior]:
     abilities = log_odds((margins.model_sums + 0.5) / (margins.model_counts + 1))
     slope = float(np.clip(abilities.std(), 0.3, 2.0))
     intercepts = log_odds((margins.item_sums + 0.5) / (margins.item_counts + 1)) * math.sqrt(1 + slope**2 / 3)
@@ -129,9 +136,7 @@ def solve(
         # With posteriors this narrow, plain EM would take thousands of passes to find the origin and the unit.
         mean, sd = posterior.moments()
         stepped, prior = rescaled(stepped, mean, sd), replace(prior, mean=rescaled(prior.mean, mean, sd))
-        # A tied slope has no error of its own to speak of; the floor stands in for that of the common one.
-        errors = covariance.diagonal(dim1=1, dim2=2).clamp(min=1e-4, max=1).sqrt()
-        move = (stepped - parameters) / errors
+        move = (stepped - parameters) / step_units(covariance)
         damping = damped(damping, move, last_move)
         stepped, last_move, moved = parameters.lerp(stepped, damping), move, move.abs().max()
         if len(trace) >= PLAIN_PASSES:
@@ -149,11 +154,11 @@ def solve(
         posterior = Posterior.of(family.log_likelihood(parameters, grid.nodes), grid)
     trace.append(float(posterior.log_evidence.sum() + family.total_constant(parameters)))
     _, information, unit = family.derivatives(parameters, posterior)
-    covariance = prior.covariance(parameters, _observed(information, family, parameters, posterior, unit))
-    return Solution(family, parameters, covariance, prior, posterior, unit, converged, trace)
+    covariance = prior.covariance(parameters, observed_information(information, family, parameters, posterior, unit))
+    return Solution(family, parameters, prior.widened(parameters, covariance), prior, posterior, unit, converged, trace)
 
 
-def _observed(
+def observed_information(
     information: Tensor, family: Family, parameters: Tensor, posterior: Posterior, unit: UnitInformation
 ) -> Tensor:
     """Less what is lost because abilities are uncertain (Louis's identity, one item at a time)."""

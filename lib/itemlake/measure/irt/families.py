@@ -8,7 +8,6 @@ from abc import ABC, abstractmethod
 from copy import copy
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import softplus
@@ -113,7 +112,7 @@ def summed_information(unit: UnitInformation, counts: Tensor, nodes: Tensor) -> 
     """items × parameters × parameters. The logit's derivative is θ for the slope and 1 for the intercept."""
     size = len(unit) + 1
     powers = torch.stack([nodes**2, nodes, torch.ones_like(nodes)], dim=1)
-    information = nodes.new_empty(len(unit[0][0]), size, size)
+    information = unit[0][0].new_empty(len(unit[0][0]), size, size)
     for row, curves in enumerate(unit):
         for column, curve in enumerate(curves[: row + 1]):
             # Where all items share their counts, folding those into the powers saves a pass over the curve.
@@ -136,12 +135,12 @@ class Logistic(Family):
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout)
         self._successes = layout.statistic(lambda scores: scores)
-        ones = torch.ones(layout.responses.shape[0], 1, dtype=torch.float64, device=layout.device)
+        ones = torch.ones(layout.models, 1, dtype=torch.float64, device=layout.device)
         self._item_totals = self._successes.by_item(ones)[:, 0]
 
     def log_likelihood(self, parameters: Tensor, nodes: Tensor) -> Tensor:
         """Less Y·d, which no ability changes."""
-        lower, upper = (logit.clamp_(max=300).exp_().add_(1) for logit in self._logit_pair(parameters, nodes))
+        lower, upper = (logit.clamp_max_(300).exp_().add_(1) for logit in self._logit_pair(parameters, nodes))
         cumulant = self.trials.by_model(lower.mul_(upper).log_()) / 2
         return self._successes.by_model(parameters[:, :1]) * nodes - cumulant
 
@@ -156,7 +155,7 @@ class Logistic(Family):
         nodes = posterior.grid.nodes
         lower, upper = (logit.sigmoid_() for logit in self._logit_pair(parameters, nodes))
         chance = lower.lerp(upper, 0.5)
-        information = chance.addcmul(lower, lower, value=-0.5).addcmul_(upper, upper, value=-0.5)
+        information = chance.addcmul(lower, lower, value=-0.5).addcmul(upper, upper, value=-0.5)
         powers = torch.stack([nodes, torch.ones_like(nodes)], dim=1)
         expected = chance @ (trials.T * powers) if len(trials) == 1 else (chance * trials) @ powers
         observed = torch.stack([self._successes.by_item(posterior.mean[:, None])[:, 0], self._item_totals], dim=1)
@@ -173,8 +172,8 @@ class Beta(Family):
 
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout)
-        self._log_score = layout.statistic(np.log)
-        self._log_rest = layout.statistic(lambda scores: np.log1p(-scores))
+        self._log_score = layout.statistic(torch.log)
+        self._log_rest = layout.statistic(lambda scores: (-scores).log1p())
 
     def averaged_over(self, covariance: Tensor) -> Family:
         # A mean score says far more than a right or wrong, so the mode is already near the mean.

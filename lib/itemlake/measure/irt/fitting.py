@@ -11,7 +11,7 @@ from itemlake.errors import BadInput, InsufficientData
 from itemlake.measure.irt import em
 from itemlake.measure.irt.categorical import Graded, Guessing
 from itemlake.measure.irt.families import Beta, Family, Logistic, flattening, logit_variance, logits
-from itemlake.measure.irt.operators import Layout
+from itemlake.measure.irt.operators import Layout, ResponseLayout
 from itemlake.measure.irt.quadrature import Posterior
 from itemlake.measure.responses import Responses, blocks
 
@@ -28,8 +28,8 @@ class Model:
     # graded: the number of levels. beta: the items behind each mean, where the data do not say.
     levels: int = 2
     resolution: float = 100.0
-    # The correlation between attempts at one cell.
-    overdispersion: float = 0.0
+    # The correlation between attempts at one cell; None estimates it.
+    overdispersion: float | None = None
     # 3pl: a fixed floor; None estimates it.
     guessing: float | None = None
 
@@ -71,14 +71,18 @@ class Model:
         """How many independent attempts each cell is worth."""
         if attempts is None or self.kind in ("beta", "graded"):
             return None
-        return attempts / (1 + (attempts - 1) * self.overdispersion)
+        return attempts / (1 + (attempts - 1) * (self.overdispersion or 0))
 
     def family(self, responses: Responses, device: torch.device) -> Family:
         if self.kind == "beta":
-            return Beta(Layout(replace(responses, scores=self.entered(responses.scores, responses.attempts)), device))
-        layout = Layout(responses, device, self.weights(responses.attempts))
+            responses = replace(responses, scores=self.entered(responses.scores, responses.attempts))
+        return self.bound_to(ResponseLayout(responses, device, self.weights(responses.attempts)))
+
+    def bound_to(self, layout: Layout) -> Family:
         if self.kind == "graded":
             return Graded(layout, self.levels)
+        if self.kind == "beta":
+            return Beta(layout)
         return Guessing(layout) if self.kind == "3pl" else Logistic(layout)
 
 
@@ -167,9 +171,9 @@ class Fit:
             below = torch.cat(Graded.chances(parameters, logit), dim=1).cumsum(1)[:, :-1].cpu().numpy()
             scores = (random.random(len(mean))[:, None] > below).mean(1)
         else:
-            if self.model.overdispersion > 0:
-                precision = max(1 / self.model.overdispersion - 1, 1e-3)
-                mean = random.beta(mean * precision, (1 - mean) * precision)
+            if self.model.overdispersion:
+                steadiness = max(1 / self.model.overdispersion - 1, 1e-3)
+                mean = random.beta(mean * steadiness, (1 - mean) * steadiness)
             counts = 1 if attempts is None else np.rint(attempts).astype(np.int64)
             scores = random.binomial(counts, mean) / counts
         return self.responses.with_scores(scores)
@@ -194,7 +198,7 @@ def fit(
     if start is not None:
         parameters, prior = start.solution.parameters.to(device), start.solution.prior.to(device)
     else:
-        parameters, prior = em.starting_point(family, model.kind == "rasch", model.priors)
+        parameters, prior = em.starting_point(family, margins, model.kind == "rasch", model.priors)
         if model.kind == "3pl" and model.guessing is not None:
             floor = float(np.log(model.guessing / (1 - model.guessing)))
             parameters[:, 2] = floor
@@ -207,7 +211,7 @@ def fit(
         result = replace(
             result, solution=em.solve(family, em.rescaled(parameters, 0, -1), prior, tolerance, max_passes)
         )
-    if start is None and model.weights(responses.attempts) is not None:
+    if model.overdispersion is None and model.weights(responses.attempts) is not None:
         for _ in range(2):
             seed = replace(result, model=replace(model, overdispersion=_overdispersion(result)))
             result = fit(responses, seed.model, device, seed, tolerance, max_passes)

@@ -33,8 +33,25 @@ class GroupFit:
         return em.posterior_of(family, parameters).log_evidence + family.constant(parameters)
 
 
+def _prior_centre(joint: Tensor, unidentified: Tensor) -> Tensor:
+    """Where a level fixes the focal SD or mean, the true ones show up as differences in proportion to the slope.
+
+    The prior must expect those, or it drags the whole scale with it.
+    """
+    size, slope = joint.shape[1] // 2, joint[:, :1]
+    common = slope * (slope * joint[:, size : size + 2]).sum(0) / (slope**2).sum() * unidentified
+    return torch.cat(
+        [joint[:, :size].mean(0).expand(len(joint), -1), common, torch.zeros_like(joint[:, size + 2 :])], 1
+    )
+
+
 def fit_groups(
-    families: tuple[Family, Family], start: Tensor, free: Tensor, priors: bool = True, tolerance: float = em.TOLERANCE
+    families: tuple[Family, Family],
+    start: Tensor,
+    free: Tensor,
+    priors: bool = True,
+    tolerance: float = em.TOLERANCE,
+    max_passes: int = _MAX_PASSES,
 ) -> GroupFit:
     """`start` is a pooled fit's parameters. `free` is items × parameters: where the focal group has its own value.
 
@@ -43,26 +60,28 @@ def fit_groups(
     size = start.shape[1]
     spreads = [[*sds[:2], *[sds[2]] * (size - 2)] for sds in (_SHARED_SD, _DIFFERENCE_SD)]
     precision = start.new_tensor(spreads).flatten() ** -2 if priors else start.new_full((2 * size,), 1 / FLAT)
-    centre = torch.cat([start.mean(0), start.new_zeros(size)])
     # Parameters are the groups' midpoint and their difference, so that the priors treat the groups alike.
     identity = torch.eye(size, dtype=start.dtype, device=start.device)
     selectors = [
         torch.cat([identity.expand(len(start), -1, -1), half * free.to(start).diag_embed()], 2) for half in (-0.5, 0.5)
     ]
-    shares_slope, shares_intercept = (~free[:, :2]).any(0).tolist()
+    unidentified = free[:, :2].all(0)
+    shares_slope, shares_intercept = (~unidentified).tolist()
 
     parameters, grids = torch.stack([start, start]), [Grid(start.device)] * 2
     mean, sd = start.new_zeros(()), start.new_ones(())
     last_move, damping = start.new_zeros(len(start), 2 * size), torch.ones_like(start[:, :1])
     previous_change, converged, passes = math.inf, False, 0
     accelerator = em.Accelerator()
-    while not converged and passes < _MAX_PASSES:
+    while not converged and passes < max_passes:
         passes += 1
+        abilities: list[tuple[Tensor | float, Tensor | float]] = [(0.0, 1.0), (mean, sd)]
         posteriors = [
             Posterior.of(family.log_likelihood(own, grid.nodes), grid, *prior)
-            for family, own, grid, prior in zip(families, parameters, grids, [(0.0, 1.0), (mean, sd)], strict=True)
+            for family, own, grid, prior in zip(families, parameters, grids, abilities, strict=True)
         ]
         joint = torch.cat([parameters.mean(0), parameters[1] - parameters[0]], dim=1)
+        centre = _prior_centre(joint, unidentified)
         gradient, information = -precision * (joint - centre), precision.diag().expand(len(start), -1, -1)
         for family, own, posterior, selector in zip(families, parameters, posteriors, selectors, strict=True):
             own_gradient, own_information, _ = family.derivatives(own, posterior)

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from itemlake.errors import BadInput
 from itemlake.measure.responses import Responses
 
 # Past this many cells, reading the matrix is the cost of a pass, and single precision halves it.
@@ -47,51 +46,63 @@ def _product(matrix: Tensor, values: Tensor) -> Tensor:
     return (torch.mv(matrix, values[:, 0])[:, None] if values.shape[1] == 1 else matrix @ values).double()
 
 
-def resolve_device(device: str | None) -> torch.device:
-    try:
-        resolved = torch.device(device or "cpu")
-    except RuntimeError:
-        raise BadInput(f"device={device!r} is not a device. Use 'cpu' or 'cuda'.") from None
-    if resolved.type != "cpu" and not (resolved.type == "cuda" and torch.cuda.is_available()):
-        raise BadInput(f"device={device!r} is not available here. Use 'cpu'.")
-    return resolved
+class Layout(Protocol):
+    """Turns functions of the scores into operators."""
+
+    models: int
+    device: torch.device
+    # The cells' weights alone.
+    trials: Operator
+
+    def statistic(self, of_scores: Callable[[Tensor], Tensor]) -> Operator:
+        """A function of each score, times the cell's weight; zero where there is no score."""
 
 
-class Layout:
-    """Turns values laid out like `responses.scores` into operators on a device."""
+class TensorLayout:
+    """Of one small matrix that is already on the device, with NaN for missing. It can be built under `vmap`."""
+
+    def __init__(self, scores: Tensor, weights: Tensor) -> None:
+        self._scores, self._weights, self.models, self.device = scores, weights, len(scores), scores.device
+        self.trials: Operator = Stored(weights, weights.T)
+
+    def statistic(self, of_scores: Callable[[Tensor], Tensor]) -> Operator:
+        values = (of_scores(self._scores) * self._weights).nan_to_num(0.0)
+        return Stored(values, values.T)
+
+
+class ResponseLayout:
+    """Dense or sparse, as the responses are. A complete matrix in single precision is used in place."""
 
     def __init__(self, responses: Responses, device: torch.device, weights: np.ndarray | None = None) -> None:
-        self.responses, self.device, self._weights = responses, device, weights
-        large = responses.scores.size > _SINGLE_PRECISION_CELLS
-        self._dtype = torch.float32 if large else torch.float64
+        self._responses, self.models, self.device = responses, responses.shape[0], device
+        self._dtype = torch.float32 if responses.scores.size > _SINGLE_PRECISION_CELLS else torch.float64
+        self._weights = None if weights is None else self._tensor(weights)
         if responses.index is not None:
-            self._by_column = np.argsort(
-                responses.index[1].astype(np.min_scalar_type(responses.shape[1])), kind="stable"
-            )
+            columns = responses.index[1].astype(np.min_scalar_type(responses.shape[1]))
+            self._by_column = np.argsort(columns, kind="stable")
         complete = responses.is_complete and weights is None
         self.trials: Operator = Ones() if complete else self.statistic(lambda scores: scores >= 0)
 
-    def statistic(self, of_scores: Callable[[np.ndarray], np.ndarray]) -> Operator:
-        """A function of each score, times the cell's weight; zero where there is no score."""
-        values = of_scores(self.responses.scores)
-        with warnings.catch_warnings():
-            # Arrays from Arrow are read-only, and torch calls its sparse layout beta. We only read both.
-            warnings.simplefilter("ignore", UserWarning)
-            tensor = torch.as_tensor(np.ascontiguousarray(values if self._weights is None else values * self._weights))
-            tensor = tensor.to(self.device, self._dtype)
-            if self.responses.index is not None:
-                return self._sparse(tensor, *self.responses.index)
-        if not self.responses.is_complete:
-            tensor = tensor.nan_to_num(0.0)
-        return Stored(tensor, tensor.T)
+    def _tensor(self, values: np.ndarray) -> Tensor:
+        # torch refuses reversed strides, and warns of arrays that are read-only.
+        return torch.as_tensor(np.require(values, requirements=["C", "W"])).to(self.device)
+
+    def statistic(self, of_scores: Callable[[Tensor], Tensor]) -> Operator:
+        values = of_scores(self._tensor(self._responses.scores))
+        values = (values if self._weights is None else values * self._weights).to(self._dtype)
+        if self._responses.index is not None:
+            return self._sparse(values, *self._responses.index)
+        values = values if self._responses.is_complete else values.nan_to_num(0.0)
+        return Stored(values, values.T)
 
     def _sparse(self, values: Tensor, rows: np.ndarray, columns: np.ndarray) -> Operator:
         def compressed(counts: np.ndarray, positions: np.ndarray, ordered: Tensor, shape: tuple[int, int]) -> Tensor:
             starts = np.concatenate([[0], np.cumsum(counts)])
             indices = (torch.as_tensor(part.astype(np.int32), device=self.device) for part in (starts, positions))
-            return torch.sparse_csr_tensor(next(indices), next(indices), ordered, shape, check_invariants=False)
+            with warnings.catch_warnings(action="ignore"):  # torch calls this layout beta
+                return torch.sparse_csr_tensor(next(indices), next(indices), ordered, shape, check_invariants=False)
 
-        margins, shape, order = self.responses.margins, self.responses.shape, self._by_column
+        margins, shape, order = self._responses.margins, self._responses.shape, self._by_column
         return Stored(
             compressed(margins.model_counts, columns, values, shape),
             compressed(

@@ -76,6 +76,13 @@ class Prior:
     def covariance(self, parameters: Tensor, information: Tensor) -> Tensor:
         return inverse(information + (1 / (self.variance * _stretch(parameters) ** 2)).diag_embed())
 
+    def widened(self, parameters: Tensor, covariance: Tensor) -> Tensor:
+        """A slope's posterior is skewed like its prior, so its variance is above what the curvature gives."""
+        slope, stretch = parameters[:, 0], _stretch(parameters)[:, 0]
+        excess = 1.5 * (covariance[:, 0, 0] / stretch**2).clamp(max=1) * (slope / stretch) ** 2 * self.learns[0]
+        factors = torch.cat([(1 + excess[:, None]).sqrt(), torch.ones_like(parameters[:, 1:])], dim=1)
+        return covariance * factors[:, :, None] * factors[:, None, :]
+
     def step(self, parameters: Tensor, gradient: Tensor, information: Tensor, averaged: bool) -> tuple[Tensor, "Prior"]:
         """One Newton step on the items and the prior's mean together, then an update of its variances.
 

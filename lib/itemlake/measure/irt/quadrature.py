@@ -85,7 +85,7 @@ class Posterior:
         density = log_joint @ grid.interpolation
         peak = density.amax(1, keepdim=True)
         # The floor keeps subnormal numbers, which are slow, out of the products below.
-        weights = density.sub_(peak).clamp_(min=-50).exp_() @ grid.interpolation.T
+        weights = density.sub_(peak).clamp_min_(-50).exp_() @ grid.interpolation.T
         total = weights.sum(1, keepdim=True)
         weights /= total
         first = weights @ nodes
@@ -94,9 +94,11 @@ class Posterior:
         sharpest = -log_joint.diff(n=2).min() * grid.nodes_per_unit**2
         return cls(grid, first, variance, weights, log_evidence[:, 0], sharpest)
 
-    def moments(self) -> tuple[Tensor, Tensor]:
-        """The mean and SD of ability over these models."""
-        return self.mean.mean(), (self.mean.var(correction=0) + self.variance.mean()).sqrt()
+    def moments(self, counted: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """The mean and SD of ability over these models, or those that `counted` marks with 1."""
+        shares = 1 / len(self.mean) if counted is None else counted / counted.sum()
+        mean = (shares * self.mean).sum()
+        return mean, (shares * ((self.mean - mean) ** 2 + self.variance)).sum().sqrt()
 
     def demands(self, slopes: Tensor) -> Tensor:
         """The arguments of `Grid.fitting`, in one tensor so that they cost one transfer."""

@@ -1,0 +1,25 @@
+import numpy as np
+import pandas as pd
+
+from itemlake import Responses, sparsity_study
+from itemlake.report.sparsity import draw
+from tests.simulated import two_pl
+
+
+def test_the_published_study_lands_inside_its_bands(cli, tmp_path):
+    finished = cli("sparsity", "--output", tmp_path)
+    assert finished.status == 0 and (tmp_path / "heat-maps.png").stat().st_size > 10_000
+    biased = pd.read_csv(tmp_path / "conditions.csv").query("mask == 'biased'")
+    product = (biased["sparsity"] - 0.35) * (biased["gap"] - 2.75)
+    interaction = (product * (1 - biased["rho_average"])).sum() / (product**2).sum()
+    assert len(biased) == 150 and 0.16 <= interaction <= 0.22 and f"{interaction:.3f}" in finished.out
+    assert 0.15 <= biased["rho_average"].iloc[-1] <= 0.55 and biased["rho_irt"].min() >= 0.98
+
+
+def test_a_users_own_pattern_keeps_who_meets_hard_items(tmp_path):
+    truth = two_pl(30, 200, 0)
+    matched = np.abs(truth.theta[:, None] - truth.difficulty) < 1.2
+    study = sparsity_study(Responses.from_matrix(np.where(matched, truth.scores, np.nan)), replicates=2)
+    widest = study.conditions.query("gap == 5").set_index("mask")
+    assert widest.loc["yours", "rho_average"] < widest.loc["random", "rho_average"] - 0.05
+    assert widest["rho_irt"].min() > 0.9 and draw(study.conditions, tmp_path)[0].exists()
