@@ -50,14 +50,16 @@ def test_mantel_haenszel_agrees_with_statsmodels():
         assert ours.loc[item, ["delta", "delta_se", "p_value"]].tolist() == pytest.approx(expected, rel=1e-6, abs=1e-12)
 
 
-def test_logistic_agrees_with_statsmodels():
-    data = two_groups(0, items=12, shifted=0.25)
-    panel = Panel(data.responses, np.arange(600) >= 300, np.arange(600))
-    x = matching_covariate(panel, np.ones(12, dtype=bool))
+@pytest.mark.parametrize(("size", "items", "tolerance"), [(300, 12, 1e-3), (600, 400, 0.015)])
+def test_logistic_agrees_with_statsmodels(size, items, tolerance):
+    """The larger panel is pooled by matching score, which moves an estimate by a few hundredths of its error."""
+    data = two_groups(0, size=size, items=items, shifted=0.25)
+    panel = Panel(data.responses, np.arange(2 * size) >= size, np.arange(2 * size))
+    x = matching_covariate(panel, np.ones(items, dtype=bool))
     ours = logistic_tests(panel, x, CPU, firth=False)
-    design = np.column_stack([np.ones(600), x, panel.focal, x * panel.focal])
+    design = np.column_stack([np.ones(len(x)), x, panel.focal, x * panel.focal])
     for item in range(6):
-        m1, m2, m3 = (sm.Logit(panel.scores[:, item], design[:, :size]).fit(disp=False) for size in (2, 3, 4))
+        m1, m2, m3 = (sm.Logit(panel.scores[:, item], design[:, :terms]).fit(disp=False) for terms in (2, 3, 4))
         # Ours runs in single precision.
         got = [
             ours.uniform.delta[item] / 2.35,
@@ -66,7 +68,7 @@ def test_logistic_agrees_with_statsmodels():
             ours.p_either[item],
         ]
         assert got == pytest.approx(
-            [m2.params[2], m2.bse[2], m3.params[3], stats.chi2.sf(2 * (m3.llf - m1.llf), 2)], abs=1e-3
+            [m2.params[2], m2.bse[2], m3.params[3], stats.chi2.sf(2 * (m3.llf - m1.llf), 2)], abs=tolerance
         )
 
 

@@ -5,6 +5,7 @@ effects (Rao-Scott), which allows for lineages and for the smaller variance of f
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,9 +15,12 @@ from torch import Tensor
 
 from itemlake.measure.dif.mantel_haenszel import DELTA_PER_LOGIT, ItemTests
 from itemlake.measure.dif.panel import Panel
+from itemlake.measure.significance import summing
 
 _CELLS_AT_ONCE = 2**19
 _MAX_STEPS, _TOLERANCE = 40, 2e-3
+# In a large panel, models of one group whose matching scores round to the same share of an SD are fitted as one row.
+_POOLED_FROM, _POOL_WIDTH = 1000, 0.04
 
 
 @dataclass(frozen=True)
@@ -41,21 +45,27 @@ def matching_covariate(panel: Panel, anchors: np.ndarray) -> np.ndarray:
 
 def logistic_tests(panel: Panel, covariate: np.ndarray, device: torch.device, firth: bool = True) -> LogisticTests:
     robust = panel.has_lineages or not panel.responses.is_binary
-    design = np.column_stack([np.ones(len(covariate)), covariate, panel.focal, covariate * panel.focal])
+    pools = _pools(covariate, panel.focal)
+    pooling = summing(pools, int(pools.max()) + 1)
+    level, focal = (np.bincount(pools, values) / np.bincount(pools) for values in (covariate, panel.focal))
+    design = np.column_stack([np.ones(len(level)), level, focal, level * focal])
     fitter = _Fitter(torch.as_tensor(design, dtype=torch.float32, device=device), firth)
-    clusters = torch.as_tensor(panel.clusters.codes, device=device) if robust else None
-    step = max(1, _CELLS_AT_ONCE // len(covariate))
+    members = [np.flatnonzero(panel.clusters.codes == code) for code in range(panel.clusters.count * robust)]
+    pooled = [pooling @ matrix for matrix in (panel.scores, panel.seen)]
+    step = max(1, _CELLS_AT_ONCE // len(design))
     chunks = []
     for start in range(0, panel.responses.shape[1], step):
-        scores, seen = (
-            torch.as_tensor(m[:, start : start + step].copy(), device=device) for m in (panel.scores, panel.seen)
-        )
+        columns = slice(start, start + step)
+        scores, seen = (torch.as_tensor(matrix[:, columns].copy(), device=device) for matrix in pooled)
+        clusters = [
+            _Cluster(*(torch.as_tensor(one, device=device) for one in (pools[rows], *panel.cells(rows, columns))))
+            for rows in members
+        ]
         chunks.append(fitter.summarise(scores, seen, clusters).cpu().numpy())
     effects, variances, design_effects, ratios = np.concatenate(chunks, axis=2)[:4]
     r2_change = np.concatenate(chunks, axis=2)[4, 0]
 
-    means = panel.responses.margins.item_sums / np.maximum(panel.responses.margins.item_counts, 1)
-    varies = ((panel.scores - means.astype(np.float32)) ** 2 * panel.seen).sum(0) > 1e-6
+    varies = np.fmax.reduce(panel.responses.matrix()) - np.fmin.reduce(panel.responses.matrix()) > 1e-3
     usable = np.where(varies & (panel.group_counts.min(0) > 0), 1, np.nan)
     # A right/wrong score cannot be less variable than a coin, however the sandwich falls.
     design_effects = np.maximum(design_effects, 1 if panel.responses.is_binary else 1e-6)
@@ -67,15 +77,29 @@ def logistic_tests(panel: Panel, covariate: np.ndarray, device: torch.device, fi
     return LogisticTests(uniform, effects[1] * usable, errors[1], p_values[1], either, r2_change * usable)
 
 
+def _pools(covariate: np.ndarray, focal: np.ndarray) -> np.ndarray:
+    if len(focal) < _POOLED_FROM:
+        return np.arange(len(focal))
+    return np.unique(2 * np.rint(covariate / _POOL_WIDTH) + focal, return_inverse=True)[1]
+
+
+class _Cluster(NamedTuple):
+    """Its models' rows in the design, and their own cells."""
+
+    pools: Tensor
+    scores: Tensor
+    seen: Tensor
+
+
 class _Fitter:
-    """Scores and `seen` are models × items. Coefficients are items × 4, with those beyond a model's size at zero."""
+    """Scores and `seen` are rows × items. Coefficients are items × 4, with those beyond a model's size at zero."""
 
     def __init__(self, design: Tensor, firth: bool) -> None:
         self._design, self._firth = design, firth
         self._products = (design[:, :, None] * design[:, None, :]).flatten(1)
         self._ridge = 1e-6 * torch.eye(4, dtype=torch.float64, device=design.device)
 
-    def summarise(self, scores: Tensor, seen: Tensor, clusters: Tensor | None) -> Tensor:
+    def summarise(self, scores: Tensor, seen: Tensor, clusters: list[_Cluster]) -> Tensor:
         """(effect, its variance, design effect, likelihood ratio, R² change) × (uniform, non-uniform) × items."""
         count, mean = seen.sum(0).double().clamp(min=1), ((scores.sum(0) + 0.25) / (seen.sum(0) + 0.5)).double()
         coefficients = torch.nn.functional.pad(mean.logit()[:, None], (0, 3))
@@ -94,9 +118,7 @@ class _Fitter:
                 effects.append(coefficients[:, size - 1])
                 variances.append(variance)
                 design_effects.append(
-                    torch.ones_like(variance)
-                    if clusters is None
-                    else self._jackknife(scores - seen * chance, weights, information, clusters) / variance
+                    self._jackknife(chance, information, clusters) / variance if clusters else torch.ones_like(variance)
                 )
         ratios = (2 * torch.stack(likelihoods).diff(dim=0)).clamp(min=0)
         null = scores.sum(0) * mean.log() + (count - scores.sum(0)) * (-mean).log1p()
@@ -131,16 +153,19 @@ class _Fitter:
                 active, scores, seen = active[moving], scores[:, moving], seen[:, moving]
         return coefficients
 
-    def _jackknife(self, residuals: Tensor, weights: Tensor, information: Tensor, clusters: Tensor) -> Tensor:
+    def _jackknife(self, chance: Tensor, information: Tensor, clusters: list[_Cluster]) -> Tensor:
         """The last coefficient's variance, from one Newton step away from each cluster."""
-        count, size = int(clusters.max()) + 1, information.shape[1]
-        members = [torch.nonzero(clusters == cluster)[:, 0] for cluster in range(count)]
-        pulls = torch.stack([residuals[rows].T @ self._design[rows, :size] for rows in members]).double()
-        own = torch.stack([weights[rows].T @ self._products[rows] for rows in members]).view(count, -1, 4, 4)
-        rest = 1.001 * information - own[:, :, :size, :size]
-        # Gaussian elimination by hand: a batched solver is slow on so many tiny systems.
-        for pivot in range(size - 1):
-            factor = rest[:, :, pivot + 1 :, pivot] / rest[:, :, pivot, pivot, None]
-            pulls[:, :, pivot + 1 :] -= factor * pulls[:, :, pivot, None]
-            rest[:, :, pivot + 1 :] -= factor[..., None] * rest[:, :, pivot, None, :]
-        return (count - 1) * (pulls[:, :, -1] / rest[:, :, -1, -1]).var(0, correction=0)
+        size, steps = information.shape[1], []
+        whole = 1.001 * information.permute(1, 2, 0).contiguous()
+        for pools, scores, seen in clusters:
+            expected = chance[pools] * seen
+            pulls = (self._design[pools, :size].T @ (scores - expected)).double()
+            own = self._products[pools].T @ expected.addcmul_(expected, chance[pools], value=-1)
+            rest = whole - own.view(4, 4, -1)[:size, :size]
+            # Gaussian elimination by hand: a batched solver is slow on so many tiny systems.
+            for pivot in range(size - 1):
+                factor = rest[pivot + 1 :, pivot] / rest[pivot, pivot]
+                pulls[pivot + 1 :] -= factor * pulls[pivot]
+                rest[pivot + 1 :] -= factor[:, None] * rest[pivot]
+            steps.append(pulls[-1] / rest[-1, -1])
+        return (len(clusters) - 1) * torch.stack(steps).var(0, correction=0)

@@ -28,6 +28,9 @@ class Panel:
         """Zero where missing."""
         return np.fmax(self.responses.matrix(), 0).astype(np.float32, copy=False)
 
+    def cells(self, rows: np.ndarray, columns: slice) -> tuple[np.ndarray, np.ndarray]:
+        return self.scores[rows, columns], self.seen[rows, columns]
+
     @cached_property
     def clusters(self) -> Clusters:
         return Clusters.of(self.lineages, self.focal)
