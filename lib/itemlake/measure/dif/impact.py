@@ -5,7 +5,6 @@ import pandas as pd
 from scipy import stats
 
 from itemlake.measure.dif.panel import Panel
-from itemlake.measure.ranking import rank_correlation
 
 _MATCHED_POOLS, _DIFFICULTY_BANDS = 200, 10
 _SHORT_FORMS, _SHORT_FORM_ITEMS = 500, 50
@@ -21,6 +20,7 @@ def impact(panel: Panel, pools: dict[str, np.ndarray], seed: int) -> pd.DataFram
     band_count = max(1, min(_DIFFICULTY_BANDS, len(ease) // 6))
     bands = np.argsort(np.argsort(ease, kind="stable")) * band_count // len(ease)
     overall = _means(panel, np.ones((len(ease), 1)))[:, 0]
+    ranks = stats.rankdata(overall, nan_policy="omit")
     per_unit = scale.from_unit(1) - scale.from_unit(0)
     rows = []
     for name, pool in pools.items():
@@ -30,10 +30,10 @@ def impact(panel: Panel, pools: dict[str, np.ndarray], seed: int) -> pd.DataFram
         gap, margin = _gap_with_margin(panel, means)
         row = {"pool": name, "n_items": int(pool.sum()), "gap": gap * per_unit}
         row["low"], row["high"] = sorted([(gap - margin) * per_unit, (gap + margin) * per_unit])
-        row["rank_correlation"], row["largest_rank_shift"] = _rank_change(overall, means)
+        row["rank_correlation"], row["largest_rank_shift"] = _rank_change(ranks, means)
         if not pool.all():
             matched = _means(panel, _matched_pools(pool, bands, random))
-            changes = np.array([_rank_change(overall, column) for column in matched.T])
+            changes = np.array([_rank_change(ranks, column) for column in matched.T])
             row["random_gap_low"], row["random_gap_high"] = np.quantile(_gaps(panel, matched) * per_unit, _ENDS)
             row["random_rank_correlation"], row["random_largest_rank_shift"] = np.median(changes, axis=0)
         if pool.sum() > _SHORT_FORM_ITEMS:
@@ -80,7 +80,12 @@ def _gap_with_margin(panel: Panel, means: np.ndarray) -> tuple[float, float]:
     return float(_gaps(panel, means)[0]), float(error * stats.t.ppf(0.975, panel.clusters.degrees_of_freedom))
 
 
-def _rank_change(before: np.ndarray, after: np.ndarray) -> tuple[float, float]:
-    known = ~np.isnan(after)
-    shifts = np.abs(stats.rankdata(before[known]) - stats.rankdata(after[known]))
-    return rank_correlation(before, after), float(shifts.max(initial=0))
+def _rank_change(ranks: np.ndarray, means: np.ndarray) -> tuple[float, float]:
+    """Spearman's correlation and the largest move, among the models that have a mean."""
+    known = ~np.isnan(means)
+    before = ranks if known.all() else stats.rankdata(ranks[known])
+    # rankdata's stable sort takes several times as long.
+    _, places, ties = np.unique(means[known], return_inverse=True, return_counts=True)
+    after = (ties.cumsum() - (ties - 1) / 2)[places]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return float(np.corrcoef(before, after)[0, 1]), float(np.abs(before - after).max(initial=0))

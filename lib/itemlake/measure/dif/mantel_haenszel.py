@@ -81,9 +81,10 @@ def _quantile_edges(score: np.ndarray, strata: int) -> np.ndarray:
 
 def _tables(panel: Panel, columns: np.ndarray, right: np.ndarray, wrong: np.ndarray, cells: int) -> np.ndarray:
     """`right` and `wrong` give each model's cell when it gets the item right, and wrong. Even cells are reference."""
-    scores = panel.scores[:, columns]
+    scores = panel.scores.take(columns, axis=1)
+    seen = 1 if panel.responses.is_complete else panel.seen.take(columns, axis=1)
     rights = summing(right, cells) @ scores
-    wrongs = summing(wrong, cells) @ (panel.seen[:, columns] - scores)
+    wrongs = summing(wrong, cells) @ (seen - scores)
     return np.stack([rights[0::2], wrongs[0::2], rights[1::2], wrongs[1::2]])
 
 

@@ -26,7 +26,8 @@ class Panel:
     @cached_property
     def scores(self) -> np.ndarray:
         """Zero where missing."""
-        return np.fmax(self.responses.matrix(), 0).astype(np.float32, copy=False)
+        matrix = self.responses.matrix()
+        return (matrix if self.responses.is_complete else np.fmax(matrix, 0)).astype(np.float32, copy=False)
 
     def cells(self, rows: np.ndarray, columns: slice) -> tuple[np.ndarray, np.ndarray]:
         return self.scores[rows, columns], self.seen[rows, columns]
