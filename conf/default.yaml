@@ -18,6 +18,7 @@ mlflow:
 
 ingest:
   max_bad: 0.05             # the share of bad records above which nothing is written
+  strict: false             # true writes nothing if any file cannot be read
 
 suites: {}                  # name: [benchmark, benchmark], analysed together as well as apart
 

@@ -10,9 +10,10 @@ columns:
   replaced: {type: integer, about: "Keys that it had with another score."}
   unchanged: {type: integer, about: "Keys that it had with the same score."}
   duplicate: {type: integer, about: "Repeats of a key and score within this ingest."}
-  missing: {type: integer, about: "Records with an empty score."}
+  missing: {type: integer, about: "Records with an empty score or winner, and samples that ended in an error."}
   quarantined: {type: integer, about: "Records set aside in `quarantine`."}
   models: {type: integer, about: "Rows of `models` added or changed."}
   items: {type: integer, about: "Rows of `items` added or changed."}
+  unreadable: {type: integer, about: "Files that could not be read; `ingest_files` says why."}
   responses_version: {type: integer, about: "The Delta version of `responses` afterwards."}
   validation: {type: text, about: "The Great Expectations results, as JSON."}

@@ -7,3 +7,4 @@ columns:
   released: {type: date, about: "The date that places the model in a quarter.", synonyms: [release_date]}
   submitted: {type: date, about: "When a leaderboard received it. Drift uses this where no model has `released`."}
   parameters: {type: number, about: "Size, in one unit for all models.", minimum: 0}
+  family_inferred: {type: boolean, about: "True where `family` was worked out from the name."}

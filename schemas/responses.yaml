@@ -8,18 +8,22 @@ columns:
     default: default
     # Spark reads this partition value back as null.
     reserved: [__HIVE_DEFAULT_PARTITION__]
-    synonyms: [benchmark_name]
+    synonyms: [benchmark_name, dataset]
   item:
     type: text
     about: The item's identifier within its benchmark.
     required: true
-    synonyms: [item_id, question_id, instance_id, sample_id, doc_id]
+    synonyms: [item_id, question_id, instance_id, sample_id, doc_id, task_id, problem_id, example_id, qid]
   model: {type: text, about: "The model's name.", required: true, synonyms: [model_name, model_id]}
   metric: {type: text, about: "What the score measures.", default: score}
   judge: {type: text, about: "Who gave the score.", default: default}
   condition: {type: text, about: "The prompt or other setting.", default: default}
   trial: {type: text, about: "Which repetition this is.", default: "1"}
-  score: {type: number, about: "On the scale that `metrics` declares.", required: true, synonyms: [correct, is_correct]}
+  score:
+    type: number
+    about: On the scale that `metrics` declares.
+    required: true
+    synonyms: [correct, is_correct, accuracy, acc, resolved, passed]
   attempts: {type: integer, about: "The score is the mean of this many right/wrong attempts.", minimum: 1}
   answer: {type: text, about: "The option that the model chose."}
   ingest_id: {type: text, about: "The ingest that wrote this score."}

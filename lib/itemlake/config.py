@@ -38,6 +38,7 @@ class MlflowConfig(Section):
 
 class IngestConfig(Section):
     max_bad: float = Field(ge=0, le=1)
+    strict: bool
 
 
 class Config(Section):

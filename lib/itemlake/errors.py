@@ -19,3 +19,7 @@ class InsufficientData(ItemlakeError):
 
 class SetupError(ItemlakeError):
     """Something that the job needs is missing or cannot be reached."""
+
+
+class Unreadable(BadInput):
+    """A file is cut short, corrupt, past a limit or ambiguous. An ingest reports it and goes on with the others."""

@@ -34,6 +34,7 @@ class Column:
     required: bool = False
     default: Any = None
     minimum: float | None = None
+    choices: tuple[str, ...] = ()
     reserved: tuple[str, ...] = ()
     synonyms: tuple[str, ...] = ()
 

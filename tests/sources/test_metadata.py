@@ -4,12 +4,13 @@ import pytest
 
 from itemlake import BadInput
 from itemlake.sources.base import ReadOptions
+from itemlake.sources.discovery import metadata_file
 from itemlake.sources.metadata import read_metadata
-from itemlake.tables import tables
 
 
 def models(write, text, **options):
-    return read_metadata(write("models.csv", text), tables()["models"], ReadOptions(**options))
+    options = ReadOptions(**options)
+    return read_metadata(metadata_file(write("models.csv", text), "models", options), "models", options)
 
 
 @pytest.mark.parametrize(

@@ -10,11 +10,17 @@ from hypothesis import strategies as st
 
 import itemlake
 from itemlake import BadInput
-from itemlake.sources.base import MAX_RECORD_BYTES, ReadOptions
-from itemlake.sources.responses import checked_batches
+from itemlake.sources.base import ReadOptions
+from itemlake.sources.files import File
+from itemlake.sources.limits import MAX_ROW_BYTES
+from itemlake.sources.parts import PartReader
 
 CLEAN = "model,item,score\nm1,007,1\nm1,1e3,0.5\nNA,007,0\n"
 EXPECTED = [("m1", "007", 1.0), ("m1", "1e3", 0.5), ("NA", "007", 0.0)]
+
+
+def bad_rows(path):
+    return pa.concat_tables(PartReader(ReadOptions()).read(File(path, "csv"))).to_pandas().dropna(subset="reason")
 
 
 def triples(frame):
@@ -74,7 +80,7 @@ def test_flags_name_columns_and_scale(write):
 
 def test_bad_records_know_their_lines(write):
     text = 'title\nmodel,item,score\nm,"two\nlines",1\n\nm,short\nm,a,7\n"x\ny",b,1,extra\n,c,1\nm,d,high\n'
-    rows = pa.concat_tables(checked_batches(write("r.csv", text), ReadOptions())).to_pandas().dropna(subset="reason")
+    rows = bad_rows(write("r.csv", text))
     reasons = dict(zip(rows["line"], rows["reason"], strict=True))
     assert sorted(reasons) == [6, 7, 8, 10, 11]
     assert "2 fields" in reasons[6] and "'7' is outside" in reasons[7] and reasons[10] == "model is empty"
@@ -83,9 +89,9 @@ def test_bad_records_know_their_lines(write):
 
 def test_lines_stay_right_across_blocks(write):
     row = f"m,{'i' * 100},1\n"
-    count = 2 * MAX_RECORD_BYTES // len(row)
+    count = 2 * MAX_ROW_BYTES // len(row)
     path = write("r.csv", "model,item,score\n" + ("short\n" + row * (count // 2)) * 3 + "m,x,9\nshort\n")
-    rows = pa.concat_tables(checked_batches(path, ReadOptions())).to_pandas().dropna(subset="reason")
+    rows = bad_rows(path)
     step = count // 2 + 1
     assert sorted(rows["line"]) == [2, 2 + step, 2 + 2 * step, 2 + 3 * step, 3 + 3 * step]
 
@@ -105,7 +111,7 @@ def test_lines_stay_right_across_blocks(write):
         ("r.csv", 'model,item,score\nm,"i,1\nm,j,1\nm,k,1\n', "line 2: a quote opens"),
         ("r.csv", 'model,item,score,answer\nm,i,1,"A\nm,j,1,B\nm,k,1,C\n', "line 2: a quote opens"),
         ("r.csv", "benchmark,model,item,score\n__HIVE_DEFAULT_PARTITION__,m,i,1\n", "reserved"),
-        ("r.jsonl", '[{"model": "m"}]', "one object a line"),
+        ("r.jsonl", "1\n2\n", "one object a line"),
         ("r.parquet", "PAR1 cut short", "Cannot read"),
         ("r.dat", CLEAN, "--format"),
     ],
@@ -117,7 +123,7 @@ def test_bad_input_names_its_cause(write, name, text, message):
 
 def test_an_overlong_record_is_refused(write):
     with pytest.raises(BadInput, match="8 MiB"):
-        itemlake.read(write("r.jsonl", "[" * (MAX_RECORD_BYTES + 1)))
+        itemlake.read(write("r.jsonl", "{" * (MAX_ROW_BYTES + 1)))
 
 
 def test_a_comma_that_could_mean_thousands_is_not_guessed(write):

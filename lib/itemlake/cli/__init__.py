@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from itemlake.cli import data, fits, platform, studies
+from itemlake.cli import fits, ingest, platform, query, studies
 from itemlake.errors import ItemlakeError
 
 app = typer.Typer(
@@ -17,9 +17,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for _command in (
-    data.ingest,
+    ingest.ingest,
     fits.run,
-    data.query,
+    query.query,
     platform.ui,
     fits.demo,
     studies.sparsity,

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from itemlake.cli import terminal
-from itemlake.cli.data import pair, show_ingest
+from itemlake.cli.ingest import pair, show_ingest
 from itemlake.cli.options import ConfigFile, Json, Lake
 from itemlake.errors import BadInput
 

@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, replace
@@ -11,26 +11,25 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-import pyarrow as pa
-
 from itemlake.config import Config
 from itemlake.errors import BadInput
-from itemlake.lake.store import Store, overlay
-from itemlake.sources.base import MetricScale, ReadOptions
-from itemlake.sources.discovery import METADATA_TABLES, Discovery, discover
-from itemlake.sources.metadata import read_metadata
-from itemlake.sources.responses import COLUMNS, checked_batches
-from itemlake.sources.screening import no_scores, screen, too_many_bad
-from itemlake.tables import tables
+from itemlake.lake.changes import Changes, Metadata
+from itemlake.lake.store import Store
+from itemlake.sources import remarks
+from itemlake.sources.base import ReadOptions
+from itemlake.sources.catalogue import scale_in
+from itemlake.sources.checked import KINDS
+from itemlake.sources.discovery import Discovery, Skip, discover
+from itemlake.sources.facts import Facts
+from itemlake.sources.screening import describe, too_many_bad
+from itemlake.sources.survey import Survey, identified, require_few_bad, require_something, survey
 
 if TYPE_CHECKING:
     from itemlake.lake.batch import Batch
 
 # A batch this small is judged before the JVM starts. Reading a larger one twice would cost more than it saves.
-_PREFLIGHT_RECORDS = 300_000
-# Metadata that a file of responses may carry on its rows.
-_CARRIED = {"models": ("family", "lineage", "released", "submitted", "parameters"), "items": ("subtask", "text", "key")}
+_PREFLIGHT_RECORDS, _PREFLIGHT_BYTES = 300_000, 32 * 2**20
+_FLAGS = {"models": "--models", "items": "--items", "model_aliases": "--aliases"}
 
 
 @dataclass
@@ -44,11 +43,14 @@ class Counts:
     quarantined: int = 0
     models: int = 0
     items: int = 0
+    unreadable: int = 0
 
 
 @dataclass
 class IngestReport:
-    ingest_id: str
+    """A dry run has no id, and does not tell inserted from replaced or unchanged."""
+
+    ingest_id: str | None
     counts: Counts = field(default_factory=Counts)
     benchmarks: list[str] = field(default_factory=list)
     causes: list[str] = field(default_factory=list)
@@ -61,41 +63,43 @@ def ingest(
     options: ReadOptions,
     metadata_files: Mapping[str, Path | None] | None = None,
     say: Callable[[str], None] = lambda stage: None,
+    dry_run: bool = False,
 ) -> IngestReport:
     store = Store.at(config.lake)
     store.require_writable()
     say("Checking the files")
-    options = replace(options, known_scales=_known_scales(store))
-    found = _discover(paths, options, metadata_files or {})
-    metadata = {table: _read_metadata(found, table, options) for table in METADATA_TABLES}
-    _preflight(found, options, config.ingest.max_bad)
-    report = IngestReport(uuid.uuid4().hex, notes=_notes(found))
-    validation: list[dict[str, Any]] = []
-    with ExitStack() as stack:
-        batch = None
-        if found.responses:
-            batch = _start_batch(config, list(found.responses), options, say)
-            stack.callback(batch.release)
-            say("Validating with Great Expectations")
-            validation = _gate(batch, config.ingest.max_bad)
-        metrics = batch.metrics if batch else []
-        report.benchmarks = sorted({benchmark for benchmark, _ in metrics})
-        benchmarks = report.benchmarks or {benchmark for benchmark, _ in options.known_scales}
-        metadata["items"] = [_with_benchmark(frame, benchmarks) for frame in metadata["items"]]
+    scales = {
+        (row["benchmark"], row["metric"]): scale_in(row) for row in store.dataset("metrics").to_table().to_pylist()
+    }
+    options = replace(options, known_scales=scales)
+    found = _discover(store, paths, options, metadata_files or {})
+    _require_all_readable(config, found.skipped)
+    metadata, files = Metadata.read(found, options), found.of(*KINDS)
+    if dry_run or sum(file.path.stat().st_size for file in files) < _PREFLIGHT_BYTES:
+        whole = survey(files, options, store.frame("harness_runs"), None if dry_run else _PREFLIGHT_RECORDS)
+        preview = whole and _preview(config, store, found, metadata, whole)
+        if preview and dry_run:
+            return preview
 
-        stack.enter_context(store.exclusive("ingest"))
+    ingest_id, facts = uuid.uuid4().hex, Facts()
+    with store.exclusive("ingest"), ExitStack() as stack:
+        batches = _read_in_spark(config, store, found, options, facts, say, stack) if files else []
+        report = IngestReport(ingest_id, benchmarks=sorted({name for one in batches for name in one.benchmarks}))
+        for name in ("read", "missing", "duplicate", "quarantined"):
+            setattr(report.counts, name, sum(getattr(batch, name) for batch in batches))
+        say("Validating with Great Expectations")
+        validation = [result for batch in batches if batch.read for result in _gate(batch, config.ingest.max_bad)]
+        changes = _changes(config, store, found, metadata, facts, report)
+
         say("Writing to Delta")
-        _declare_metrics(store, metrics, options)
-        for table, frames in metadata.items():
-            if frames:
-                setattr(report.counts, table, store.upsert(table, overlay(frames, list(tables()[table].key))))
-        if batch is not None:
-            _write(batch, store, report)
-        sources = [*found.responses, *(file for files in found.metadata.values() for file in files)]
+        changed = changes.write(ingest_id)
+        report.counts.models, report.counts.items = changed["models"], changed["items"]
+        for batch in batches:
+            _write(batch, store, ingest_id, report)
         record = {
-            "ingest_id": report.ingest_id,
+            "ingest_id": ingest_id,
             "time": datetime.now(UTC),
-            "sources": json.dumps([str(file.resolve()) for file in sources], ensure_ascii=False),
+            "sources": json.dumps([str(file.resolved()) for file in found.files], ensure_ascii=False),
             "status": "ok",
             "responses_version": store.version("responses"),
             "validation": json.dumps({"success": True, "results": validation}),
@@ -104,66 +108,78 @@ def ingest(
     return report
 
 
-def _known_scales(store: Store) -> dict[tuple[str, str], MetricScale]:
-    return {
-        (row.benchmark, row.metric): MetricScale(row.minimum, row.maximum, row.higher_is_better)
-        for row in store.frame("metrics").itertuples()
-    }
-
-
-def _discover(paths: Sequence[str | Path], options: ReadOptions, named: Mapping[str, Path | None]) -> Discovery:
+def _discover(
+    store: Store, paths: Sequence[str | Path], options: ReadOptions, named: Mapping[str, Path | None]
+) -> Discovery:
     files = {table: file for table, file in named.items() if file is not None}
     for table, file in files.items():
         if not file.is_file():
-            raise BadInput(f"--{table} {file}: there is no such file.")
+            raise BadInput(f"{_FLAGS[table]} {file}: there is no such file.")
     if not paths and not files:
         raise BadInput("Name at least one file, folder or glob to ingest.")
-    return discover(paths, options, files)
+    found = discover(paths, options, files)
+    if found.of("preferences"):
+        rows = store.frame("ingest_files").dropna(subset="source").itertuples()
+        earlier = {name: row.source for row in rows for name in (row.file, row.content_hash)}
+        found.files = [identified(file, earlier) for file in found.files]
+    return found
 
 
-def _read_metadata(found: Discovery, table: str, options: ReadOptions) -> list[pd.DataFrame]:
-    """Later frames win, so a file of metadata overrides what the responses carry."""
-    carriers = [file for file, columns in found.responses.items() if set(columns) & set(_CARRIED[table])]
-    return [
-        *(read_metadata(file, tables()[table], options, only=_CARRIED[table]) for file in carriers),
-        *(read_metadata(file, tables()[table], options) for file in found.metadata[table]),
-    ]
+def _require_all_readable(config: Config, skipped: list[Skip]) -> None:
+    if config.ingest.strict and (failures := remarks.what_failed(skipped)):
+        raise BadInput(f"Nothing was written, because of --strict. {failures[0].replace(', and left out whole', '')}")
 
 
-def _preflight(found: Discovery, options: ReadOptions, max_bad: float) -> None:
-    batches, records = [], 0
-    for file in found.responses:
-        for batch in checked_batches(file, options):
-            batches.append(batch)
-            records += len(batch)
-            if records > _PREFLIGHT_RECORDS:
-                return
-    if batches:
-        good, _ = screen(pa.concat_tables(batches), max_bad)
-        _refuse_rescaling(set(zip(good["benchmark"], good["metric"], strict=True)), options)
+def _changes(
+    config: Config, store: Store, found: Discovery, metadata: Metadata, facts: Facts, report: IngestReport
+) -> Changes:
+    _require_all_readable(config, facts.unreadable)
+    require_something(found, facts, report.counts.read, report.counts.missing)
+    changes = Changes(store, found, metadata, facts, report.benchmarks)
+    report.notes, report.counts.unreadable = changes.remarks(), sum(skip.unreadable for skip in changes.skipped)
+    return changes
 
 
-def _notes(found: Discovery) -> list[str]:
-    used = {*COLUMNS, *(name for names in _CARRIED.values() for name in names)}
-    unused = sorted({name for columns in found.responses.values() for name in columns} - used)
-    notes = [f"Columns not kept: {', '.join(unused[:12])}"] if unused else []
-    if found.skipped:
-        names = ", ".join(file.name for file in found.skipped[:5]) + (", ..." if len(found.skipped) > 5 else "")
-        notes.append(f"Files of other formats, not read ({len(found.skipped)}): {names}")
-    return notes
+def _preview(config: Config, store: Store, found: Discovery, metadata: Metadata, whole: Survey) -> IngestReport:
+    require_few_bad(whole.by_table.values(), config.ingest.max_bad)
+    report = IngestReport(None)
+    for rows in whole.by_table.values():
+        report.counts.read += rows.read
+        report.counts.missing += rows.missing
+        report.counts.quarantined += len(rows.bad)
+        report.counts.duplicate += rows.read - rows.missing - len(rows.bad) - len(rows.good)
+        report.benchmarks = sorted({*report.benchmarks, *rows.good["benchmark"].unique()})
+        report.causes += describe(rows.bad)
+    _changes(config, store, found, metadata, whole.facts, report)
+    return report
 
 
-def _start_batch(config: Config, files: list[Path], options: ReadOptions, say: Callable[[str], None]) -> "Batch":
+def _read_in_spark(
+    config: Config,
+    store: Store,
+    found: Discovery,
+    options: ReadOptions,
+    facts: Facts,
+    say: Callable[[str], None],
+    stack: ExitStack,
+) -> list["Batch"]:
     from itemlake.lake.batch import Batch
     from itemlake.lake.spark import spark_session
 
+    batches = []
     with ThreadPoolExecutor(1) as background:
         # Great Expectations takes as long to import as the JVM takes to start.
         background.submit(import_module, "itemlake.lake.quality")
         say("Starting Spark")
         spark = spark_session(config.spark)
-        say(f"Reading {len(files):,} file{'s' * (len(files) > 1)}")
-        return Batch(spark, files, options)
+        # Executors do not share this process's working folder.
+        options = replace(options, split_ids=[path.resolve() for path in options.split_ids])
+        for name, kind in KINDS.items():
+            if files := found.of(name):
+                say(f"Reading {remarks.counted(len(files), 'file')} of {name}")
+                batches.append(Batch(spark, kind, files, options, facts, store.frame("harness_runs")))
+                stack.callback(batches[-1].release)
+    return batches
 
 
 def _gate(batch: "Batch", max_bad: float) -> list[dict[str, Any]]:
@@ -172,55 +188,18 @@ def _gate(batch: "Batch", max_bad: float) -> list[dict[str, Any]]:
     share = quality.judge_batch(batch.records, max_bad)
     if not share.passed:
         raise too_many_bad(batch.quarantined, batch.read, max_bad, batch.first_causes())
-    if not batch.keys and not batch.quarantined:
-        raise no_scores()
-    rules = quality.judge_accepted(batch.accepted)
+    rules = quality.judge_accepted(batch.accepted, batch.kind.table)
     if not rules.passed:
         failed = ", ".join(f"{one['expectation']} on {one['column']}" for one in rules.results if not one["success"])
-        raise BadInput(f"The batch breaks the rules of `responses`: {failed}. Nothing was written.")
+        raise BadInput(f"The batch breaks the rules of `{batch.kind.table.name}`: {failed}. Nothing was written.")
     return share.results + rules.results
 
 
-def _with_benchmark(items: pd.DataFrame, benchmarks: Collection[str]) -> pd.DataFrame:
-    if "benchmark" in items:
-        return items
-    if len(benchmarks) != 1:
-        raise BadInput("The items do not say which benchmark they belong to. Add that column, or pass --benchmark.")
-    return items.assign(benchmark=next(iter(benchmarks)))
-
-
-def _refuse_rescaling(metrics: Collection[tuple[str, str]], options: ReadOptions) -> None:
-    for key in sorted(metrics):
-        known, scale = options.known_scales.get(key), options.scale_of(*key)
-        if known is not None and known != scale:
-            raise BadInput(
-                f"The lake holds {key[1]!r} of {key[0]!r} on the scale {known}, not {scale}. "
-                "Convert the scores, or ingest them under another benchmark or metric."
-            )
-
-
-def _declare_metrics(store: Store, metrics: list[tuple[str, str]], options: ReadOptions) -> None:
-    # Read again under the lock, since another ingest may have finished meanwhile.
-    known = _known_scales(store)
-    for key in metrics:
-        _refuse_rescaling([key], replace(options, scale=options.scale_of(*key), known_scales=known))
-    led = {benchmark for benchmark, _ in known}
-    rows = []
-    for benchmark, metric in (key for key in metrics if key not in known):
-        scale = asdict(options.scale_of(benchmark, metric))
-        rows.append({"benchmark": benchmark, "metric": metric, "primary": benchmark not in led} | scale)
-        led.add(benchmark)
-    if rows:
-        store.append("metrics", rows)
-
-
-def _write(batch: "Batch", store: Store, report: IngestReport) -> None:
-    counts = report.counts
-    counts.read, counts.missing = batch.read, batch.missing
-    counts.duplicate, counts.quarantined = batch.duplicate, batch.quarantined
+def _write(batch: "Batch", store: Store, ingest_id: str, report: IngestReport) -> None:
     if batch.quarantined:
-        batch.write_quarantine(store, report.ingest_id)
-        report.causes = batch.first_causes()
-    if batch.keys:
-        counts.inserted, counts.replaced = batch.merge(store, report.ingest_id)
-    counts.unchanged = batch.keys - counts.inserted - counts.replaced
+        batch.write_quarantine(store, ingest_id)
+        report.causes += batch.first_causes()
+    inserted, replaced = batch.merge(store, ingest_id) if batch.keys else (0, 0)
+    report.counts.inserted += inserted
+    report.counts.replaced += replaced
+    report.counts.unchanged += batch.keys - inserted - replaced

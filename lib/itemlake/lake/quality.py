@@ -1,4 +1,4 @@
-"""The Great Expectations gate. Its suites derive from `schemas/responses.yaml`."""
+"""The Great Expectations gate. Its suites derive from `schemas/`."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame
 
 from itemlake.errors import ItemlakeError
 from itemlake.offline import turn_telemetry_off
-from itemlake.tables import tables
+from itemlake.tables import Table
 
 turn_telemetry_off()
 
@@ -29,18 +29,19 @@ def judge_batch(records: DataFrame, max_bad: float) -> Verdict:
     return _validate("batch", records, [expect.ExpectColumnValuesToBeNull(column="reason", mostly=mostly)])
 
 
-def judge_accepted(rows: DataFrame) -> Verdict:
+def judge_accepted(rows: DataFrame, table: Table) -> Verdict:
     """Whether every row about to be written obeys the table's rules, whatever its reader claimed."""
-    table = tables()["responses"]
     suite = [expect.ExpectColumnValuesToBeBetween(column="scaled_score", min_value=0, max_value=1)]
     for column in table.columns.values():
         if column.required or column.name in table.key:
             suite.append(expect.ExpectColumnValuesToNotBeNull(column=column.name))
         if column.minimum is not None:
             suite.append(expect.ExpectColumnValuesToBeBetween(column=column.name, min_value=column.minimum))
+        if column.choices:
+            suite.append(expect.ExpectColumnValuesToBeInSet(column=column.name, value_set=list(column.choices)))
         if column.reserved:
             suite.append(expect.ExpectColumnValuesToNotBeInSet(column=column.name, value_set=list(column.reserved)))
-    return _validate("responses", rows, suite)
+    return _validate(table.name, rows, suite)
 
 
 def _validate(name: str, frame: DataFrame, expectations: list[Any]) -> Verdict:

@@ -6,7 +6,8 @@ import duckdb
 import pyarrow as pa
 
 from itemlake.errors import BadInput
-from itemlake.lake.store import Store
+from itemlake.lake.store import Store, conform
+from itemlake.sources.model_names import merged_models
 from itemlake.tables import SCHEMAS, tables
 
 _READING = {duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN}
@@ -51,8 +52,27 @@ def _define_views(connection: duckdb.DuckDBPyConnection, store: Store, statement
             continue
         # A table that the statement does not name is never opened, but can still be listed and suggested.
         rows = store.dataset(name) if name in words else table.arrow_schema.empty_table()
+        if name in ("responses", "preferences", "models") and name in words and (aliases := store.aliases()):
+            _define_under_aliases(connection, name, rows, aliases)
+            continue
         if table.analysis is None:
             connection.register(name, rows)
             continue
         for view, fits in ((name, "current_fits"), (f"{name}_history", "fits WHERE status = 'ok'")):
             connection.from_arrow(rows).filter(f"fit_id IN (SELECT fit_id FROM {fits})").create_view(view)
+
+
+def _define_under_aliases(
+    connection: duckdb.DuckDBPyConnection, name: str, rows: pa.dataset.Dataset, aliases: dict[str, str]
+) -> None:
+    if name == "models":
+        connection.register(name, conform(name, merged_models(rows.to_table().to_pandas(), aliases), keep_further=True))
+        return
+    connection.register(f"{name}_as_written", rows)
+    connection.register("resolved_aliases", pa.table({"alias": list(aliases), "meant": list(aliases.values())}))
+    renames = ", ".join(
+        f"coalesce((SELECT meant FROM resolved_aliases WHERE alias = {column}), {column}) AS {column}"
+        for column in ("model", "model_a", "model_b")
+        if column in rows.schema.names
+    )
+    connection.execute(f"CREATE TEMP VIEW {name} AS SELECT * REPLACE ({renames}) FROM {name}_as_written")

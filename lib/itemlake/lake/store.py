@@ -1,6 +1,7 @@
 """A lake's tables, read and written without a JVM."""
 
 import os
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,9 +16,11 @@ from deltalake import DeltaTable, write_deltalake
 from filelock import FileLock, Timeout
 
 from itemlake.errors import BadInput, ItemlakeError
+from itemlake.sources.metadata import overlay
+from itemlake.sources.model_names import resolved_aliases
 from itemlake.tables import tables
 
-INPUT_TABLES = ("responses", "models", "items", "metrics")
+INPUT_TABLES = ("responses", "preferences", "models", "model_aliases", "items", "metrics")
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,7 @@ class Store:
         if self.folder is None:
             yield
             return
+        is_new = not self.folder.exists()
         lock = FileLock(self.folder / f".{job}.lock")
         try:
             lock.acquire(blocking=False)
@@ -74,6 +78,9 @@ class Store:
         try:
             yield
         finally:
+            # A job that wrote nothing leaves no lake behind.
+            if is_new and list(self.folder.iterdir()) == [Path(lock.lock_file)]:
+                shutil.rmtree(self.folder)
             lock.release()
 
     def open(self, table: str, version: int | None = None) -> DeltaTable | None:
@@ -130,16 +137,18 @@ class Store:
             for frame in (before, after)
         )
         if new - old:
-            arrow = conform(table, after, keep_further=True)
-            write_deltalake(
-                self.uri(table), arrow, mode="overwrite", schema_mode="overwrite", description=tables()[table].about
-            )
+            self.replace(table, after)
         return len(new - old)
 
+    def replace(self, table: str, rows: pd.DataFrame) -> None:
+        arrow = conform(table, rows, keep_further=True)
+        write_deltalake(
+            self.uri(table), arrow, mode="overwrite", schema_mode="overwrite", description=tables()[table].about
+        )
 
-def overlay(frames: Sequence[pd.DataFrame], key: list[str]) -> pd.DataFrame:
-    """For each key, the last value that is not empty in each column."""
-    return pd.concat([frame.astype(object) for frame in frames]).groupby(key, as_index=False).last()
+    def aliases(self, versions: Mapping[str, int] | None = None) -> dict[str, str]:
+        rows = self.dataset("model_aliases").to_table() if versions is None else self.pinned("model_aliases", versions)
+        return resolved_aliases({row["alias"]: row["model"] for row in rows.to_pylist()})
 
 
 def conform(table: str, frame: pd.DataFrame, keep_further: bool = False) -> pa.Table:

@@ -159,7 +159,7 @@ def calibrate(
 def _diagnose(result: Fit, parts: np.ndarray) -> dict[str, Any]:
     responses, solution = result.responses, result.solution
     agreement, spread = selection.agreement(result), result.theta.var()
-    warnings = []
+    warnings = list(responses.cautions)
     if not solution.converged:
         warnings.append(f"The fit had not settled after {len(solution.trace) - 1} passes.")
     if parts.max() > 1:

@@ -64,6 +64,8 @@ class Responses:
     scale: Scale = field(default_factory=Scale)
     # The chosen options as integer codes, laid out like `scores`, with NaN where unknown.
     answers: np.ndarray | None = None
+    # What a result on these data should warn of.
+    cautions: tuple[str, ...] = ()
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, scale: Scale | tuple[float, float] | None = None) -> "Responses":
@@ -72,7 +74,7 @@ class Responses:
         Several rows for one cell (trials, judges, conditions) are averaged; right/wrong ones count as attempts.
         """
         _check_frame(frame)
-        scale = _as_scale(scale or frame.attrs.get("scale"))
+        scale = _as_scale(scale or _scale_as_read(frame))
         scores = scale.to_unit(_numbers(frame["score"]))
         _check_range(scores, scale)
         (rows, models), (columns, items) = _codes(frame["model"]), _codes(frame["item"])
@@ -91,7 +93,9 @@ class Responses:
             answers = np.where(codes < 0, np.nan, codes)
         means = scores[first] if len(cells) == len(cell) else np.bincount(position, scores * weights) / totals
         index = (cells // len(items), cells % len(items))
-        return cls(models, items, means, totals if are_counts else None, index, scale, answers)._compact()
+        return cls(
+            models, items, means, totals if are_counts else None, index, scale, answers, _cautions(frame)
+        )._compact()
 
     @classmethod
     def from_matrix(
@@ -291,6 +295,25 @@ def _check_frame(frame: pd.DataFrame) -> None:
             raise BadInput(f"The data hold more than one {name} ({found}). Pass one at a time.")
     if frame[["model", "item"]].isna().any(axis=None):
         raise BadInput("Some rows have no model or no item.")
+
+
+def _cautions(frame: pd.DataFrame) -> tuple[str, ...]:
+    if "condition" not in frame or frame["condition"].nunique() < 2:
+        return ()
+    met = frame[["model", "condition"]].drop_duplicates()
+    if len(met) == met["model"].nunique() * met["condition"].nunique():
+        return ()
+    shown = "; ".join(map(str, met["condition"].unique()[:3]))
+    return (f"The models did not all run under the same conditions ({shown}), which may explain some differences.",)
+
+
+def _scale_as_read(frame: pd.DataFrame) -> Scale | None:
+    """`itemlake.read` leaves each metric's scale on the frame."""
+    for metric in frame.attrs.get("metrics", ()) if len(frame) else ():
+        is_this = all(name not in frame or frame[name].iloc[0] == metric[name] for name in ("benchmark", "metric"))
+        if is_this and metric["minimum"] is not None:
+            return Scale(metric["minimum"], metric["maximum"], metric["higher_is_better"])
+    return None
 
 
 def _as_scale(scale: Scale | tuple[float, float] | None) -> Scale:

@@ -13,6 +13,7 @@ from itemlake.config import Config, Section, validated
 from itemlake.errors import BadInput
 from itemlake.lake.inventory import Holding, holdings
 from itemlake.lake.store import Store
+from itemlake.sources.model_names import merged_models
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ def plan(
 ) -> list[Partition]:
     versions = store.pin()
     models, items, metrics = (store.pinned(name, versions).to_pandas() for name in ("models", "items", "metrics"))
+    aliases = store.aliases(versions)
+    models = merged_models(models, aliases).drop(columns="family_inferred")
     scopes = _scopes(holdings(store, versions), metrics, suites)
     names = list(dict.fromkeys(name for name, _ in scopes))
     for name in benchmarks:
@@ -64,14 +67,18 @@ def plan(
             continue
         members = {part.benchmark: part.metric for part in parts}
         data = [(part.benchmark, part.digest, scales.loc[part.benchmark, part.metric].tolist()) for part in parts]
-        present = {model for part in parts for model in part.models}
+        written = {model for part in parts for model in part.models}
+        present = {aliases.get(model, model) for model in written}
+        merges = {model: aliases[model] for model in written & aliases.keys()}
         model_digests = _column_digests(models[models["model"].isin(present)], ["model"])
-        item_digests = _column_digests(items[items["benchmark"].isin(members)], ["benchmark", "item"])
+        item_digests = _column_digests(
+            items[items["benchmark"].isin(members)].drop(columns="content_hash"), ["benchmark", "item"]
+        )
         rows = sum(part.rows for part in parts)
         for analysis, settings in analyses:
             for cohort in dict.fromkeys(analysis.cohorts(settings)):
                 depends_on = [
-                    (analysis.name, analysis.version, settings.model_dump(mode="json"), cohort, data),
+                    (analysis.name, analysis.version, settings.model_dump(mode="json"), cohort, data, merges),
                     _used(model_digests, analysis.model_columns(settings, cohort)),
                     _used(item_digests, analysis.item_columns(settings, cohort)),
                 ]

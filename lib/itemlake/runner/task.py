@@ -12,6 +12,7 @@ from itemlake.analyses.base import Inputs, Output, Work
 from itemlake.errors import BadInput, InsufficientData, ItemlakeError
 from itemlake.lake.store import Store
 from itemlake.runner.plan import Partition
+from itemlake.sources.model_names import merged_models
 
 if TYPE_CHECKING:
     from itemlake.measure.responses import Responses
@@ -61,8 +62,13 @@ def _responses(store: Store, versions: Mapping[str, int], benchmark: str, metric
 
     where = {"benchmark": [benchmark], "metric": [metric]}
     (scale,) = store.pinned("metrics", versions, where, ["minimum", "maximum", "higher_is_better"]).to_pylist()
-    rows = store.pinned("responses", versions, where, ["model", "item", "score", "attempts", "answer"])
-    return Responses.from_frame(rows.to_pandas(strings_to_categorical=True), Scale(**scale))
+    if scale["minimum"] is None:
+        raise InsufficientData(f"The scale of {metric} is not known. Ingest it again with --scale '{metric}=MIN:MAX'.")
+    columns = ["model", "item", "score", "attempts", "answer", "condition"]
+    rows = store.pinned("responses", versions, where, columns).to_pandas(strings_to_categorical=True)
+    if aliases := store.aliases(versions):
+        rows["model"] = rows["model"].map(lambda name: aliases.get(name, name))
+    return Responses.from_frame(rows, Scale(**scale))
 
 
 def _load(store: Store, partition: Partition, device: str) -> Inputs:
@@ -77,12 +83,13 @@ def _load(store: Store, partition: Partition, device: str) -> Inputs:
         responses = parts[partition.benchmark]
     else:
         responses, items = Responses.pool(parts), _pooled_items(items, parts)
-    models = read("models", model=responses.models.tolist()).to_pandas()
+    models = merged_models(read("models").to_pandas(), store.aliases(partition.versions))
+    models = models[models["model"].isin(responses.models)].drop(columns="family_inferred")
     analysis, chosen = partition.analysis, (partition.settings, partition.cohort)
     return Inputs(
         responses,
         _keep(models, "model", analysis.model_columns(*chosen)),
-        _keep(items.drop(columns="benchmark"), "item", analysis.item_columns(*chosen)),
+        _keep(items.drop(columns=["benchmark", "content_hash"]), "item", analysis.item_columns(*chosen)),
         partition.cohort,
         device,
     )

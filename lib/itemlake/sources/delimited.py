@@ -3,7 +3,7 @@
 import csv
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -11,12 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from itemlake.errors import BadInput
-from itemlake.sources.base import MAX_RECORD_BYTES, Format, RawBatch, Source, record_too_long
-from itemlake.sources.text import encoding_of, lines_of
+from itemlake.errors import Unreadable
+from itemlake.sources.base import Format, RawBatch, Source
+from itemlake.sources.limits import MAX_ROW_BYTES, too_long
+from itemlake.sources.text import encoding_of, is_gzip, lines_of
 
 _SEPARATORS = ",;\t|"
-_HEADER_WITHIN_LINES = 50
+HEADER_WITHIN_LINES = 50
 _LINE_BREAK = r"\r\n|\r|\n"
 
 
@@ -27,20 +28,36 @@ class _Header:
     names: list[str]
 
 
+def header_merit(source: Source, names: list[str]) -> tuple[int, bool]:
+    """The first row of the highest merit is the header: the most columns that we know, and more than a title."""
+    is_row = sum(bool(name.strip()) for name in names) > 1
+    return source.known_names(names) * is_row, is_row
+
+
+def _lines(source: Source) -> Iterator[str]:
+    return lines_of(source.path, source.options.encoding, MAX_ROW_BYTES)
+
+
+def _split(line: str, separator: str) -> list[str]:
+    try:
+        return next(csv.reader([line], delimiter=separator))
+    except csv.Error:  # a field too long to be a name
+        return []
+
+
 def _find_header(source: Source) -> _Header | None:
-    """The first line, and the separator, that give the most columns we know."""
     candidates = [
-        _Header(number, separator, next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator)))
-        for number, line in enumerate(islice(lines_of(source), _HEADER_WITHIN_LINES), start=1)
+        _Header(number, separator, _split(line, separator))
+        for number, line in enumerate(islice(_lines(source), HEADER_WITHIN_LINES), start=1)
         for separator in _SEPARATORS
         if line.strip()
     ]
-    return max(candidates, key=lambda one: (source.known_names(one.names), len(one.names) > 1), default=None)
+    return max(candidates, key=lambda one: header_merit(source, one.names), default=None)
 
 
 def _read(source: Source) -> Iterator[RawBatch]:
     header = _find_header(source)
-    if header is None:
+    if header is None or not header.names:
         return
     misshapen: list[pyarrow.csv.InvalidRow] = []
 
@@ -52,13 +69,13 @@ def _read(source: Source) -> Iterator[RawBatch]:
     positions = [str(position) for position in range(len(header.names))]
     try:
         reader = pyarrow.csv.open_csv(
-            source.path,
+            pa.input_stream(source.path, "gzip" if is_gzip(source.path) else None),
             read_options=pyarrow.csv.ReadOptions(
                 use_threads=False,
-                block_size=MAX_RECORD_BYTES,
+                block_size=MAX_ROW_BYTES,
                 skip_rows=header.line - 1,
                 column_names=positions,
-                encoding=encoding_of(source),
+                encoding=encoding_of(source.path, source.options.encoding),
             ),
             parse_options=pyarrow.csv.ParseOptions(
                 delimiter=header.separator,
@@ -74,18 +91,18 @@ def _read(source: Source) -> Iterator[RawBatch]:
             last_value = batch.columns[-1][-1].as_py() if len(batch) else last_value
             yield _raw_batch(source, header, pa.table(batch), counter)
         # Arrow lets the end of the file close a quote.
-        if "\n" in last_value and not deque(lines_of(source), maxlen=1)[0].rstrip().endswith('"'):
+        if "\n" in last_value and not deque(_lines(source), maxlen=1)[0].rstrip().endswith('"'):
             raise _unclosed_quote(source, counter.line - 1 - last_value.count("\n"))
         yield _raw_batch(source, header, reader.schema.empty_table(), counter)
     except pa.ArrowInvalid as error:
         if "straddl" in str(error):
-            raise record_too_long(source.path) from None
+            raise too_long(source.path, MAX_ROW_BYTES) from None
         raise
 
 
-def _unclosed_quote(source: Source, line: int) -> BadInput:
+def _unclosed_quote(source: Source, line: int) -> Unreadable:
     """Fatal, because all the lines that the quote swallowed would pass as one record."""
-    return BadInput(f"{source.path}, line {line}: a quote opens and never closes.")
+    return Unreadable(f"{source.path}, line {line}: a quote opens and never closes.")
 
 
 class _LineCounter:
@@ -127,15 +144,22 @@ def _raw_batch(source: Source, header: _Header, records: pa.Table, counter: _Lin
     # Identifiers keep their spaces, unless the header shows that the file was typed as `a, b, c`.
     if any(name != name.strip() for name in header.names):
         columns = [pc.utf8_trim_whitespace(column) for column in columns]
-    # Files joined end to end repeat their header.
-    is_header = np.logical_and.reduce(
-        [
-            pc.equal(pc.utf8_trim(column, " \t\ufeff"), name.strip()).to_numpy()
-            for column, name in zip(columns, header.names, strict=True)
-        ]
-    )
-    keep = ~is_header & (lines != header.line)
-    return RawBatch(pa.table(columns, names=header.names).filter(keep), pa.array(lines[keep]), broken)
+    keep = lines != header.line
+    records = pa.table(columns, names=header.names).filter(keep)
+    return without_headers(source, RawBatch(records, pa.array(lines[keep]), broken))
 
 
-CSV = Format("csv", (".csv", ".tsv"), _read)
+def without_headers(source: Source, batch: RawBatch) -> RawBatch:
+    """Files joined end to end repeat their header. In a bare matrix, a row like the first is data."""
+    names = batch.records.column_names
+    if not source.known_names(names):
+        return batch
+    is_header = np.ones(len(batch.lines), dtype=bool)
+    for column, name in zip(batch.records.columns, names, strict=True):
+        is_header &= pc.equal(pc.utf8_trim(column, " \t\ufeff"), name.strip()).to_numpy()
+        if not is_header.any():
+            return batch
+    return replace(batch, records=batch.records.filter(~is_header), lines=batch.lines.filter(~is_header))
+
+
+CSV = Format("csv", lambda peek: peek.suffix in (".csv", ".tsv"), _read, None)

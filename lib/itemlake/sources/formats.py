@@ -1,77 +1,83 @@
-"""Choosing a file's reader, and putting its columns under our names."""
+"""The known formats, and which one a file is in."""
 
+import zipfile
+import zlib
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
+from contextlib import contextmanager
+from functools import cache
+from importlib.metadata import entry_points
 from pathlib import Path
+from xml.etree.ElementTree import ParseError
 
 import pyarrow as pa
 
-from itemlake.errors import BadInput
-from itemlake.sources.base import Format, RawBatch, ReadOptions, Source, plain_name
+from itemlake.errors import BadInput, SetupError, Unreadable
+from itemlake.sources.base import Format, Peek
 from itemlake.sources.delimited import CSV
+from itemlake.sources.delta_table import DELTA
+from itemlake.sources.excel import EXCEL
 from itemlake.sources.json_lines import JSON_LINES
+from itemlake.sources.json_values import MISSHAPEN, describe_fault
+from itemlake.sources.logs.alpaca_eval import ALPACA_EVAL
+from itemlake.sources.logs.arena_hard import ARENA_HARD
+from itemlake.sources.logs.every_eval_ever import EVERY_EVAL_EVER
+from itemlake.sources.logs.helm import HELM
+from itemlake.sources.logs.inspect_ai import INSPECT
+from itemlake.sources.logs.lighteval import LIGHTEVAL
+from itemlake.sources.logs.lm_eval import LM_EVAL
+from itemlake.sources.logs.openeval import OPENEVAL
+from itemlake.sources.logs.py_irt import PY_IRT
+from itemlake.sources.logs.swe_bench import SWE_BENCH
 from itemlake.sources.parquet import PARQUET
-from itemlake.tables import Table
 
-FORMATS = {format.name: format for format in (CSV, JSON_LINES, PARQUET)}
-
-
-def format_by_suffix(path: Path) -> Format | None:
-    return next((format for format in FORMATS.values() if path.suffix.lower() in format.suffixes), None)
+ENTRY_POINTS = "itemlake.formats"
+_LOGS = (HELM, INSPECT, LM_EVAL, LIGHTEVAL, EVERY_EVAL_EVER, OPENEVAL, SWE_BENCH, PY_IRT, ARENA_HARD, ALPACA_EVAL)
+_TABLES = (CSV, JSON_LINES, PARQUET, EXCEL, DELTA)
+_CORRUPT = (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile, ParseError, pa.ArrowException)
 
 
-def format_of(path: Path, options: ReadOptions) -> Format:
-    choices = ", ".join(FORMATS)
-    if options.format is not None:
-        if options.format.lower() not in FORMATS:
-            raise BadInput(f"--format {options.format} is not known. Choose from {choices}.")
-        return FORMATS[options.format.lower()]
-    format = format_by_suffix(path)
-    if format is None:
-        raise BadInput(f"The name of {path} does not tell its format. Pass --format with one of {choices}.")
-    return format
+@cache
+def formats() -> dict[str, Format]:
+    """In the order in which they are tried: other packages' first, and plain tables last."""
+    added = []
+    for entry in entry_points(group=ENTRY_POINTS):
+        try:
+            added.append(entry.load())
+        except Exception as error:  # whatever another package raises on import
+            raise SetupError(f"The format plug-in {entry.value} does not load ({error}). Mend or remove it.") from None
+    return {format.name: format for format in (*added, *_LOGS, *_TABLES)}
 
 
-def raw_batches(path: Path, table: Table, options: ReadOptions, part: int | None = None) -> Iterator[RawBatch]:
-    """The file's records, with the columns that `table` knows renamed and the rest in plain spelling."""
-    format = format_of(path, options)
+def named_format(name: str) -> Format:
+    if name.lower() not in formats():
+        raise BadInput(f"--format {name} is not known. Choose from {', '.join(formats())}.")
+    return formats()[name.lower()]
+
+
+def identify(peek: Peek) -> Format | str | None:
+    """The file's format, or why a producer's file is not read by itself, or None."""
+    if DELTA.recognises(peek):
+        return DELTA
+    known = formats().values()
+    return (
+        next((format for format in known if format.table and format.recognises(peek)), None)
+        or next(filter(None, (format.explains(peek) for format in known)), None)
+        or table_format(peek)
+    )
+
+
+def table_format(peek: Peek) -> Format | None:
+    return next((format for format in formats().values() if not format.table and format.recognises(peek)), None)
+
+
+@contextmanager
+def reading(path: Path, what: str, encoding: str | None) -> Iterator[None]:
+    """Whatever a damaged file makes a library or a reader raise becomes one message that names it."""
     try:
-        for batch in format.read(Source(path, options, partial(_count_known, table, options), part)):
-            names = _our_names(table, options, batch.records.column_names)
-            repeated = [name for name in names if name and names.count(name) > 1]
-            if repeated:
-                raise BadInput(f"{path} has more than one column that reads as {repeated[0]!r}. Rename or drop one.")
-            named = {name: column for name, column in zip(names, batch.records.columns, strict=True) if name}
-            yield replace(batch, records=pa.table(named))
-    except (UnicodeError, OSError, pa.ArrowException) as error:
+        yield
+    except (*_CORRUPT, *MISSHAPEN) as error:
         if isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
-            raise BadInput(
-                f"{path} is not {options.encoding or 'UTF-8'} text. Name its encoding, such as --encoding cp1252."
+            raise Unreadable(
+                f"{path} is not {encoding or 'UTF-8'} text. Name its encoding, such as --encoding cp1252."
             ) from None
-        raise BadInput(f"Cannot read {path} as {format.name}: {error}") from None
-
-
-def _our_names(table: Table, options: ReadOptions, headers: list[str]) -> list[str]:
-    names = [plain_name(header) for header in headers]
-    chosen = {plain_name(theirs): ours for ours, theirs in options.columns.items() if plain_name(theirs) in names}
-    names = [chosen.get(name, f"source_{name}" if name in chosen.values() else name) for name in names]
-    for column in table.columns.values():
-        if column.name not in names:
-            names = [column.name if name in column.synonyms else name for name in names]
-    return names
-
-
-def _count_known(table: Table, options: ReadOptions, headers: list[str]) -> int:
-    return len(set(_our_names(table, options, headers)) & set(table.columns))
-
-
-def require_columns(path: Path, records: pa.Table, required: list[str]) -> None:
-    absent = [name for name in required if name not in records.column_names]
-    if absent:
-        found = ", ".join(name[:40] for name in records.column_names[:12]) or "none"
-        also = " or name the model with --model" if "model" in absent and "score" in required else ""
-        raise BadInput(
-            f"{path} has no {' or '.join(absent)} column (it has: {found}). "
-            f"Point to it with --column {absent[0]}=NAME{also}."
-        )
+        raise Unreadable(f"Cannot read {path} as {what}: {describe_fault(error).rstrip('.')}.") from None

@@ -1,6 +1,6 @@
 """Files that describe models or items."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,22 +10,26 @@ import pandas as pd
 
 from itemlake.errors import BadInput
 from itemlake.sources.base import ReadOptions
-from itemlake.sources.formats import format_by_suffix, raw_batches, require_columns
+from itemlake.sources.columns import require_columns
+from itemlake.sources.files import File, raw_batches
 from itemlake.sources.values import as_text, day_comes_first, parse_date, parse_number
-from itemlake.tables import Column, Table
+from itemlake.tables import Column, tables
 
 _LINE = "line number"
 
 
-def read_metadata(path: Path, table: Table, options: ReadOptions, only: Collection[str] | None = None) -> pd.DataFrame:
+def read_metadata(
+    file: File, table_name: str, options: ReadOptions, only: Collection[str] | None = None
+) -> pd.DataFrame:
     """One row a key. `only` takes those columns from a file of responses, which repeats them on every row."""
+    path, table = file.path, tables()[table_name]
     if only is None:
-        options = replace(options, model=None, format=None if format_by_suffix(path) else options.format)
+        options = replace(options, model=None)
     flags = {"benchmark": options.benchmark, "model": options.model}
     given = {name: value for name, value in flags.items() if value and name in table.key}
     required = [name for name, column in table.columns.items() if column.required and name not in given]
     frames = []
-    for batch in raw_batches(path, table, options):
+    for batch in raw_batches(replace(file, table=table.name), options):
         require_columns(path, batch.records, required)
         if batch.broken and only is None:
             raise BadInput(f"{path}, line {batch.broken[0][0]}: {batch.broken[0][1]}.")
@@ -48,6 +52,8 @@ def read_metadata(path: Path, table: Table, options: ReadOptions, only: Collecti
 
 
 def _parser(column: Column, texts: pd.Series, options: ReadOptions) -> Callable[[str], Any]:
+    if column.type == "boolean":
+        return lambda text: parse_number(text, 0, 1) == 1
     if column.type == "date":
         day_first = day_comes_first(texts.dropna().tolist()) if options.day_first is None else options.day_first
         return partial(parse_date, day_first=day_first)
@@ -81,3 +87,8 @@ def _refuse_contradictions(path: Path, frame: pd.DataFrame, key: list[str]) -> N
                 f"{path}, lines {first.name} and {second.name}: {key[-1]} {first[key[-1]]!r} has two values of "
                 f"{name}, {str(first[name])[:60]!r} and {str(second[name])[:60]!r}."
             )
+
+
+def overlay(frames: Sequence[pd.DataFrame], key: list[str]) -> pd.DataFrame:
+    """For each key, the last value that is not empty in each column."""
+    return pd.concat([frame.astype(object) for frame in frames]).groupby(key, as_index=False).last()

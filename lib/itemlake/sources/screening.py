@@ -1,33 +1,40 @@
 """Judging a batch that fits in memory, by the rules that the Spark job applies to any batch."""
 
+from dataclasses import dataclass
+
 import pandas as pd
-import pyarrow as pa
 
 from itemlake.errors import BadInput
-from itemlake.sources.responses import RESPONSES
+from itemlake.sources.checked import Kind
 
-AMBIGUOUS = "score %s is one of several for item '%s' and model '%s' (tell repeats apart with a trial column)"
 CAUSES_SHOWN = 5
 
 
-def screen(checked: pa.Table, max_bad: float) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The good records, one a key, and the bad ones. Raises if too many are bad."""
-    frame = checked.to_pandas()
-    key = list(RESPONSES.key)
-    scored = frame[frame["reason"].isna() & frame["score"].notna()]
+def ambiguity(kind: Kind) -> str:
+    """Takes the outcome, the item and the model."""
+    return f"{kind.outcome} %s is one of several for item '%s' and model '%s' (tell repeats apart with a trial column)"
+
+
+@dataclass(frozen=True)
+class Screened:
+    # One a key.
+    good: pd.DataFrame
+    bad: pd.DataFrame
+    read: int
+    missing: int
+
+
+def screen(kind: Kind, frame: pd.DataFrame) -> Screened:
+    key = kind.key
+    sound = frame["reason"].isna()
+    scored = frame[sound & frame[kind.outcome].notna()]
     repeated = scored[scored.duplicated(key, keep=False)]
-    versions = repeated.drop_duplicates([*key, "score", "attempts"])
+    versions = repeated.drop_duplicates([*key, *kind.compared])
     contested = pd.MultiIndex.from_frame(versions.loc[versions.duplicated(key), key])
     ambiguous = repeated[pd.MultiIndex.from_frame(repeated[key]).isin(contested)]
-    frame.loc[ambiguous.index, "reason"] = [
-        AMBIGUOUS % tuple(row) for row in ambiguous[["score", "item", "model"]].values
-    ]
-    bad = frame[frame["reason"].notna()].sort_values(["file", "line"])
-    if len(bad) > max_bad * len(frame):
-        raise too_many_bad(len(bad), len(frame), max_bad, describe(bad))
-    if scored.empty and bad.empty:
-        raise no_scores()
-    return scored.drop(ambiguous.index).drop_duplicates(key), bad
+    reasons = [ambiguity(kind) % tuple(row) for row in ambiguous[[kind.outcome, "item", kind.subject]].values]
+    bad = pd.concat([frame[~sound], ambiguous.assign(reason=reasons)]).sort_values(["file", "line"])
+    return Screened(scored.drop(ambiguous.index).drop_duplicates(key), bad, len(frame), int(sound.sum()) - len(scored))
 
 
 def describe(bad: pd.DataFrame) -> list[str]:
@@ -39,7 +46,3 @@ def too_many_bad(bad: int, read: int, max_bad: float, causes: list[str]) -> BadI
         f"{bad:,} of {read:,} records ({bad / read:.1%}) are bad, above the limit of {max_bad * 100:g}% (--max-bad). "
         "Nothing was written. The first causes:\n  " + "\n  ".join(causes)
     )
-
-
-def no_scores() -> BadInput:
-    return BadInput("No record has a score, so there is nothing to keep.")

@@ -1,19 +1,45 @@
-"""Opening text files."""
+"""Opening text files, gzipped or not."""
 
+import gzip
+import io
 import json
 from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, cast
 
-from itemlake.sources.base import MAX_RECORD_BYTES, Source, record_too_long
+from itemlake.sources import limits
+
+# Deflate cannot expand further, so a smaller file needs no measuring.
+_GZIP_MOST_EXPANSION = 1040
 
 
-def encoding_of(source: Source) -> str:
-    with source.path.open("rb") as file:
-        return source.options.encoding or json.detect_encoding(file.read(4))
+def is_gzip(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
 
 
-def lines_of(source: Source) -> Iterator[str]:
-    with source.path.open(encoding=encoding_of(source)) as file:
-        while line := file.readline(MAX_RECORD_BYTES):
-            if len(line) == MAX_RECORD_BYTES:
-                raise record_too_long(source.path)
+def opened_bytes(path: Path) -> IO[bytes]:
+    return cast("IO[bytes]", gzip.open(path) if is_gzip(path) else path.open("rb"))
+
+
+def encoding_of(path: Path, encoding: str | None) -> str:
+    with opened_bytes(path) as file:
+        return encoding or json.detect_encoding(file.read(4))
+
+
+def opened(path: Path, encoding: str | None = None) -> IO[str]:
+    return io.TextIOWrapper(opened_bytes(path), encoding_of(path, encoding))
+
+
+def lines_of(path: Path, encoding: str | None, limit: int) -> Iterator[str]:
+    with opened(path, encoding) as file:
+        while line := file.readline(limit):
+            if len(line) == limit:
+                raise limits.too_long(path, limit)
             yield line
+
+
+def require_modest_gzip(path: Path) -> None:
+    if is_gzip(path) and _GZIP_MOST_EXPANSION * path.stat().st_size > limits.most_expanded(path):
+        with gzip.open(path) as file:
+            while file.read(2**24):
+                limits.require_modest_expansion(path, file.tell())

@@ -1,0 +1,55 @@
+"""The query command."""
+
+import sys
+from contextlib import nullcontext
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from itemlake.cli import terminal
+from itemlake.cli.options import ConfigFile, Lake
+from itemlake.errors import BadInput
+
+_ROWS_SHOWN = 1000
+
+
+class OutputFormat(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+    parquet = "parquet"
+
+
+def query(
+    sql: Annotated[str, typer.Argument(metavar="SQL", help="One SELECT, in DuckDB's dialect. Try SHOW TABLES.")],
+    format: Annotated[OutputFormat | None, typer.Option(help="Default: by --output's suffix, else table.")] = None,
+    output: Annotated[Path | None, typer.Option(metavar="FILE", help="Write here, not to standard output.")] = None,
+    lake: Lake = None,
+    config: ConfigFile = None,
+) -> None:
+    """Run SQL over the lake's tables."""
+    from itemlake.config import load_config
+    from itemlake.lake import export
+    from itemlake.lake.sql import query as run_query
+    from itemlake.lake.store import Store
+
+    chosen = format or (output.suffix.lower().removeprefix(".") if output else "table")
+    if output is not None and chosen not in export.WRITERS:
+        raise BadInput(f"--output needs --format csv, json or parquet, or a file name that ends so, not {output.name}.")
+    if output is None and chosen == "parquet" and sys.stdout.isatty():
+        raise BadInput("Parquet is not text. Name a file with --output.")
+    result = run_query(Store.at(load_config(config, lake).lake), sql)
+    if chosen == "table":
+        shown = result.slice(0, _ROWS_SHOWN)
+        terminal.print_table(result.column_names, zip(*(column.to_pylist() for column in shown.columns), strict=True))
+        if len(result) > _ROWS_SHOWN:
+            terminal.note(f"The first {_ROWS_SHOWN:,} of {len(result):,} rows. --format csv gives them all.")
+        return
+    try:
+        destination = output.open("wb") if output else nullcontext(sys.stdout.buffer)
+    except OSError as error:
+        raise BadInput(f"Cannot write {output}: {error.strerror}.") from None
+    with destination as file:
+        export.WRITERS[chosen](result, file)

@@ -1,0 +1,35 @@
+"""Members of zip files, compressed by deflate or by zstd."""
+
+import copy
+import zipfile
+import zlib
+from pathlib import Path
+
+import pyarrow as pa
+
+from itemlake.errors import Unreadable
+from itemlake.sources import limits
+
+_ZSTD = 93
+
+
+def members(path: Path, archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
+    """By name; of two with one name, the last. No member is read past the size that it declares."""
+    limits.require_modest_expansion(path, sum(member.file_size for member in archive.infolist()))
+    return {member.filename: member for member in archive.infolist()}
+
+
+def member_text(path: Path, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> str:
+    if member.file_size > limits.MAX_LOG_RECORD_BYTES:
+        raise limits.too_long(path, limits.MAX_LOG_RECORD_BYTES)
+    if member.compress_type != _ZSTD:
+        with archive.open(member) as file:
+            return file.read(member.file_size + 1).decode()
+    # zipfile knows zstd only from Python 3.14, so it hands over the stored bytes, unchecked.
+    stored = copy.copy(member)
+    stored.compress_type, stored.file_size = zipfile.ZIP_STORED, member.compress_size
+    del stored.CRC
+    content: bytes = pa.CompressedInputStream(pa.BufferReader(archive.read(stored)), "zstd").read(member.file_size)
+    if zlib.crc32(content) != member.CRC:
+        raise Unreadable(f"{path} is corrupt: {member.filename} fails its checksum.")
+    return content.decode()

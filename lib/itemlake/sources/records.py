@@ -1,0 +1,90 @@
+"""What the reader of a log yields. Identifiers may be of any type, and are kept as text."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypeAlias
+
+
+class Response(NamedTuple):
+    """A score of None is a missing response. A score that is not a number, or a word for one, is quarantined."""
+
+    line: int
+    benchmark: Any
+    item: Any
+    model: Any
+    score: Any
+    metric: str | None = None
+    condition: str | None = None
+    trial: Any = None
+    judge: str | None = None
+    answer: Any = None
+    attempts: Any = None
+    # Which of the file's aggregates it counts towards, such as a split.
+    pool: Any = None
+
+
+class Battle(NamedTuple):
+    """`winner` is a, b, tie or None."""
+
+    line: int
+    benchmark: Any
+    item: Any
+    model_a: Any
+    model_b: Any
+    winner: Any
+    judge: str | None = None
+    weight: float | None = None
+    share_b: float | None = None
+    length_a: int | None = None
+    length_b: int | None = None
+
+
+class Item(NamedTuple):
+    """`content` is whatever must stay the same from run to run. It defaults to the text and the key."""
+
+    benchmark: Any
+    item: Any
+    subtask: Any = None
+    text: Any = None
+    key: Any = None
+    content: Any = None
+    attributes: Mapping[str, Any] = {}
+
+
+class Metric(NamedTuple):
+    """Yield the leading metric first. What is left as None comes from the metric's name, or else from its scores."""
+
+    name: str
+    minimum: float | None = None
+    maximum: float | None = None
+    higher_is_better: bool | None = None
+
+
+class Run(NamedTuple):
+    """Names the run that the file's responses belong to, so that a second run of a task becomes further trials."""
+
+    task: str
+    identifier: str
+
+
+class Aggregate(NamedTuple):
+    """The harness's own mean, to be compared with ours. `caveat` says why it need not agree."""
+
+    metric: str
+    value: Any
+    condition: str | None = None
+    pool: Any = None
+    n_items: int | None = None
+    caveat: str | None = None
+
+
+class Note(NamedTuple):
+    text: str
+
+
+class Broken(NamedTuple):
+    line: int
+    reason: str
+    raw: str
+
+
+Record: TypeAlias = Response | Battle | Item | Metric | Run | Aggregate | Note | Broken

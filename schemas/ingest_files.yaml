@@ -1,0 +1,10 @@
+about: Every file that an ingest met, and what became of it.
+columns:
+  ingest_id: {type: text, about: "The ingest."}
+  file: {type: text, about: "The file's full path, with its sheet in brackets."}
+  status: {type: text, about: "`read`, `skipped` (not results) or `unreadable` (corrupt, past a limit or ambiguous)."}
+  reason: {type: text, about: "Why it was not read."}
+  format: {type: text, about: "The format that it was read as."}
+  destination: {type: text, about: "The table that its records were for."}
+  source: {type: text, about: "For battles, the `source` in `preferences`."}
+  content_hash: {type: text, about: "For battles, a hash of the file, by which a copy is known."}
