@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint benchmark validate reference constraints
+.PHONY: setup demo test lint benchmark validate harnesses reference constraints
 
 setup: .venv/installed
 	$(BIN)/itemlake setup
@@ -30,6 +30,11 @@ benchmark: .venv/installed
 
 validate: .venv/installed
 	$(BIN)/python -m tests.validation
+
+harnesses: .venv/installed
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/harnesses
+	$(BIN)/uv pip install --quiet --python .venv/harnesses/bin/python inspect-ai lm-eval
+	$(BIN)/python -m tests.harnesses .venv/harnesses/bin
 
 reference: .venv/installed
 	$(BIN)/python -m itemlake.tables > docs/tables.md

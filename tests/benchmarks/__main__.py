@@ -1,9 +1,15 @@
 """Timings beside peers, in one run. Prints the tables in docs/performance.md."""
 
-from tests.benchmarks import calibration, invariance, scale
+from tests.benchmarks import calibration, invariance, logs, scale
 from tests.report import run_sections
 
 if __name__ == "__main__":
     run_sections(
-        {"speed": calibration.speed, "holdout": calibration.holdout, "scale": scale.main, "invariance": invariance.main}
+        {
+            "speed": calibration.speed,
+            "holdout": calibration.holdout,
+            "scale": scale.main,
+            "invariance": invariance.main,
+            "logs": logs.main,
+        }
     )

@@ -164,7 +164,9 @@ def alpaca_eval(folder, scores, model="org/m"):
 
 def arena_hard(folder, scores, model="org/m"):
     common = {"model": model, "baseline": "base", "judge": "judge-1"}
-    rows = [common | {"uid": f"u{at}", "games": [{"score": ["A>B", "B>>A"][one]}, None]} for at, one in enumerate(scores)]
+    rows = [
+        common | {"uid": f"u{at}", "games": [{"score": ["A>B", "B>>A"][one]}, None]} for at, one in enumerate(scores)
+    ]
     return dump(folder / "m.jsonl", rows)
 
 

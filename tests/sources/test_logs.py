@@ -62,7 +62,10 @@ def test_gzip(tmp_path, writer):
 def test_lm_eval_keeps_the_choice_the_key_and_the_text(tmp_path):
     frame = itemlake.read(logs.lm_eval(tmp_path, [1, 0]))
     assert frame["answer"].tolist() == ["0", "1"] and set(frame["key"]) == {"0"}
-    assert frame["text"][1] == "Question 1?\n- yes\n- no" and "1 of 1 harness aggregates match ours." in frame.attrs["notes"]
+    assert (
+        frame["text"][1] == "Question 1?\n- yes\n- no"
+        and "1 of 1 harness aggregates match ours." in frame.attrs["notes"]
+    )
 
 
 def test_old_lm_eval_arrays_and_unlabelled_filters(tmp_path):
@@ -94,7 +97,11 @@ def test_inspect_letters_and_unknown_words(tmp_path):
 
 def test_helm_perturbations_are_conditions_and_train_trials_are_trials(tmp_path):
     typos = {"name": "typos", "robustness": True, "fairness": False, "computed_on": "perturbed"}
-    entries = [logs.helm_entry(0, 1), logs.helm_entry(0, 0, perturbation=typos), logs.helm_entry(0, 0, train_trial_index=1)]
+    entries = [
+        logs.helm_entry(0, 1),
+        logs.helm_entry(0, 0, perturbation=typos),
+        logs.helm_entry(0, 0, train_trial_index=1),
+    ]
     frame = itemlake.read(logs.dump(logs.helm(tmp_path, [1]), entries))
     assert frame[["item", "condition", "trial", "score"]].values.tolist() == [
         ["maps/id0", "default", "1", 1],

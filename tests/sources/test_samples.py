@@ -149,4 +149,6 @@ def test_the_lake_gets_what_read_gives(cli):
     columns = ["benchmark", "item", "model", "metric", "condition", "trial", "score"]
     stored = cli.rows(f"SELECT {', '.join(columns)} FROM responses")
     assert {tuple(row.values()) for row in stored} == set(direct["responses"][columns].itertuples(index=False))
-    assert cli.value("SELECT count(*) FROM (FROM metrics WHERE \"primary\") GROUP BY benchmark ORDER BY 1 DESC LIMIT 1") == 1
+    assert (
+        cli.value('SELECT count(*) FROM (FROM metrics WHERE "primary") GROUP BY benchmark ORDER BY 1 DESC LIMIT 1') == 1
+    )

@@ -36,7 +36,7 @@ def check_responses(
             reasons.add(rows & np.isinf(scores), "score", texts, "is not finite")
         else:
             # Sums in floating point can overshoot the end of a scale by a hair.
-            scores[rows] = np.where(np.isclose(scores[rows], high, rtol=1e-9, atol=0), high, scores[rows])
+            scores[rows] = np.where((scores[rows] > high) & (scores[rows] < high + 1e-9), high, scores[rows])
             scaled[rows] = (scores[rows] - low) / (high - low)
             outside = f"is outside the scale {low:g} to {high:g} (declare another with --scale MIN:MAX)"
             reasons.add(rows & ((scaled < 0) | (scaled > 1)), "score", texts, outside)

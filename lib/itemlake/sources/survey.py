@@ -53,7 +53,7 @@ def survey(
     prefixes, failed = facts.trial_prefixes(known_runs), [skip.file for skip in facts.unreadable]
     by_table = {}
     for name, frame in frames.items():
-        frame = frame[frame["fact"].isna() & ~frame["file"].isin(failed)]
+        frame = frame[frame["fact"].isna() & ~frame["file"].isin(failed)].astype({"line": "int64"})
         if prefixes and "trial" in frame:
             frame = frame.assign(trial=frame["run"].map(prefixes).fillna("") + frame["trial"])
         by_table[name] = screen(KINDS[name], frame)
