@@ -9,24 +9,38 @@ from typing import TYPE_CHECKING, Any
 from itemlake.errors import BadInput, InsufficientData, ItemlakeError
 
 if TYPE_CHECKING:
+    from itemlake.measure.anomalies import person_fit
+    from itemlake.measure.auditing import audit
     from itemlake.measure.calibration import calibrate
     from itemlake.measure.cohort_drift import drift
+    from itemlake.measure.coverage import difficulty_coverage
     from itemlake.measure.dif import invariance
+    from itemlake.measure.factors.analysis import dimensions
+    from itemlake.measure.factors.validity import validity
     from itemlake.measure.learned_groups import discover_groups
     from itemlake.measure.missingness import adjust_scores
     from itemlake.measure.responses import Responses
+    from itemlake.measure.short_forms.adaptive import next_item
+    from itemlake.measure.short_forms.form import select_items
     from itemlake.measure.sparsity import sparsity_study
     from itemlake.sources import read
 
 _HOMES = {
     "Responses": "measure.responses",
     "adjust_scores": "measure.missingness",
+    "audit": "measure.auditing",
     "calibrate": "measure.calibration",
+    "difficulty_coverage": "measure.coverage",
+    "dimensions": "measure.factors.analysis",
     "discover_groups": "measure.learned_groups",
     "drift": "measure.cohort_drift",
     "invariance": "measure.dif",
+    "next_item": "measure.short_forms.adaptive",
+    "person_fit": "measure.anomalies",
     "read": "sources",
+    "select_items": "measure.short_forms.form",
     "sparsity_study": "measure.sparsity",
+    "validity": "measure.factors.validity",
 }
 
 __all__ = [
@@ -35,12 +49,19 @@ __all__ = [
     "ItemlakeError",
     "Responses",
     "adjust_scores",
+    "audit",
     "calibrate",
+    "difficulty_coverage",
+    "dimensions",
     "discover_groups",
     "drift",
     "invariance",
+    "next_item",
+    "person_fit",
     "read",
+    "select_items",
     "sparsity_study",
+    "validity",
 ]
 
 

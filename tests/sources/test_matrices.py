@@ -18,6 +18,7 @@ def cells(path, **options):
         "model,q1,q2\nm1,1,0\nm2,0.5,\n",
         "Question ID;m1;m2\nq1;TRUE;0,5\n\nq2;no;\n",
         "March results\n,userid,q1,q2\n0,m1,1,0\n1,m2,50%,NA\n",
+        "model,q1,q2,Average,remarks\nm1,1,0,0.5,rerun\nm2,0.5,,0.5,\nMean,0.75,0,0.5,\n",
         "item,m1,m1_response,m2\nq1,1,Paris,0.5\nq2,0,Rome,\n",
     ],
 )

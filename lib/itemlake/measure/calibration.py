@@ -15,7 +15,7 @@ from itemlake.measure.irt import em, reports, selection
 from itemlake.measure.irt.bootstrap import Bootstrap, cluster_bootstrap
 from itemlake.measure.irt.fitting import Fit, Model, fit
 from itemlake.measure.irt.linking import Link, stocking_lord
-from itemlake.measure.labels import Labels, aligned
+from itemlake.measure.labels import Labels, aligned, items_in
 from itemlake.measure.ranking import clearly_apart, rank_table
 from itemlake.measure.responses import Responses, as_responses
 from itemlake.measure.results import Diagnostics, Result
@@ -151,7 +151,7 @@ def calibrate(
     scores = {f"holdout_loss_{name}": one.loss for name, one in held.items() if len(held) > 1}
     if model.kind in held:
         scores |= {"holdout_loss": held[model.kind].loss, "calibration_error": held[model.kind].calibration_error}
-    subtasks = None if items is None else aligned(items, "item", responses.items).get("subtask")
+    subtasks = aligned(items_in(data, items), "item", responses.items).get("subtask")
     diagnostics = Diagnostics(kind=model.kind, kind_reason=reason, **_diagnose(result, parts), **scores)
     return Calibration(diagnostics, abilities, parameters, result, None if subtasks is None else subtasks.to_numpy())
 

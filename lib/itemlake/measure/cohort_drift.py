@@ -14,7 +14,7 @@ from itemlake.measure.drifting import tables
 from itemlake.measure.drifting.study import Study, summarise
 from itemlake.measure.irt.fitting import Model, fit
 from itemlake.measure.irt.selection import LEAST_AGREEMENT, agreement
-from itemlake.measure.labels import Labels, aligned, labels_for, lineage_codes
+from itemlake.measure.labels import Labels, aligned, items_in, labels_for, lineage_codes
 from itemlake.measure.pieces import Pieces
 from itemlake.measure.responses import Responses, as_responses
 from itemlake.measure.results import Diagnostics, Result
@@ -67,8 +67,7 @@ def drift(
     Mean scores get a Beta-2PL and right/wrong items a 2PL. The null shuffles cohorts between models of like ability
     that share a `within` label: pass families there to test time, and quarters to test families.
     """
-    if items is None and isinstance(data, pd.DataFrame) and {"item", "subtask"} <= set(data):
-        items = data[["item", "subtask"]].drop_duplicates()
+    items = items_in(data, items)
     options = Options(level, min_cohort, permutations, fdr, seed)
     return plan_drift(as_responses(data), cohorts, items, within, lineages, options, device).run(device)
 

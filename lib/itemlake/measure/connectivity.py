@@ -4,6 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
+from itemlake.errors import InsufficientData
 from itemlake.measure.responses import Responses
 
 
@@ -23,6 +24,11 @@ def components(responses: Responses) -> tuple[np.ndarray, np.ndarray]:
         sizes = np.bincount(labels[:models], has_data[:models], count)
         parts[has_data] = 1 + np.argsort(np.argsort(-sizes, kind="stable"))[labels[has_data]]
     return parts[:models], parts[models:]
+
+
+def require_connected(responses: Responses) -> None:
+    if (parts := components(responses)[0]).max() > 1:
+        raise InsufficientData(describe_parts(responses.models, parts))
 
 
 def describe_parts(names: np.ndarray, parts: np.ndarray) -> str:

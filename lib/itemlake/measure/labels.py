@@ -34,6 +34,20 @@ def aligned(frame: pd.DataFrame | None, key: str, names: np.ndarray) -> pd.DataF
     return frame.reindex(names)
 
 
+def items_in(data: Any, items: pd.DataFrame | None) -> pd.DataFrame | None:
+    """`items`, or else the attributes that a tidy frame carries on its rows."""
+    if items is not None or not isinstance(data, pd.DataFrame) or "item" not in data:
+        return items
+    return data[[name for name in ("item", "subtask", "text", "key") if name in data]].drop_duplicates("item")
+
+
+def subtasks_of(items: pd.DataFrame) -> np.ndarray | None:
+    """Of an aligned table, as text. None unless there are two or more."""
+    if "subtask" not in items or items["subtask"].nunique(dropna=False) < 2:
+        return None
+    return items["subtask"].astype(object).fillna("(none)").astype(str).to_numpy()
+
+
 def lineage_codes(models: np.ndarray, lineages: "Labels | None") -> np.ndarray:
     """Codes from 0. A model of unknown lineage is a lineage of its own."""
     if lineages is None:

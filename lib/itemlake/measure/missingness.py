@@ -19,10 +19,9 @@ from itemlake.measure.labels import aligned
 from itemlake.measure.missing import estimators, verdict
 from itemlake.measure.missing.features import TFIDF, Features, describe
 from itemlake.measure.missing.propensity import Propensity, area_under_curve
-from itemlake.measure.responses import Responses, as_responses
+from itemlake.measure.responses import MOST_DENSE_CELLS, Responses, as_responses
 from itemlake.measure.results import Diagnostics, Result
 
-MOST_CELLS = 50_000_000
 _FOLDS = 5
 _PROPENSITY_FLOOR = 0.05
 # With fewer effective items, weighting a handful of residuals adds more error than it removes.
@@ -59,9 +58,9 @@ def adjust_scores(
     if not 0 <= sensitivity < np.inf:
         raise BadInput("sensitivity is a shift in logits, of 0 or more.")
     everything, where = as_responses(data), resolve_device(device)
-    if everything.shape[0] * everything.shape[1] > MOST_CELLS and not everything.is_complete:
+    if everything.shape[0] * everything.shape[1] > MOST_DENSE_CELLS and not everything.is_complete:
         raise InsufficientData(
-            f"Adjusting scores takes at most {MOST_CELLS:,} cells, models times items, observed or not."
+            f"Adjusting scores takes at most {MOST_DENSE_CELLS:,} cells, models times items, observed or not."
         )
     margins, (parts, item_parts) = everything.margins, components(everything)
     rows, columns = (parts == 1) & (margins.model_counts > 0), (item_parts == 1) & (margins.item_counts > 0)

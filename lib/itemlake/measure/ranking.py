@@ -56,3 +56,18 @@ def rank_correlation(one: np.ndarray, other: np.ndarray) -> float:
     first, second = (ranks - ranks.mean() for ranks in (rankdata(one[known]), rankdata(other[known])))
     size = np.sqrt((first @ first) * (second @ second))
     return float(first @ second / size) if size else float("nan")
+
+
+def reversed_pairs(before: np.ndarray, after: np.ndarray) -> int:
+    return int(
+        sum(((before > one + 1e-12) & (after < other - 1e-12)).sum() for one, other in zip(before, after, strict=True))
+    )
+
+
+def correlations(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Pearson's, column by column, over the rows where both are known. NaN where either is constant."""
+    known = ~np.isnan(first + second)
+    count = np.maximum(known.sum(0), 1)
+    one, other = (np.where(known, side - np.where(known, side, 0).sum(0) / count, 0) for side in (first, second))
+    size = np.sqrt((one**2).sum(0) * (other**2).sum(0))
+    return (one * other).sum(0) / np.where(size > 1e-9, size, np.nan)

@@ -13,6 +13,7 @@ from itemlake.errors import BadInput, InsufficientData
 # Below this share of observed cells, a list of cells is smaller and faster than a matrix.
 _SPARSE_BELOW = 0.15
 _BLOCK_CELLS = 2**19
+MOST_DENSE_CELLS = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,8 @@ class Responses:
     answers: np.ndarray | None = None
     # What a result on these data should warn of.
     cautions: tuple[str, ...] = ()
+    # What the codes in `answers` stand for.
+    options: np.ndarray | None = None
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, scale: Scale | tuple[float, float] | None = None) -> "Responses":
@@ -87,14 +90,14 @@ class Responses:
         cells, first, position = np.unique(cell, return_index=True, return_inverse=True)
         totals = np.bincount(position, weights)
         are_counts = (~np.isnan(stated) | (scores == 0) | (scores == 1)).all() and (totals > 1).any()
-        answers = None
+        answers = options = None
         if "answer" in frame and frame["answer"].notna().any() and len(cells) == len(cell):
-            codes = pd.factorize(frame["answer"].astype(object), sort=True)[0][seen][first]
-            answers = np.where(codes < 0, np.nan, codes)
+            codes, options = pd.factorize(frame["answer"].to_numpy(dtype=object), sort=True)
+            answers = np.where(codes < 0, np.nan, codes)[seen][first]
         means = scores[first] if len(cells) == len(cell) else np.bincount(position, scores * weights) / totals
         index = (cells // len(items), cells % len(items))
         return cls(
-            models, items, means, totals if are_counts else None, index, scale, answers, _cautions(frame)
+            models, items, means, totals if are_counts else None, index, scale, answers, _cautions(frame), options
         )._compact()
 
     @classmethod
@@ -210,6 +213,17 @@ class Responses:
         if self.index is None:
             return self._mapped(lambda values: values[rows][:, columns], **labels)
         return self._mapped(lambda values: self.matrix(values)[rows][:, columns], index=None, **labels)
+
+    def dense(self, task: str, least_models: int, least_items: int) -> "Responses":
+        """As a matrix with no empty row or column, for a `task` that needs one."""
+        rows, columns = self.margins.model_counts > 0, self.margins.item_counts > 0
+        if rows.sum() < least_models or columns.sum() < least_items:
+            raise InsufficientData(
+                f"{task} needs {least_models} models and {least_items} items; there are {rows.sum()} and {columns.sum()}."
+            )
+        if self.shape[0] * self.shape[1] > MOST_DENSE_CELLS:
+            raise InsufficientData(f"{task} takes at most {MOST_DENSE_CELLS:,} cells, models times items.")
+        return self if self.index is None and rows.all() and columns.all() else self.select(rows, columns)
 
     def without(self, hidden: np.ndarray) -> "Responses":
         """The same models and items, less the cells that `hidden` marks. It is laid out like `scores`."""

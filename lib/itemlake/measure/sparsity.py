@@ -8,8 +8,8 @@ import torch
 from scipy.special import expit
 from scipy.stats import rankdata
 
-from itemlake.errors import BadInput, InsufficientData
-from itemlake.measure.connectivity import components, describe_parts
+from itemlake.errors import BadInput
+from itemlake.measure.connectivity import require_connected
 from itemlake.measure.devices import falls_back_to_cpu, resolve_device
 from itemlake.measure.irt import selection
 from itemlake.measure.irt.fitting import Model, fit
@@ -148,8 +148,7 @@ def _on_own_pattern(
     So who meets hard items is as in the data. The random mask deals the difficulties out by lot instead.
     """
     responses = responses.select(responses.margins.model_counts > 0, responses.margins.item_counts > 0)
-    if (parts := components(responses)[0]).max() > 1:
-        raise InsufficientData(describe_parts(responses.models, parts))
+    require_connected(responses)
     real = fit(responses, Model.suited_to(responses, selection.kind_by_type(responses)[0]), device).predict_matrix()
     theta = 4 * (rankdata(real.mean(1), "ordinal") - 1) / (len(real) - 1) - 2
     position = (rankdata(-real.mean(0), "ordinal") - 1) / (real.shape[1] - 1)

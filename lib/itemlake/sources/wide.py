@@ -23,6 +23,7 @@ _BESIDE = {*tables()["responses"].key, *CARRIED["models"], *CARRIED["items"]} - 
 _INDEX = re.compile(r"|unnamed_\d+|index|index_level_0|id")
 # Columns that mark a long table of one model's results, whose score column we do not know.
 _OF_LONG_TABLES = re.compile(r"(.*_)?(label|prediction|pred|target|gold|answer|score|seed|tokens|latency|cost)")
+_SUMMARY = re.compile(r"(grand_)?total|average|avg|mean|overall")
 _CELLS_AT_ONCE = 500_000
 
 
@@ -43,6 +44,7 @@ class Matrix:
     scores: list[int]
     beside: dict[str, int]
     has_header: bool
+    left_out: list[int]
 
 
 def matrix_layout(source: Source, records: pa.Table) -> Matrix | None:
@@ -71,7 +73,8 @@ def matrix_layout(source: Source, records: pa.Table) -> Matrix | None:
         looks_long = any(_OF_LONG_TABLES.fullmatch(names[at]) and "_" not in names[at] for at in scores)
         if len(scores) < 2 or (repeats and not marked) or looks_long:
             return None
-        if sum(_holds_scores(records.column(at)) for at in scores[:50]) < 0.8 * len(scores[:50]):
+        numeric = sum(_holds_scores(records.column(at)) for at in scores[:50])
+        if numeric < max(2, 0.6 * len(scores[:50])):
             return None
         if not has_model and not has_item:
             raise Unreadable(
@@ -79,7 +82,10 @@ def matrix_layout(source: Source, records: pa.Table) -> Matrix | None:
                 "Pass --models-in rows or --models-in columns."
             )
     rows_are = "model" if (asked == "rows" if asked else has_model) else "item"
-    return Matrix(rows_are, labels, scores, marked, has_header)
+    # Remarks and averages sit at a matrix's edges.
+    edges = {*scores[:5], *scores[-5:]} if has_header else ()
+    aside = [at for at in edges if _SUMMARY.fullmatch(names[at]) or not _holds_scores(records.column(at), 0.9)]
+    return Matrix(rows_are, labels, [at for at in scores if at not in aside], marked, has_header, sorted(aside))
 
 
 def _filled(records: pa.Table, at: int | None) -> int:
@@ -97,10 +103,10 @@ def _is_row_of_scores(source: Source, cells: list[str]) -> bool:
     return (labelled or not faults) and not ((numbers < scale.minimum) | (numbers > scale.maximum)).any()
 
 
-def _holds_scores(column: pa.ChunkedArray) -> bool:
+def _holds_scores(column: pa.ChunkedArray, most_text: float = 0.5) -> bool:
     texts = as_text(column.slice(0, 200)).drop_null()
     _, faults = parse_numbers(texts, lambda text: parse_number(text, 0, 1))
-    return sum(text in faults for text in texts.to_pylist()) <= len(texts) / 2
+    return sum(text in faults for text in texts.to_pylist()) <= most_text * len(texts)
 
 
 def _identifiers(texts: pa.Array) -> pa.Array:
@@ -119,6 +125,10 @@ def melted(source: Source, layout: Matrix, batches: list[RawBatch]) -> Iterator[
         parts, lines = [[pa.chunked_array([[cell]]) for cell in headers], *parts], np.append(lines[0] - 1, lines)
     columns = {at: pa.concat_arrays([as_text(part[at]) for part in parts]) for at in used}
     filled = np.flatnonzero(np.any([column.is_valid().to_numpy(False) for column in columns.values()], axis=0))
+    left_out = [headers[at] for at in layout.left_out]
+    last = columns[layout.labels][filled[-1]].as_py() if layout.labels is not None and len(filled) else None
+    if last and _SUMMARY.fullmatch(plain_name(last)):
+        filled, left_out = filled[:-1], [*left_out, last]
     if layout.labels is None:
         labels = pa.array(np.searchsorted(filled, np.arange(len(lines))).astype(str))
     else:
@@ -130,6 +140,7 @@ def melted(source: Source, layout: Matrix, batches: list[RawBatch]) -> Iterator[
     text = (
         f"Read as a matrix with {len(filled):,} {layout.rows_are}s in rows and {len(names):,} {columns_are}s ({shown})."
     )
+    text += f" Left out as remarks or averages: {', '.join(left_out)}." * bool(left_out)
     facts, broken = [("note", {"text": text})], [one for batch in batches for one in batch.broken]
     step = max(1, _CELLS_AT_ONCE // max(len(filled), 1))
     for start in range(0, len(names), step):

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from itemlake.measure.irt.fitting import Fit, fit
-from itemlake.measure.ranking import rank_correlation
+from itemlake.measure.ranking import rank_correlation, reversed_pairs
 
 _REPLICATES = 5
 COMPLETE = {"verdict": "safe", "reason": "Every model met the same items, so the plain average compares them fairly."}
@@ -22,7 +22,7 @@ def judge(result: Fit, predicted: np.ndarray, seed: int) -> tuple[dict[str, Any]
         standard_error = np.sqrt(np.nanmean((result.responses.matrix() - predicted) ** 2) / counts)
     # A bias that all models share misstates their level but not their order.
     beyond_error = int((np.abs(exposure) > standard_error).sum())
-    reordered = _reordered_pairs(naive, naive - exposure)
+    reordered = reversed_pairs(naive, naive - exposure)
     moved = np.abs(rankdata(naive) - rankdata(naive - exposure)).max()
     verdict = {
         "verdict": "unsafe" if beyond_error or reordered else "safe",
@@ -35,12 +35,6 @@ def judge(result: Fit, predicted: np.ndarray, seed: int) -> tuple[dict[str, Any]
         "pairs_reordered": reordered,
     }
     return verdict | _rank_recovery(result, predicted, seed), exposure
-
-
-def _reordered_pairs(before: np.ndarray, after: np.ndarray) -> int:
-    return int(
-        sum(((before > one + 1e-12) & (after < other - 1e-12)).sum() for one, other in zip(before, after, strict=True))
-    )
 
 
 def _rank_recovery(result: Fit, predicted: np.ndarray, seed: int) -> dict[str, float]:

@@ -1,0 +1,1 @@
+"""What a benchmark measures: how many abilities, and which items go together."""
