@@ -52,3 +52,18 @@ analyses:
     text_model: tfidf       # or the name or folder of a sentence-transformers model
     sensitivity: 1.0        # in logits
     seed: 0
+  audit:
+    weights: {}             # benchmark: {subtask: weight}, compared with the proportional and equal schemes
+    guessing: null          # the chance floor for difficulty coverage, such as 0.25
+    seed: 0
+  dimensions:
+    max_factors: 8
+    seed: 0
+  subsets:
+    sizes: [5%]             # shares or counts of items
+    strategy: auto          # or random, stratified, information, integrated, coverage, quantiles, regression
+    lineage: lineage
+    seed: 0
+  anomalies:
+    baseline: null          # a model attribute that is true for trusted models; null trusts all
+    seed: 0

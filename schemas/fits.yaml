@@ -6,11 +6,11 @@ columns:
   analysis: {type: text, about: "The analysis's name."}
   benchmark: {type: text, about: "The benchmark or suite."}
   metric: {type: text, about: "The metric that was analysed."}
-  cohort: {type: text, about: "How the models were divided, such as `family` or `quarter`; `all` if they were not."}
+  cohort: {type: text, about: "How the models were divided, such as `family` or `quarter`, or a short form's size; otherwise `all`."}
   status: {type: text, about: "`ok`, `skipped` (the data cannot support it) or `failed`."}
   reason: {type: text, about: "Why it was skipped or failed. For an `ok` fit, its warnings."}
   converged: {type: boolean, about: "Whether every estimate settled."}
-  data_version: {type: integer, about: "The Delta version of `responses` that was read."}
+  data_version: {type: integer, about: "The Delta version of `responses`, or for battles `preferences`, that was read."}
   versions: {type: text, about: "The Delta version of each input table, as JSON."}
   fingerprint: {type: text, about: "A hash of the data, metadata, settings and analysis version."}
   settings: {type: text, about: "The analysis's settings, as JSON."}

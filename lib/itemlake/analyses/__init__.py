@@ -2,10 +2,16 @@
 
 from typing import Any
 
+from itemlake.analyses.anomalies import ANOMALIES
+from itemlake.analyses.audit import AUDIT
 from itemlake.analyses.base import Analysis
 from itemlake.analyses.calibration import CALIBRATION
+from itemlake.analyses.dimensions import DIMENSIONS
 from itemlake.analyses.drift import DRIFT
 from itemlake.analyses.invariance import INVARIANCE
 from itemlake.analyses.missingness import MISSINGNESS
+from itemlake.analyses.subsets import SUBSETS
 
-ANALYSES: dict[str, Analysis[Any]] = {one.name: one for one in (CALIBRATION, INVARIANCE, DRIFT, MISSINGNESS)}
+ANALYSES: dict[str, Analysis[Any]] = {
+    one.name: one for one in (CALIBRATION, INVARIANCE, DRIFT, MISSINGNESS, AUDIT, DIMENSIONS, SUBSETS, ANOMALIES)
+}

@@ -2,29 +2,65 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any, Generic, Protocol
+from functools import cached_property
+from typing import Annotated, Any, Generic, Protocol
 
 import pandas as pd
 from pydantic import BeforeValidator, Field
 
+from itemlake.analyses.scopes import Scopes, Source, Suites, each_metric_and_suite
 from itemlake.config import SectionT
 from itemlake.errors import InsufficientData
-
-if TYPE_CHECKING:
-    from itemlake.measure.responses import Responses
+from itemlake.measure.responses import Responses, Scale
 
 WHOLE = "all"
+
+
+@dataclass(frozen=True)
+class Part:
+    """A source's rows as the lake has them, with aliases applied. An unbounded metric has no scale."""
+
+    source: Source
+    rows: pd.DataFrame
+    scale: Scale | None = None
+    higher_is_better: bool = True
+
+    @property
+    def responses(self) -> Responses:
+        if self.scale is None:
+            metric = self.source.metric
+            raise InsufficientData(
+                f"The scale of {metric} is not known. Ingest it again with --scale '{metric}=MIN:MAX'."
+            )
+        return Responses.from_frame(self.rows, self.scale)
+
+    @property
+    def upward(self) -> pd.DataFrame:
+        """The rows, with a lower-is-better scale turned round."""
+        ends = 0 if self.scale is None else self.scale.minimum + self.scale.maximum
+        return self.rows if self.higher_is_better else self.rows.assign(score=ends - self.rows["score"])
 
 
 @dataclass(frozen=True)
 class Inputs:
     """One partition. `models` and `items` hold only the columns that the analysis asked for."""
 
-    responses: "Responses"
+    # The benchmark or suite.
+    name: str
+    parts: Sequence[Part]
     models: pd.DataFrame
     items: pd.DataFrame
     cohort: str
     device: str
+
+    @cached_property
+    def responses(self) -> Responses:
+        if len(self.parts) == 1:
+            return self.parts[0].responses
+        return Responses.pool({part.source.benchmark: part.responses for part in self.parts})
+
+    def subtasks_of(self, rows: pd.DataFrame) -> pd.Series:
+        return rows["item"].astype(object).map(self.items.set_index("item")["subtask"]).astype(object)
 
     def known(self, attribute: str) -> pd.Series | None:
         """A model attribute by model, for the models that have it. None if none does."""
@@ -43,6 +79,14 @@ class Output:
     tables: Mapping[str, pd.DataFrame]
     diagnostics: Mapping[str, Any]
     curves: Mapping[str, Sequence[float]] = field(default_factory=dict)
+
+    @classmethod
+    def joined(cls, tables: Mapping[str, pd.DataFrame], *parts: Mapping[str, Any]) -> "Output":
+        """With the diagnostics of several results. Where they share a name, the first stands."""
+        diagnostics = {name: value for part in reversed(parts) for name, value in part.items()}
+        diagnostics["converged"] = all(part.get("converged", True) for part in parts)
+        diagnostics["warnings"] = tuple(dict.fromkeys(warning for part in parts for warning in part["warnings"]))
+        return cls(tables, diagnostics)
 
 
 class Work(Protocol):
@@ -64,9 +108,13 @@ class Analysis(Generic[SectionT]):
     fit: Callable[[Inputs, SectionT], Output | Work]
     # One partition for each of these, in each benchmark and metric.
     cohorts: Callable[[SectionT], Sequence[str]] = lambda settings: [WHOLE]
+    # The settings that only list the cohorts, so that asking for one more refits no other.
+    lists_cohorts: set[str] = field(default_factory=set)
     # The metadata that a cohort's fit uses, and so its fingerprint covers. None is every column.
     model_columns: Callable[[SectionT, str], Sequence[str] | None] = lambda settings, cohort: []
     item_columns: Callable[[SectionT, str], Sequence[str] | None] = lambda settings, cohort: []
+    # Which sources are analysed together, by the benchmark and metric that the results are filed under.
+    scopes: Callable[[Sequence[Source], Suites, SectionT], Scopes] = each_metric_and_suite
 
 
 def _listed(value: Any) -> Any:

@@ -74,6 +74,7 @@ DRIFT = Analysis(
     Settings,
     _fit,
     cohorts=lambda settings: settings.by,
+    lists_cohorts={"by"},
     model_columns=_model_columns,
     item_columns=lambda settings, cohort: ["subtask"],
 )

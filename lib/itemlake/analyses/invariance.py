@@ -71,6 +71,7 @@ INVARIANCE = Analysis(
     Settings,
     _fit,
     cohorts=lambda settings: settings.by,
+    lists_cohorts={"by"},
     model_columns=lambda settings, cohort: ["family" if cohort in _LEARNED else cohort, settings.lineage],
     item_columns=lambda settings, cohort: ["subtask"] if cohort in _LEARNED else [],
 )

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
-from itemlake.cli import fits, ingest, platform, query, studies
+from itemlake.cli import fits, forms, gaps, ingest, platform, query, studies
 from itemlake.errors import ItemlakeError
 
 app = typer.Typer(
@@ -22,6 +22,10 @@ for _command in (
     fits.run,
     query.query,
     platform.ui,
+    forms.subset,
+    forms.score,
+    gaps.gaps,
+    gaps.fill,
     fits.demo,
     studies.sparsity,
     platform.doctor,

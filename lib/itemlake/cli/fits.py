@@ -19,12 +19,17 @@ if TYPE_CHECKING:
     from itemlake.runner.job import RunReport
 
 _REASONS_SHOWN = 20
+_MAIN_JOB = ("calibration", "invariance", "drift", "missingness")
 
 
 def run(
     analyses: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[ANALYSIS]...", help="calibration, invariance, drift, missingness. Default: all."),
+        typer.Argument(
+            metavar="[ANALYSIS]...",
+            help="calibration, invariance, drift, missingness, audit, dimensions, subsets, anomalies, "
+            "reliability, judges, preferences, joint. Default: all.",
+        ),
     ] = None,
     benchmark: Annotated[
         list[str] | None, typer.Option(metavar="B", help="Only this benchmark or suite. Repeatable.")
@@ -82,7 +87,7 @@ def _show_run(report: "RunReport", as_json: bool) -> None:
 
 
 def demo(lake: Lake = None, config: ConfigFile = None) -> None:
-    """Simulate a million responses with planted faults, and run the whole job on them."""
+    """Simulate a million responses with planted faults, and run the main job on them."""
     from itemlake.config import PACKAGED, load_config
     from itemlake.demo.findings import findings
     from itemlake.demo.simulation import CODING, REASONING, simulate
@@ -101,7 +106,7 @@ def demo(lake: Lake = None, config: ConfigFile = None) -> None:
             ingested = ingest(settings, [folder], ReadOptions(), say=say)
     show_ingest(ingested, as_json=False)
     with terminal.progress() as say:
-        report = run_job(settings, benchmarks=[REASONING, CODING], say=say)
+        report = run_job(settings, _MAIN_JOB, [REASONING, CODING], say=say)
     _show_run(report, as_json=False)
     if report.failed:
         raise typer.Exit(1)

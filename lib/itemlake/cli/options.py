@@ -11,3 +11,8 @@ Lake = Annotated[
 ]
 ConfigFile = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="A YAML file of settings.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the counts as one JSON object.")]
+JsonRows = Annotated[bool, typer.Option("--json", help="Print the table as JSON.")]
+Benchmark = Annotated[str, typer.Argument(metavar="BENCHMARK", help="A benchmark in the lake.")]
+OutputFile = Annotated[
+    Path | None, typer.Option("--output", metavar="FILE", help="Write here, not to standard output.")
+]

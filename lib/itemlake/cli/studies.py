@@ -28,9 +28,11 @@ def sparsity(
     from itemlake.lake.store import Store
     from itemlake.measure.sparsity import sparsity_study
     from itemlake.report.sparsity import draw
-    from itemlake.runner.task import primary_responses
+    from itemlake.runner.reading import benchmark_inputs
 
-    data = None if benchmark is None else primary_responses(Store.at(load_config(config, lake).lake), benchmark)
+    data = (
+        None if benchmark is None else benchmark_inputs(Store.at(load_config(config, lake).lake), benchmark).responses
+    )
     try:
         output.mkdir(parents=True, exist_ok=True)
     except OSError as error:

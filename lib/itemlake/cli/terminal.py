@@ -3,9 +3,16 @@
 import re
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from itemlake.errors import BadInput
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _UNLIMITED_WIDTH = 100_000
@@ -17,6 +24,25 @@ def printable(text: str) -> str:
 
 def note(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
+
+
+def write(text: str, file: Path | None) -> None:
+    if file is None:
+        print(printable(text) if sys.stdout.isatty() else text)
+        return
+    try:
+        file.write_text(text + "\n", encoding="utf-8")
+    except OSError as error:
+        raise BadInput(f"Cannot write {file}: {error.strerror}.") from None
+
+
+@contextmanager
+def warnings_as_notes() -> Iterator[None]:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        yield
+    for warning in caught:
+        note(str(warning.message))
 
 
 @contextmanager
@@ -50,6 +76,13 @@ def print_table(names: Sequence[str], rows: Iterable[Sequence[Any]], width: int 
     for row in rows:
         table.add_row(*(Text(_cell(value)) for value in row))
     Console(width=width or _UNLIMITED_WIDTH).print(table)
+
+
+def print_frame(frame: "pd.DataFrame", as_json: bool = False) -> None:
+    if as_json:
+        print(frame.to_json(orient="records", force_ascii=False, double_precision=15))
+    else:
+        print_table(list(frame), frame.astype(object).where(frame.notna(), None).to_numpy().tolist())
 
 
 def _cell(value: Any) -> str:

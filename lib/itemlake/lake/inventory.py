@@ -16,20 +16,33 @@ FROM (
 )
 GROUP BY ALL ORDER BY benchmark, metric
 """
+_BY_PAIRING = """
+SELECT benchmark, NULL, list_distinct(list(model_a) || list(model_b)), sum(n)::BIGINT, sum(digest)::VARCHAR
+FROM (
+    SELECT benchmark, model_a, model_b, count(*) AS n,
+           sum(hash(item, model_a, model_b, judge, winner, weight, length_a, length_b, epoch_us(time))) AS digest
+    FROM preferences GROUP BY ALL
+)
+GROUP BY ALL ORDER BY benchmark
+"""
 
 
 @dataclass(frozen=True)
 class Holding:
+    table: str
     benchmark: str
-    metric: str
+    # Battles have none.
+    metric: str | None
     models: list[str]
     rows: int
     digest: str
 
 
 def holdings(store: Store, versions: Mapping[str, int]) -> list[Holding]:
-    if "responses" not in versions:
-        return []
+    held = []
     with connect() as connection:
-        connection.register("responses", store.dataset("responses", versions["responses"]))
-        return [Holding(*row) for row in connection.execute(_BY_MODEL).fetchall()]
+        for table, statement in (("responses", _BY_MODEL), ("preferences", _BY_PAIRING)):
+            if table in versions:
+                connection.register(table, store.dataset(table, versions[table]))
+                held += [Holding(table, *row) for row in connection.execute(statement).fetchall()]
+    return held

@@ -160,7 +160,7 @@ def _ht(scores: np.ndarray, filled: np.ndarray, trusted: np.ndarray) -> np.ndarr
 
 
 def _beside_peers(values: np.ndarray, level: np.ndarray, trusted: np.ndarray) -> np.ndarray:
-    """Robust z-scores about the trusted models' trend in `level`. Real models all misfit, so no table gives a cut-off."""
+    """Robust z-scores about the trusted models' trend in `level`. Real models all misfit, so no fixed cut-off works."""
     known = trusted & ~np.isnan(values)
     if known.sum() < _LEAST_MODELS // 2:
         return np.full(len(values), np.nan)

@@ -219,7 +219,7 @@ class Responses:
         rows, columns = self.margins.model_counts > 0, self.margins.item_counts > 0
         if rows.sum() < least_models or columns.sum() < least_items:
             raise InsufficientData(
-                f"{task} needs {least_models} models and {least_items} items; there are {rows.sum()} and {columns.sum()}."
+                f"{task} needs {least_models} models and {least_items} items, not {rows.sum()} and {columns.sum()}."
             )
         if self.shape[0] * self.shape[1] > MOST_DENSE_CELLS:
             raise InsufficientData(f"{task} takes at most {MOST_DENSE_CELLS:,} cells, models times items.")

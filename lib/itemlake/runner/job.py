@@ -55,7 +55,8 @@ def run(
         say("Planning")
         partitions = plan(store, analyses, config.suites, benchmarks)
         if not partitions:
-            raise BadInput(f"The lake at {store.location} has no responses yet. Add them with `itemlake ingest`.")
+            wanted = " or ".join(names) or "any analysis"
+            raise BadInput(f"The lake at {store.location} has no data for {wanted}. Add some with `itemlake ingest`.")
         report, todo = RunReport(), []
         newest = {} if force else _newest_settled(store)
         for partition in partitions:
@@ -105,7 +106,7 @@ def _fit_row(partition: Partition, outcome: Outcome) -> dict[str, Any]:
         "status": outcome.status,
         "reason": " ".join(filter(None, [outcome.reason, *diagnostics.get("warnings", ())])) or None,
         "converged": diagnostics.get("converged"),
-        "data_version": partition.versions["responses"],
+        "data_version": partition.data_version,
         "versions": json.dumps(partition.versions),
         "fingerprint": partition.fingerprint,
         "settings": partition.settings.model_dump_json(),

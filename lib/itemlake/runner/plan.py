@@ -4,14 +4,16 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import pandas as pd
 
 from itemlake.analyses.base import Analysis
+from itemlake.analyses.scopes import BATTLES, Source
 from itemlake.config import Config, Section, validated
 from itemlake.errors import BadInput
-from itemlake.lake.inventory import Holding, holdings
+from itemlake.lake.inventory import holdings
 from itemlake.lake.store import Store
 from itemlake.sources.model_names import merged_models
 
@@ -24,11 +26,14 @@ class Partition:
     benchmark: str
     metric: str
     cohort: str
-    # Each benchmark to read, with its metric.
-    members: Mapping[str, str]
+    members: Sequence[Source]
     rows: int
     versions: Mapping[str, int]
     fingerprint: str
+
+    @property
+    def data_version(self) -> int:
+        return self.versions[self.members[0].table]
 
     @property
     def key(self) -> tuple[str, str, str, str]:
@@ -55,30 +60,51 @@ def plan(
     models, items, metrics = (store.pinned(name, versions).to_pandas() for name in ("models", "items", "metrics"))
     aliases = store.aliases(versions)
     models = merged_models(models, aliases).drop(columns="family_inferred")
-    scopes = _scopes(holdings(store, versions), metrics, suites)
-    names = list(dict.fromkeys(name for name, _ in scopes))
+    primary = set(metrics.loc[metrics["primary"].eq(True), ["benchmark", "metric"]].itertuples(index=False, name=None))
+    held = {
+        Source(one.table, one.benchmark, one.metric or BATTLES, (one.benchmark, one.metric) in primary): one
+        for one in holdings(store, versions)
+    }
+    scopes = [analysis.scopes(list(held), suites, settings) for analysis, settings in analyses]
+    names = list(dict.fromkeys([*(one.benchmark for one in held), *suites, *(key[0] for one in scopes for key in one)]))
     for name in benchmarks:
         if name not in names:
             raise BadInput(f"The lake has no benchmark or suite called {name!r}. It has: {', '.join(names[:20])}.")
     scales = metrics.set_index(["benchmark", "metric"])[["minimum", "maximum", "higher_is_better"]]
-    partitions = []
-    for (name, metric), parts in scopes.items():
-        if benchmarks and name not in benchmarks:
-            continue
-        members = {part.benchmark: part.metric for part in parts}
-        data = [(part.benchmark, part.digest, scales.loc[part.benchmark, part.metric].tolist()) for part in parts]
-        written = {model for part in parts for model in part.models}
-        present = {aliases.get(model, model) for model in written}
+
+    @cache
+    def digests(members: tuple[Source, ...]) -> tuple[Any, dict[str, int], dict[str, int]]:
+        """Of the rows, of each model attribute and of each item attribute."""
+        data = [
+            (
+                one.benchmark,
+                held[one].digest,
+                None if one.is_battles else scales.loc[one.benchmark, one.metric].tolist(),
+            )
+            for one in members
+        ]
+        written = {model for one in members for model in held[one].models}
+        present = models[models["model"].isin({aliases.get(model, model) for model in written})]
+        described = items[items["benchmark"].isin({one.benchmark for one in members})].drop(columns="content_hash")
         merges = {model: aliases[model] for model in written & aliases.keys()}
-        model_digests = _column_digests(models[models["model"].isin(present)], ["model"])
-        item_digests = _column_digests(
-            items[items["benchmark"].isin(members)].drop(columns="content_hash"), ["benchmark", "item"]
-        )
-        rows = sum(part.rows for part in parts)
-        for analysis, settings in analyses:
+        return (data, merges), _column_digests(present, ["model"]), _column_digests(described, ["benchmark", "item"])
+
+    partitions = []
+    for (analysis, settings), own in zip(analyses, scopes, strict=True):
+        for (name, metric), members in own.items():
+            if benchmarks and name not in benchmarks:
+                continue
+            data, model_digests, item_digests = digests(tuple(members))
+            rows = sum(held[one].rows for one in members)
             for cohort in dict.fromkeys(analysis.cohorts(settings)):
                 depends_on = [
-                    (analysis.name, analysis.version, settings.model_dump(mode="json"), cohort, data, merges),
+                    (
+                        analysis.name,
+                        analysis.version,
+                        settings.model_dump(exclude=analysis.lists_cohorts),
+                        cohort,
+                        data,
+                    ),
                     _used(model_digests, analysis.model_columns(settings, cohort)),
                     _used(item_digests, analysis.item_columns(settings, cohort)),
                 ]
@@ -87,24 +113,6 @@ def plan(
                     Partition(analysis, settings, name, metric, cohort, members, rows, versions, fingerprint)
                 )
     return partitions
-
-
-def _scopes(
-    held: list[Holding], metrics: pd.DataFrame, suites: Mapping[str, Sequence[str]]
-) -> dict[tuple[str, str], list[Holding]]:
-    """Each metric of each benchmark alone, and each suite on its benchmarks' primary metrics."""
-    scopes = {(one.benchmark, one.metric): [one] for one in held}
-    primary = {row.benchmark: row.metric for row in metrics.itertuples() if row.primary}
-    leading = {one.benchmark: one for one in held if primary.get(one.benchmark) == one.metric}
-    for suite, members in suites.items():
-        if suite in primary:
-            raise BadInput(f"The suite {suite!r} has the name of a benchmark. Rename the suite.")
-        absent = [member for member in members if member not in leading]
-        if absent or len(set(members)) < 2:
-            problem = f"names {absent[0]!r}, which the lake does not have" if absent else "needs two benchmarks or more"
-            raise BadInput(f"The suite {suite!r} {problem}.")
-        scopes[suite, "primary"] = [leading[member] for member in sorted(set(members))]
-    return scopes
 
 
 def _column_digests(frame: pd.DataFrame, key: list[str]) -> dict[str, int]:

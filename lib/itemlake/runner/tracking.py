@@ -103,9 +103,9 @@ class Tracker:
     def _log_dataset(self, run_id: str, partition: Partition) -> None:
         from mlflow.entities import Dataset, DatasetInput, InputTag
 
-        version = partition.versions["responses"]
-        source = json.dumps({"path": self._store.uri("responses"), "delta_table_version": version})
-        dataset = Dataset("responses", f"v{version}", "delta_table", source)
+        table, version = partition.members[0].table, partition.data_version
+        source = json.dumps({"path": self._store.uri(table), "delta_table_version": version})
+        dataset = Dataset(table, f"v{version}", "delta_table", source)
         self._client.log_inputs(run_id, [DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])])
 
     def _log_artifacts(self, run_id: str, output: Output, trace: str | None) -> None:

@@ -16,7 +16,7 @@ _DIRICHLET_DRAWS, _REPLICATES = 1000, 200
 def reweighted(
     responses: Responses, subtasks: np.ndarray | None, weights: Mapping[str, float] | None, seed: int
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each scheme beside the proportional one, and each model's score under it. A model that lacks a subtask has none."""
+    """Each scheme beside the proportional one, and the scores under it of the models that met every subtask."""
     if subtasks is None:
         if weights:
             raise BadInput("Weights need items with two subtasks or more.")

@@ -9,12 +9,14 @@ from itemlake.measure.ranking import correlations
 from itemlake.measure.results import Z95
 
 CURVE_BINS = 6
+# A correlation between this and zero marks an item as useless, not as broken.
+_BACKWARDS = -0.1
 # Tetrachoric correlations are averaged over this many evenly spread items.
 _PARTNERS = 256
 
 
 def rest_scores(scores: np.ndarray, fitted: Fit) -> np.ndarray:
-    """Each model's standing without the item: its total on the others or, with gaps, its ability less the item's pull."""
+    """Each model's total on the other items or, with gaps, its ability less the item's pull."""
     if fitted.responses.is_complete:
         return scores.sum(1, keepdims=True) - scores
     chance = fitted.predict_matrix()
@@ -58,14 +60,14 @@ def _rate_interval(scores: np.ndarray, is_binary: bool) -> tuple[np.ndarray, np.
 
 
 def _chance_negative(fisher: np.ndarray, error: np.ndarray) -> np.ndarray:
-    """That the true correlation is below zero, under a normal prior fitted to all the items."""
+    """That the true correlation is clearly negative, under a normal prior fitted to all the items."""
     known = ~np.isnan(fisher + error)
     if known.sum() < 2:
         return np.zeros(len(fisher))
     spread = max(fisher[known].var() - (error[known] ** 2).mean(), 0.01)
     precision = 1 / spread + 1 / error**2
     mean = (fisher[known].mean() / spread + fisher / error**2) / precision
-    return np.nan_to_num(stats.norm.cdf(-mean * np.sqrt(precision)))
+    return np.nan_to_num(stats.norm.cdf((_BACKWARDS - mean) * np.sqrt(precision)))
 
 
 def _mokken(scores: np.ndarray, fitted: Fit) -> np.ndarray:

@@ -32,7 +32,7 @@ def cluster_items(loadings: np.ndarray, seed: int) -> tuple[np.ndarray, dict[str
 
 
 def makeup(clusters: np.ndarray, known: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, float]]:
-    """Counts by cluster and subtask, and by cluster and key; and each one's Cramér's V, corrected so that chance is 0."""
+    """Counts by cluster and subtask, and by cluster and key, with Cramér's V less its chance value."""
     frames, strengths = [], {}
     for attribute in ("subtask", "key"):
         if attribute not in known or not 1 < known[attribute].nunique() <= _MOST_LEVELS or clusters.max() < 2:

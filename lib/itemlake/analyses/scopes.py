@@ -1,0 +1,53 @@
+"""Which of a lake's data an analysis takes together."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from itemlake.errors import BadInput
+
+BATTLES = "preference"
+
+
+@dataclass(frozen=True)
+class Source:
+    """One metric of one benchmark, or that benchmark's battles."""
+
+    table: str
+    benchmark: str
+    metric: str
+    primary: bool = False
+
+    @property
+    def is_battles(self) -> bool:
+        return self.table == "preferences"
+
+
+Suites = Mapping[str, Sequence[str]]
+Scopes = dict[tuple[str, str], list[Source]]
+
+
+def each_metric(sources: Sequence[Source], suites: Suites, settings: Any) -> Scopes:
+    return {(one.benchmark, one.metric): [one] for one in sources if not one.is_battles}
+
+
+def each_set_of_battles(sources: Sequence[Source], suites: Suites, settings: Any) -> Scopes:
+    return {(one.benchmark, one.metric): [one] for one in sources if one.is_battles}
+
+
+def each_metric_and_suite(sources: Sequence[Source], suites: Suites, settings: Any) -> Scopes:
+    """A suite takes its benchmarks' primary metrics."""
+    scopes, leading = each_metric(sources, suites, settings), {one.benchmark: one for one in sources if one.primary}
+    for suite, members in suites.items():
+        check_pool(f"The suite {suite!r}", suite, members, set(leading))
+        scopes[suite, "primary"] = [leading[member] for member in sorted(set(members))]
+    return scopes
+
+
+def check_pool(what: str, name: str, members: Sequence[str], benchmarks: set[str]) -> None:
+    if name in benchmarks:
+        raise BadInput(f"{what} has the name of a benchmark. Rename it.")
+    absent = [member for member in members if member not in benchmarks]
+    if absent or len(set(members)) < 2:
+        problem = f"names {absent[0]!r}, which the lake does not have" if absent else "needs two benchmarks or more"
+        raise BadInput(f"{what} {problem}.")

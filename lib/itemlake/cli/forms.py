@@ -1,0 +1,79 @@
+"""Commands for running a few items in place of all."""
+
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from itemlake.cli import terminal
+from itemlake.cli.options import Benchmark, ConfigFile, JsonRows, Lake, OutputFile
+from itemlake.errors import InsufficientData, ItemlakeError
+
+
+class IdFormat(StrEnum):
+    lines = "lines"
+    json = "json"
+    lm_eval = "lm-eval"
+    inspect = "inspect"
+
+
+def subset(
+    benchmark: Benchmark,
+    size: Annotated[str, typer.Option(metavar="N", help="A count of items, or a share such as 5%.")],
+    strategy: Annotated[str | None, typer.Option(metavar="S", help="Default: auto, by held-out models.")] = None,
+    format: Annotated[
+        IdFormat, typer.Option(case_sensitive=False, help="lm-eval is for its --samples, inspect for its --sample-id.")
+    ] = IdFormat.lines,
+    output: OutputFile = None,
+    lake: Lake = None,
+    config: ConfigFile = None,
+) -> None:
+    """Choose a short form of a benchmark, store it, and write its item ids."""
+    from itemlake.config import load_config
+    from itemlake.lake.store import Store
+    from itemlake.runner.forms import form_items
+    from itemlake.runner.job import run as run_job
+    from itemlake.runner.reading import chosen_metric
+    from itemlake.sources.harness_ids import ID_FORMATS
+
+    changes = {"subsets.sizes": [size.replace(" ", "")], **({"subsets.strategy": strategy.lower()} if strategy else {})}
+    settings = load_config(config, lake, changes)
+    store = Store.at(settings.lake)
+    metric = chosen_metric(store, benchmark)
+    with terminal.progress() as say:
+        report = run_job(settings, ["subsets"], [benchmark], say=say)
+    (fit,) = (fit for fits in vars(report).values() for fit in fits if fit["metric"] == metric)
+    if fit["status"] != "ok":
+        raise (InsufficientData if fit["status"] == "skipped" else ItemlakeError)(fit["reason"])
+    terminal.write(ID_FORMATS[format](form_items(store, fit["fit_id"]), benchmark), output)
+    facts = json.loads(fit["diagnostics"])
+    ratio = "" if facts["error_ratio"] is None else f", which is {facts['error_ratio']:.0%} of that of random items"
+    terminal.note(
+        f"{facts['size']:,} items, by {facts['strategy']}. On held-out models the mean error is "
+        f"{facts['mean_error']:.3f}{ratio}. {fit['reason'] or ''}".strip()
+    )
+
+
+def score(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="A new model's results: logs or a table.")],
+    benchmark: Annotated[str | None, typer.Option(metavar="B", help="If the results do not name it.")] = None,
+    model: Annotated[str | None, typer.Option(metavar="M", help="If the results do not name it.")] = None,
+    as_json: JsonRows = False,
+    lake: Lake = None,
+    config: ConfigFile = None,
+) -> None:
+    """Estimate a model's score and rank on a whole benchmark from a few of its items. Nothing is stored."""
+    from itemlake.config import load_config
+    from itemlake.lake.store import Store
+    from itemlake.runner.forms import read_results, score_results
+
+    store = Store.at(load_config(config, lake).lake)
+    with terminal.warnings_as_notes():
+        table, notes = score_results(store, read_results(store, paths, benchmark, model), benchmark)
+    if table["extrapolated"].any():
+        notes.append("An extrapolated model may lie beyond all the known ones, where the estimate runs too moderate.")
+    terminal.print_frame(table, as_json)
+    for note in notes:
+        terminal.note(note)

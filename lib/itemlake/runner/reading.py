@@ -1,0 +1,101 @@
+"""Reading a lake's rows and metadata for an analysis, at pinned versions."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from itemlake.analyses.base import WHOLE, Inputs, Part
+from itemlake.analyses.scopes import Source
+from itemlake.errors import BadInput
+from itemlake.lake.store import Store
+from itemlake.measure.responses import Scale, pooled_name
+from itemlake.runner.plan import Partition
+from itemlake.sources.model_names import merged_models
+
+_COLUMNS = {
+    "responses": ["model", "item", "score", "attempts", "answer", "judge", "condition", "trial"],
+    "preferences": ["item", "model_a", "model_b", "winner", "judge", "weight", "length_a", "length_b", "time"],
+}
+_MODEL_COLUMNS = ("model", "model_a", "model_b")
+
+
+def load_inputs(store: Store, partition: Partition, device: str) -> Inputs:
+    whole = _inputs(store, partition.versions, partition.members)
+    analysis, chosen = partition.analysis, (partition.settings, partition.cohort)
+    models = _keep(whole.models, "model", analysis.model_columns(*chosen))
+    return Inputs(
+        partition.benchmark,
+        whole.parts,
+        models,
+        _keep(whole.items, "item", analysis.item_columns(*chosen)),
+        partition.cohort,
+        device,
+    )
+
+
+def benchmark_inputs(store: Store, benchmark: str, metric: str | None = None, only: Sequence[str] = ()) -> Inputs:
+    """The primary metric unless one is named, for all models or `only` some."""
+    source = Source("responses", benchmark, chosen_metric(store, benchmark, metric))
+    return _inputs(store, store.pin(), [source], only)
+
+
+def chosen_metric(store: Store, benchmark: str, metric: str | None = None) -> str:
+    store.require_existing()
+    known = store.frame("metrics")
+    own = known[known["benchmark"] == benchmark]
+    if own.empty:
+        listed = ", ".join(known["benchmark"].unique()[:20]) or "none"
+        raise BadInput(f"The lake has no benchmark of scores called {benchmark!r}. It has: {listed}.")
+    chosen = own[own["metric"] == metric if metric else own["primary"]]
+    if chosen.empty:
+        raise BadInput(f"{benchmark} has no metric called {metric!r}. It has: {', '.join(own['metric'][:20])}.")
+    return chosen["metric"].iloc[0]
+
+
+def _inputs(store: Store, versions: Mapping[str, int], members: Sequence[Source], only: Sequence[str] = ()) -> Inputs:
+    aliases = store.aliases(versions)
+    parts = [_part(store, versions, source, aliases, only) for source in members]
+    benchmarks = {source.benchmark for source in members}
+    items = store.pinned("items", versions, {"benchmark": list(benchmarks)}).to_pandas()
+    if len(benchmarks) > 1:
+        items = _pooled_items(items, parts)
+    present = {
+        name
+        for part in parts
+        for column in _MODEL_COLUMNS
+        if column in part.rows
+        for name in part.rows[column].unique()
+    }
+    models = merged_models(store.pinned("models", versions).to_pandas(), aliases)
+    models = models[models["model"].isin(present)].drop(columns="family_inferred")
+    return Inputs(members[0].benchmark, parts, models, items.drop(columns=["benchmark", "content_hash"]), WHOLE, "cpu")
+
+
+def _part(
+    store: Store, versions: Mapping[str, int], source: Source, aliases: dict[str, str], only: Sequence[str]
+) -> Part:
+    where = {"benchmark": [source.benchmark], **({} if source.is_battles else {"metric": [source.metric]})}
+    spellings = {"model": [*only, *(alias for alias, model in aliases.items() if model in only)]} if only else {}
+    table = store.pinned(source.table, versions, where | spellings, _COLUMNS[source.table])
+    rows = table.to_pandas(strings_to_categorical=True)
+    for column in rows.columns.intersection(_MODEL_COLUMNS if aliases else ()):
+        rows[column] = rows[column].map(lambda name: aliases.get(name, name))
+    if source.is_battles:
+        return Part(source, rows)
+    (ends,) = store.pinned("metrics", versions, where, ["minimum", "maximum", "higher_is_better"]).to_pylist()
+    return Part(source, rows, None if ends["minimum"] is None else Scale(**ends), ends["higher_is_better"] is not False)
+
+
+def _pooled_items(items: pd.DataFrame, parts: Sequence[Part]) -> pd.DataFrame:
+    """In a suite, items and subtasks are named after their benchmark, and a benchmark with no subtasks is one."""
+    every = pd.concat(
+        pd.DataFrame({"benchmark": part.source.benchmark, "item": list(part.rows["item"].unique())}) for part in parts
+    )
+    items = every.drop_duplicates().merge(items, how="left")
+    source = items["benchmark"]
+    subtask = pooled_name(source, items["subtask"].fillna("")).where(items["subtask"].notna(), source)
+    return items.assign(item=pooled_name(source, items["item"]), subtask=subtask, source_benchmark=source)
+
+
+def _keep(frame: pd.DataFrame, key: str, columns: Sequence[str] | None) -> pd.DataFrame:
+    return frame if columns is None else frame[[name for name in frame if name == key or name in columns]]

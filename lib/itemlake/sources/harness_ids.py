@@ -1,0 +1,37 @@
+"""Item ids on their way back to a harness, in the form that makes it run just those items."""
+
+import glob
+import json
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from itemlake.errors import BadInput
+
+
+def _for_lm_eval(ids: Sequence[str], benchmark: str) -> str:
+    """For --samples."""
+    by_task = defaultdict(list)
+    for item in ids:
+        task, _, number = item.rpartition("/")
+        if not (number.isascii() and number.isdigit()):
+            raise BadInput(
+                f"lm-eval picks items by number, and {item!r} is not TASK/NUMBER. Ingest lm-eval's own logs."
+            )
+        by_task[task or benchmark].append(int(number))
+    # lm-eval runs documents in their own order but labels them in this one.
+    return json.dumps({task: sorted(numbers) for task, numbers in sorted(by_task.items())})
+
+
+def _for_inspect(ids: Sequence[str], benchmark: str) -> str:
+    """For --sample-id, which splits at commas and takes each part as a pattern."""
+    if awkward := [item for item in ids if "," in item]:
+        raise BadInput(f"Inspect cannot be given the id {awkward[0]!r}, which has a comma. Use --format json.")
+    return ",".join(map(glob.escape, ids))
+
+
+ID_FORMATS: dict[str, Callable[[Sequence[str], str], str]] = {
+    "lines": lambda ids, benchmark: "\n".join(ids),
+    "json": lambda ids, benchmark: json.dumps(list(ids), ensure_ascii=False),
+    "lm-eval": _for_lm_eval,
+    "inspect": _for_inspect,
+}
