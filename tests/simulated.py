@@ -123,3 +123,21 @@ def skill_gaps(seed, term, models=60, items=1000):
     lean = {"random": 0, "feature": -x, "score": full - 0.5}[term]
     shown = np.where(random.random(full.shape) < expit(lean), full, np.nan)
     return full.mean(1), Responses.from_matrix(shown), pd.DataFrame({"item": range(items), "x": x})
+
+
+def factors(seed, count, models=200, items=120, correlation=0.4):
+    """Each item measures one of `count` correlated abilities. Returns the scores and each item's ability."""
+    random = np.random.default_rng(seed)
+    theta = correlation**0.5 * random.normal(size=(models, 1))
+    theta = theta + (1 - correlation) ** 0.5 * random.normal(size=(models, count))
+    home = np.arange(items) % count
+    chance = expit(random.lognormal(0.3, 0.3, items) * (theta[:, home] - random.normal(0, 1, items)))
+    return (random.random(chance.shape) < chance) * 1.0, home
+
+
+def guessing_on_a_third(scores, seed, share=0.1, options=4):
+    """A `share` of the models answer a random third of the items at random."""
+    random = np.random.default_rng(seed)
+    guessers = random.permutation(len(scores)) < max(1, round(share * len(scores)))
+    cells = guessers[:, None] & (random.random(scores.shape) < 1 / 3) & ~np.isnan(scores)
+    return np.where(cells, random.random(scores.shape) < 1 / options, scores), guessers

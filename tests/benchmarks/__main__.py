@@ -1,6 +1,6 @@
 """Timings beside peers, in one run. Prints the tables in docs/performance.md."""
 
-from tests.benchmarks import calibration, invariance, logs, scale
+from tests.benchmarks import audit, calibration, invariance, logs, scale
 from tests.report import run_sections
 
 if __name__ == "__main__":
@@ -10,6 +10,7 @@ if __name__ == "__main__":
             "holdout": calibration.holdout,
             "scale": scale.main,
             "invariance": invariance.main,
+            "audit": audit.main,
             "logs": logs.main,
         }
     )

@@ -1,4 +1,5 @@
-"""Runs the current inspect-ai and lm-eval on local tasks, and checks that their logs give their own aggregates.
+"""Runs the current inspect-ai and lm-eval on local tasks, and checks that their logs give their own aggregates,
+and that they run just the items of a short form.
 
 Usage: python -m tests.harnesses BIN, where BIN holds the `inspect` and `lm_eval` commands. `make harnesses` does it.
 """
@@ -13,6 +14,7 @@ import warnings
 from pathlib import Path
 
 import itemlake
+from itemlake.sources.harness_ids import ID_FORMATS
 
 HERE, BIN = Path(__file__).parent, Path(sys.argv[1]).resolve()
 
@@ -31,10 +33,9 @@ with tempfile.TemporaryDirectory() as scratch:
     (work / "quiz.jsonl").write_text("\n".join(map(json.dumps, rows)))
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": scratch, "XDG_DATA_HOME": scratch}
 
-    def run(program, arguments):
-        subprocess.run(
-            [BIN / program, *arguments.split()], cwd=work, env=offline, check=True, stdout=subprocess.DEVNULL
-        )
+    def run(program, arguments, *more):
+        command = [BIN / program, *arguments.split(), *more]
+        subprocess.run(command, cwd=work, env=offline, check=True, stdout=subprocess.DEVNULL)
 
     for format in ("eval", "json"):
         run(
@@ -43,3 +44,20 @@ with tempfile.TemporaryDirectory() as scratch:
         check(work / format, 2, "trial", 3)
     run("lm_eval", "--model dummy --tasks quiz_choice,quiz_words --include_path . --log_samples --output_path lm-eval")
     check(work / "lm-eval", 4, "condition", 3)
+
+    for format, logs, program, arguments in [
+        ("inspect", "eval", "inspect", "eval inspect_task.py --model mockllm/model --log-dir {} --sample-id"),
+        (
+            "lm-eval",
+            "lm-eval",
+            "lm_eval",
+            "--model dummy --tasks quiz_words --include_path . --log_samples --output_path {} --samples",
+        ),
+    ]:
+        whole = itemlake.read(work / logs).query("benchmark != 'quiz_choice'")
+        chosen = list(whole["item"].unique()[[10, 1, 7]])
+        run(program, arguments.format(f"short-{format}"), ID_FORMATS[format](chosen, whole["benchmark"].iloc[0]))
+        short = itemlake.read(work / f"short-{format}")
+        key = ["item", "metric", "condition", "trial", "score"]
+        assert set(short["item"]) == set(chosen) and len(short[key].merge(whole[key])) == len(short)
+        print(f"{format} ran just the form's {len(chosen)} items, and scored them as in the whole run.")

@@ -1,11 +1,16 @@
-"""What R's mirt gives, as written by mirt.R."""
+"""What R gives, as written by the scripts in this folder."""
 
 import json
 from pathlib import Path
 
 import numpy as np
 
-MIRT = json.loads((Path(__file__).parent / "mirt.json").read_text())
+
+def output_of(script):
+    return json.loads((Path(__file__).parent / f"{script}.json").read_text())
+
+
+MIRT = output_of("mirt")
 
 
 def expand(patterns):

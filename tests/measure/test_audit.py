@@ -1,0 +1,104 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from itemlake import BadInput, InsufficientData, Responses, audit, difficulty_coverage
+from tests.reference import MIRT, expand, output_of
+from tests.simulated import tidy, two_pl
+from tests.validation.audit import found_in_redux
+
+# Positions of the AIME24 items, from arXiv 2610.29927.
+AIME24 = "0 1080 1284 1449 2086 2167 2550 2711 2714 3223 3475 3748 3781 3815 4095 4181 4357 4553 4824 4824 5036 5930 "
+AIME24 += "6134 6238 6860 7103 7545 7837 9623 10000"
+
+
+def test_alpha_and_omega_agree_with_psych():
+    psych = output_of("psych")
+    lsat = audit(Responses.from_matrix(expand(MIRT["lsat7"]["patterns"])))
+    ours = [lsat.diagnostics[name] for name in ("alpha", "alpha_low", "alpha_high")]
+    assert ours == pytest.approx([psych["lsat7"][name] for name in ("alpha", "low", "high")], abs=1e-5)
+    assert lsat.items.sort_values("item")["item_rest_r"].tolist() == pytest.approx(psych["lsat7"]["item_rest"], abs=1e-5)
+    ratings = [[int(digit) for digit in row] for row in psych["ratings"]["rows"]]
+    facts = audit(Responses.from_matrix(ratings, scale=(0, 9))).diagnostics
+    assert facts["alpha"] == pytest.approx(psych["ratings"]["alpha"], abs=1e-5)
+    # Both stop their minimum-residual search and their rotation at loose tolerances.
+    assert facts["omega_h"] == pytest.approx(psych["ratings"]["omega_h"], abs=2e-3)
+
+
+def test_mokken_matches_its_definition_over_pairs_of_items():
+    scores = two_pl(60, 15, 0).scores
+    rates, off_diagonal = scores.mean(0), 1 - np.eye(15)
+    largest = np.minimum.outer(rates, rates) - np.outer(rates, rates)
+    expected = (np.cov(scores.T, ddof=0) * off_diagonal).sum(1) / (largest * off_diagonal).sum(1)
+    found = audit(Responses.from_matrix(scores)).items.sort_values("item", key=lambda ids: ids.astype(int))
+    np.testing.assert_allclose(found["mokken_h"], expected)
+
+
+@pytest.mark.parametrize("observed", [1, 0.8])
+def test_wrong_keys_lead_the_queue_with_their_reason(observed):
+    frame = tidy(two_pl(40, 300, 0, observed, slope=1.5).scores)
+    frame["answer"] = np.where(frame["score"] == 1, "A", np.random.default_rng(0).choice(list("BCD"), len(frame)))
+    broken = frame.groupby("item")["score"].mean().loc[lambda rate: rate.between(0.6, 0.9)].index[:8]
+    frame["key"] = np.where(frame["item"].isin(broken), "B", "A")
+    result = audit(frame.assign(score=(frame["answer"] == frame["key"]) * 1.0))
+    top = result.items[:8]
+    assert set(top["item"]) == set(broken) and top["reason"].str.contains("chose 'A', not the key 'B'").all()
+    assert result.diagnostics["suspect_items"] <= 10
+    assert result.options.groupby("item")["share"].sum().tolist() == pytest.approx([1] * 300)
+    assert result.curves["n_models"].sum() == len(frame)
+
+
+def test_the_queue_finds_what_people_found_in_mmlu_redux(real_data):
+    wrong_keys, flawed = found_in_redux()
+    assert wrong_keys >= 45 and flawed >= 55
+
+
+def test_weights_can_reverse_the_ranking():
+    scores = np.zeros((6, 50))
+    scores[0, :40], scores[1, 15:], scores[2:, :4] = 1, 1, np.eye(4)
+    items = pd.DataFrame({"item": range(50), "subtask": ["large"] * 40 + ["small"] * 10})
+    result = audit(Responses.from_matrix(scores), items, weights={"small": 3})
+    leaders = result.reweighted.query("rank == 1").set_index("scheme")
+    assert leaders["model"].to_dict() == {"proportional": "0", "equal": "1", "custom": "1"}
+    assert leaders["score"].tolist() == pytest.approx([0.8, (25 / 40 + 1) / 2, 1])
+    with pytest.raises(BadInput, match="not a subtask"):
+        audit(Responses.from_matrix(scores), items, weights={"medium": 1})
+
+
+def test_saturation_is_of_leaders_that_cannot_be_told_apart():
+    random, theta = np.random.default_rng(0), np.linspace(-2, 2, 50)
+    for abilities, saturated in [(theta.clip(max=0.5), True), (np.exp(theta / 1.5) - 2, False)]:
+        scores = random.random((50, 800)) < expit(abilities[:, None] - random.normal(size=800))
+        assert audit(Responses.from_matrix(scores)).diagnostics["saturated"] is saturated
+    with pytest.raises(InsufficientData, match="needs 5 models"):
+        audit(Responses.from_matrix(scores[:3]))
+
+
+def test_coverage_reproduces_aime24_and_the_baseline_for_its_size():
+    coverage = difficulty_coverage([int(position) / 10_000 for position in AIME24.split()])
+    facts = coverage.diagnostics
+    assert (coverage.ddm, coverage.max_gap, facts["top_gaps"]) == pytest.approx((0.0771, 0.1786, 0.502), abs=1e-4)
+    assert (facts["ddm_baseline"], facts["max_gap_baseline"]) == pytest.approx((0.080, 0.176), abs=0.012)
+
+
+def test_a_planted_gap_is_found_and_closed():
+    random, theta = np.random.default_rng(0), np.linspace(-1.5, 1.5, 12)
+
+    def run(difficulties):
+        counts = random.binomial(32, expit(theta[:, None] - difficulties))
+        return tidy(counts / 32).assign(attempts=32)
+
+    frame = run(np.r_[np.linspace(-2, -0.7, 15), np.linspace(0.7, 2, 15)])
+    coverage, approximate = difficulty_coverage(frame), difficulty_coverage(frame, sampled=False)
+    assert coverage.diagnostics["r_hat"] < 1.02 and coverage.diagnostics["divergences"] == 0
+    np.testing.assert_allclose(coverage.items["difficulty"], approximate.items["difficulty"], atol=0.05)
+    (brief,) = coverage.briefs(gaps=1)
+    assert brief["target"] == pytest.approx(0.5, abs=0.08) and len(brief["parents"]) == 4 and not brief["artefact"]
+
+    candidates = run(np.array([0.0, 1.5, 30])).assign(item=lambda rows: "new" + rows["item"])
+    filling = coverage.place(candidates, gaps=1)
+    assert filling.gaps["item"].tolist() == ["new0"] and filling.diagnostics["reduction"] > 0.35
+    assert np.isfinite(filling.candidates["position"]).all()
+    with pytest.raises(BadInput, match="not one of the benchmark's models"):
+        coverage.place(candidates.assign(model="stranger"))
