@@ -17,12 +17,16 @@ if TYPE_CHECKING:
     from itemlake.measure.dif import invariance
     from itemlake.measure.factors.analysis import dimensions
     from itemlake.measure.factors.validity import validity
+    from itemlake.measure.gtheory import generalizability
+    from itemlake.measure.joint import calibrate_jointly
     from itemlake.measure.learned_groups import discover_groups
     from itemlake.measure.missingness import adjust_scores
+    from itemlake.measure.preferences import rank_preferences
     from itemlake.measure.responses import Responses
     from itemlake.measure.short_forms.adaptive import next_item
     from itemlake.measure.short_forms.form import select_items
     from itemlake.measure.sparsity import sparsity_study
+    from itemlake.measure.trials import repeat_sampling
     from itemlake.sources import read
 
 _HOMES = {
@@ -30,14 +34,18 @@ _HOMES = {
     "adjust_scores": "measure.missingness",
     "audit": "measure.auditing",
     "calibrate": "measure.calibration",
+    "calibrate_jointly": "measure.joint",
     "difficulty_coverage": "measure.coverage",
     "dimensions": "measure.factors.analysis",
     "discover_groups": "measure.learned_groups",
     "drift": "measure.cohort_drift",
+    "generalizability": "measure.gtheory",
     "invariance": "measure.dif",
     "next_item": "measure.short_forms.adaptive",
     "person_fit": "measure.anomalies",
+    "rank_preferences": "measure.preferences",
     "read": "sources",
+    "repeat_sampling": "measure.trials",
     "select_items": "measure.short_forms.form",
     "sparsity_study": "measure.sparsity",
     "validity": "measure.factors.validity",
@@ -51,14 +59,18 @@ __all__ = [
     "adjust_scores",
     "audit",
     "calibrate",
+    "calibrate_jointly",
     "difficulty_coverage",
     "dimensions",
     "discover_groups",
     "drift",
+    "generalizability",
     "invariance",
     "next_item",
     "person_fit",
+    "rank_preferences",
     "read",
+    "repeat_sampling",
     "select_items",
     "sparsity_study",
     "validity",

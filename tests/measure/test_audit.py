@@ -18,7 +18,9 @@ def test_alpha_and_omega_agree_with_psych():
     lsat = audit(Responses.from_matrix(expand(MIRT["lsat7"]["patterns"])))
     ours = [lsat.diagnostics[name] for name in ("alpha", "alpha_low", "alpha_high")]
     assert ours == pytest.approx([psych["lsat7"][name] for name in ("alpha", "low", "high")], abs=1e-5)
-    assert lsat.items.sort_values("item")["item_rest_r"].tolist() == pytest.approx(psych["lsat7"]["item_rest"], abs=1e-5)
+    assert lsat.items.sort_values("item")["item_rest_r"].tolist() == pytest.approx(
+        psych["lsat7"]["item_rest"], abs=1e-5
+    )
     ratings = [[int(digit) for digit in row] for row in psych["ratings"]["rows"]]
     facts = audit(Responses.from_matrix(ratings, scale=(0, 9))).diagnostics
     assert facts["alpha"] == pytest.approx(psych["ratings"]["alpha"], abs=1e-5)

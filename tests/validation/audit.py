@@ -45,7 +45,9 @@ def counts():
     print_header("simulated models × items", "one factor", "three factors")
     for size in [(200, 120), (60, 600), (30, 1500)]:
         right = [
-            np.mean([dimensions(Responses.from_matrix(factors(seed, n, *size)[0])).n_factors == n for seed in range(20)])
+            np.mean(
+                [dimensions(Responses.from_matrix(factors(seed, n, *size)[0])).n_factors == n for seed in range(20)]
+            )
             for n in (1, 3)
         ]
         print_row(f"{size[0]} × {size[1]:,}", *(f"{share:.0%}" for share in right))
@@ -85,7 +87,7 @@ def guessers_found(name, benchmark, seed):
 
 def guessers():
     print_header("data", "AUROC of oddity", "lz*", "HT", "U3", "accuracy", "guessers flagged", "others flagged")
-    for name, benchmark in [*SHORT_FORM_SETS, ("openllm-v2-items", "arc"), ("mmlu-pro", "mmlu_pro")]:
+    for name, benchmark in [*SHORT_FORM_SETS, ("openllm-v2-items", "arc_challenge"), ("mmlu-pro", "mmlu_pro")]:
         *areas, found, false = np.mean([guessers_found(name, benchmark, seed) for seed in range(100, 105)], axis=0)
         print_row(f"{name}: {benchmark}", *(f"{one:.3f}" for one in areas), f"{found:.0%}", f"{false:.1%}")
 

@@ -21,6 +21,25 @@ def rank_table(theta: np.ndarray, se: np.ndarray, parts: np.ndarray) -> pd.DataF
     return pd.DataFrame(table, columns=["rank", "rank_low", "rank_high", "tier"])
 
 
+def correlated_rank_table(theta: np.ndarray, reach: np.ndarray, parts: np.ndarray) -> pd.DataFrame:
+    """`rank_table`, where `reach` holds the half-width of the interval of each pair's difference."""
+    gaps = np.where(parts[:, None] == parts, theta - theta[:, None], np.nan)
+    tiers = np.zeros(len(theta), dtype=np.int64)
+    leaders: dict[int, int] = {}
+    for model in np.argsort(-theta, kind="stable").tolist():
+        leader = leaders.setdefault(parts[model], model)
+        tiers[model] = max(tiers[leader], 1)
+        if gaps[model, leader] > reach[model, leader]:
+            tiers[model], leaders[parts[model]] = tiers[leader] + 1, model
+    lowest = np.bincount(parts)[parts] - (-gaps > reach).sum(1)
+    ranks = {"rank": 1 + (gaps > 1e-7).sum(1), "rank_low": 1 + (gaps > reach).sum(1), "rank_high": lowest}
+    return pd.DataFrame(ranks | {"tier": tiers})
+
+
+def gap_variances(covariance: np.ndarray) -> np.ndarray:
+    return (covariance.diagonal() + covariance.diagonal()[:, None] - 2 * covariance).clip(0)
+
+
 def clearly_apart(
     theta: np.ndarray, variance: np.ndarray, others: np.ndarray, other_variance: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

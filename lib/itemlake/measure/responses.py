@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from itemlake.errors import BadInput, InsufficientData
+from itemlake.measure.tidy import coded, numbers, require_one_benchmark
 
 # Below this share of observed cells, a list of cells is smaller and faster than a matrix.
 _SPARSE_BELOW = 0.15
@@ -77,13 +78,13 @@ class Responses:
         Several rows for one cell (trials, judges, conditions) are averaged; right/wrong ones count as attempts.
         """
         _check_frame(frame)
-        scale = _as_scale(scale or _scale_as_read(frame))
-        scores = scale.to_unit(_numbers(frame["score"]))
+        scale = _as_scale(scale or scale_as_read(frame))
+        scores = scale.to_unit(numbers(frame["score"]))
         _check_range(scores, scale)
-        (rows, models), (columns, items) = _codes(frame["model"]), _codes(frame["item"])
+        (rows, models), (columns, items) = coded(frame["model"]), coded(frame["item"])
         seen = ~np.isnan(scores)
         scores, cell = scores[seen], (rows * len(items) + columns)[seen]
-        stated = _numbers(frame["attempts"])[seen] if "attempts" in frame else np.full(len(scores), np.nan)
+        stated = numbers(frame["attempts"])[seen] if "attempts" in frame else np.full(len(scores), np.nan)
         if (stated < 1).any():
             raise BadInput("attempts must be 1 or more.")
         weights = np.nan_to_num(stated, nan=1.0)
@@ -303,12 +304,7 @@ def _check_frame(frame: pd.DataFrame) -> None:
     absent = [name for name in ("model", "item", "score") if name not in frame]
     if absent:
         raise BadInput(f"The data have no {' or '.join(absent)} column. They need model, item and score.")
-    for name in ("benchmark", "metric"):
-        if name in frame and frame[name].nunique() > 1:
-            found = ", ".join(map(str, frame[name].dropna().unique()[:5]))
-            raise BadInput(f"The data hold more than one {name} ({found}). Pass one at a time.")
-    if frame[["model", "item"]].isna().any(axis=None):
-        raise BadInput("Some rows have no model or no item.")
+    require_one_benchmark(frame)
 
 
 def _cautions(frame: pd.DataFrame) -> tuple[str, ...]:
@@ -321,7 +317,7 @@ def _cautions(frame: pd.DataFrame) -> tuple[str, ...]:
     return (f"The models did not all run under the same conditions ({shown}), which may explain some differences.",)
 
 
-def _scale_as_read(frame: pd.DataFrame) -> Scale | None:
+def scale_as_read(frame: pd.DataFrame) -> Scale | None:
     """`itemlake.read` leaves each metric's scale on the frame."""
     for metric in frame.attrs.get("metrics", ()) if len(frame) else ():
         is_this = all(name not in frame or frame[name].iloc[0] == metric[name] for name in ("benchmark", "metric"))
@@ -337,13 +333,6 @@ def _as_scale(scale: Scale | tuple[float, float] | None) -> Scale:
     return scale
 
 
-def _numbers(column: pd.Series) -> np.ndarray:
-    try:
-        return column.to_numpy(dtype=np.float64, na_value=np.nan)
-    except (TypeError, ValueError) as error:
-        raise BadInput(f"{column.name} should hold numbers: {error}.") from None
-
-
 def _check_range(scores: np.ndarray, scale: Scale) -> None:
     if not scores.size:
         raise InsufficientData("There are no scores.")
@@ -355,8 +344,13 @@ def _check_range(scores: np.ndarray, scale: Scale) -> None:
             )
 
 
-def _codes(labels: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """Codes in sorted order, so that the order of the rows changes nothing."""
-    codes, distinct = pd.factorize(labels)
-    names, order = np.unique(np.array([str(label) for label in distinct], dtype=object), return_inverse=True)
-    return order[codes].astype(np.int64), names
+def scored(frame: pd.DataFrame) -> pd.DataFrame:
+    """The rows that have a score, with a lower-is-better scale, as `itemlake.read` notes it, turned round."""
+    scores, scale = numbers(frame["score"]), scale_as_read(frame)
+    if scale is not None and not scale.higher_is_better:
+        scores = scale.minimum + scale.maximum - scores
+    if (missing := np.isnan(scores)).all():
+        raise InsufficientData("There are no scores.")
+    rows = frame.copy(deep=False)
+    rows["score"], rows.attrs = scores, {}
+    return rows[~missing] if missing.any() else rows

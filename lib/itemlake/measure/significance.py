@@ -19,6 +19,14 @@ def q_values(p_values: np.ndarray) -> np.ndarray:
     return adjusted
 
 
+def holm(p_values: np.ndarray) -> np.ndarray:
+    """Adjusted for the family-wise error rate, over the tests that could be made."""
+    order = np.argsort(p_values)[: (~np.isnan(p_values)).sum()]
+    adjusted = np.full(len(p_values), np.nan)
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    return adjusted
+
+
 def expected_by_chance(p_values: np.ndarray, flagged: np.ndarray) -> float:
     """How many tests would look as strong as the weakest flag if nothing were going on."""
     return float((~np.isnan(p_values)).sum() * p_values[flagged].max()) if flagged.any() else 0.0
