@@ -67,3 +67,30 @@ analyses:
   anomalies:
     baseline: null          # a model attribute that is true for trusted models; null trusts all
     seed: 0
+  reliability:
+    target: model           # or item
+    facets: [model, item, subtask, judge, condition]   # those that vary are used; trials are repeats unless listed
+    fixed: [subtask]
+    nested: {}              # such as {condition: item}, where labels are reused; otherwise nesting is found
+    method: auto            # or henderson, reml
+    likelihood: linear      # or binomial, ordinal, ordinal-by-judge
+    goal: 0.8
+    costs: {score: 1}       # also of one level of a component, such as item or model:item
+    seed: 0
+  preferences:
+    ties: half              # or davidson, drop
+    position: false         # true removes the advantage of being shown first
+    style: []               # [length] removes that of the longer answer
+    prior_sd: 2.0
+    period: week            # of Glicko-2: day, week or month
+  joint:
+    rewards: [reward]       # the metrics that are reward scores
+    together: {}            # name: [benchmark, benchmark], whose scores, rewards and battles give one ability
+    mode: weighted          # or dualeval
+    replicates: 100
+    seed: 0
+  judges:
+    humans: null            # the judges to trust; null takes human, human-1 and so on
+    families: {}            # judge: family, for self-preference
+    features: []            # metrics or item attributes that ought not to sway a judge, such as length
+    seed: 0

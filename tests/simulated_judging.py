@@ -26,7 +26,9 @@ def crossed_study(seed, missing=0.0, components=COMPONENTS, cuts=None, judge_sca
             shape = [size if facet in name.split(":") else 1 for facet, size in sizes.items()]
             scores += random.normal(0, variance**0.5, shape)
     kept = np.flatnonzero(random.random(scores.size) >= missing)
-    frame = pd.DataFrame({name: at.astype(np.int32) for name, at in zip(sizes, np.unravel_index(kept, scores.shape), strict=True)})
+    frame = pd.DataFrame(
+        {name: at.astype(np.int32) for name, at in zip(sizes, np.unravel_index(kept, scores.shape), strict=True)}
+    )
     if cuts is None:
         return frame.assign(score=scores.ravel()[kept] + random.normal(0, components["residual"] ** 0.5, len(kept)))
     scale = 1 if judge_scales is None else np.array(judge_scales)[frame["judge"]]
@@ -67,7 +69,12 @@ def several_sources(seed, models=18, items=60, prompts=60, noise=2.0, battles=15
     slopes, offsets = random.lognormal(0, 0.4, prompts), random.normal(0, 1, prompts)
     rewards = 10 + 3 * (truth.theta[:, None] * slopes + offsets + noise * random.normal(size=(models, prompts)))
     frame, _ = votes([seed, 2], models, battles, prompts, strength=0.7 * truth.theta)
-    return tidy(truth.scores), tidy(rewards), frame, pd.Series(truth.standard_theta, index=np.arange(models).astype(str))
+    return (
+        tidy(truth.scores),
+        tidy(rewards),
+        frame,
+        pd.Series(truth.standard_theta, index=np.arange(models).astype(str)),
+    )
 
 
 SEVERITY, NOISE = np.array([-0.6, -0.2, 0.0, 0.3, 0.5]), np.array([0.3, 0.5, 0.7, 0.4, 1.0])
@@ -76,13 +83,20 @@ SEVERITY, NOISE = np.array([-0.6, -0.2, 0.0, 0.3, 0.5]), np.array([0.3, 0.5, 0.7
 def panel(seed, models=10, items=80, missing=0.0, favour=0.0):
     """Five judges, named j0 to j4. The strongest model is also called j0, and that judge adds `favour` to it."""
     random = np.random.default_rng(seed)
-    quality = 3 + np.linspace(1, -1, models)[:, None] + random.normal(0, 0.5, items) + random.normal(0, 0.6, (models, items))
+    quality = (
+        3 + np.linspace(1, -1, models)[:, None] + random.normal(0, 0.5, items) + random.normal(0, 0.6, (models, items))
+    )
     scores = quality[..., None] - SEVERITY + NOISE * random.normal(size=(models, items, 5))
     scores[0, :, 0] += favour
     model, item, judge = np.nonzero(random.random(scores.shape) >= missing)
     names = np.array(["j0", *(f"m{number}" for number in range(1, models))])
     return pd.DataFrame(
-        {"model": names[model], "item": item, "judge": np.char.add("j", judge.astype(str)), "score": scores[model, item, judge]}
+        {
+            "model": names[model],
+            "item": item,
+            "judge": np.char.add("j", judge.astype(str)),
+            "score": scores[model, item, judge],
+        }
     )
 
 
@@ -101,7 +115,9 @@ def rated_by_categories(seed, models=12, items=100, length_bias=0.0):
     aim = ideal[..., None] + HRM_BIAS + length[..., None] * [length_bias, 0, 0, 0]
     scores = 1 + drawn(-((steps - aim[..., None]) ** 2) / (2 * HRM_SPREAD[:, None] ** 2))
     model, item, judge = np.indices(scores.shape).reshape(3, -1)
-    return pd.DataFrame({"model": model, "item": item, "judge": judge, "score": scores.ravel(), "length": length[model, item]})
+    return pd.DataFrame(
+        {"model": model, "item": item, "judge": judge, "score": scores.ravel(), "length": length[model, item]}
+    )
 
 
 def verdicts(seed, models=10, items=200, sensitivity=1.5, criterion=-0.4, lean=0.5, cuts=(0,)):

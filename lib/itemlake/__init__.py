@@ -13,12 +13,14 @@ if TYPE_CHECKING:
     from itemlake.measure.auditing import audit
     from itemlake.measure.calibration import calibrate
     from itemlake.measure.cohort_drift import drift
+    from itemlake.measure.comparison import compare
     from itemlake.measure.coverage import difficulty_coverage
     from itemlake.measure.dif import invariance
     from itemlake.measure.factors.analysis import dimensions
     from itemlake.measure.factors.validity import validity
     from itemlake.measure.gtheory import generalizability
     from itemlake.measure.joint import calibrate_jointly
+    from itemlake.measure.judges import rate_judges
     from itemlake.measure.learned_groups import discover_groups
     from itemlake.measure.missingness import adjust_scores
     from itemlake.measure.preferences import rank_preferences
@@ -35,6 +37,7 @@ _HOMES = {
     "audit": "measure.auditing",
     "calibrate": "measure.calibration",
     "calibrate_jointly": "measure.joint",
+    "compare": "measure.comparison",
     "difficulty_coverage": "measure.coverage",
     "dimensions": "measure.factors.analysis",
     "discover_groups": "measure.learned_groups",
@@ -44,6 +47,7 @@ _HOMES = {
     "next_item": "measure.short_forms.adaptive",
     "person_fit": "measure.anomalies",
     "rank_preferences": "measure.preferences",
+    "rate_judges": "measure.judges",
     "read": "sources",
     "repeat_sampling": "measure.trials",
     "select_items": "measure.short_forms.form",
@@ -60,6 +64,7 @@ __all__ = [
     "audit",
     "calibrate",
     "calibrate_jointly",
+    "compare",
     "difficulty_coverage",
     "dimensions",
     "discover_groups",
@@ -69,6 +74,7 @@ __all__ = [
     "next_item",
     "person_fit",
     "rank_preferences",
+    "rate_judges",
     "read",
     "repeat_sampling",
     "select_items",

@@ -1,6 +1,6 @@
 """Timings beside peers, in one run. Prints the tables in docs/performance.md."""
 
-from tests.benchmarks import audit, calibration, invariance, logs, scale
+from tests.benchmarks import audit, calibration, invariance, logs, preferences, reliability, scale
 from tests.report import run_sections
 
 if __name__ == "__main__":
@@ -11,6 +11,8 @@ if __name__ == "__main__":
             "scale": scale.main,
             "invariance": invariance.main,
             "audit": audit.main,
+            "reliability": reliability.main,
+            "preferences": preferences.main,
             "logs": logs.main,
         }
     )

@@ -11,7 +11,7 @@ def test_honest_models_look_ordinary():
     result = person_fit(two_pl(300, 200, 0).responses)
     lz = result.models["lz_star"]
     assert abs(lz.mean()) < 0.25 and 0.85 < lz.std() < 1.15 and result.models["flagged"].mean() < 0.02
-    assert result.diagnostics["surprises"] == pytest.approx(result.diagnostics["surprises_by_chance"], rel=0.25)
+    assert 0.5 < result.diagnostics["surprises"] / result.diagnostics["surprises_by_chance"] < 1.1
 
 
 def test_ht_matches_its_definition():

@@ -9,9 +9,18 @@ from itemlake.analyses.calibration import CALIBRATION
 from itemlake.analyses.dimensions import DIMENSIONS
 from itemlake.analyses.drift import DRIFT
 from itemlake.analyses.invariance import INVARIANCE
+from itemlake.analyses.joint import JOINT
+from itemlake.analyses.judges import JUDGES
 from itemlake.analyses.missingness import MISSINGNESS
+from itemlake.analyses.preferences import PREFERENCES
+from itemlake.analyses.reliability import RELIABILITY
 from itemlake.analyses.subsets import SUBSETS
 
 ANALYSES: dict[str, Analysis[Any]] = {
-    one.name: one for one in (CALIBRATION, INVARIANCE, DRIFT, MISSINGNESS, AUDIT, DIMENSIONS, SUBSETS, ANOMALIES)
+    one.name: one
+    for one in (
+        *(CALIBRATION, INVARIANCE, DRIFT, MISSINGNESS),
+        *(AUDIT, DIMENSIONS, SUBSETS, ANOMALIES),
+        *(RELIABILITY, PREFERENCES, JOINT, JUDGES),
+    )
 }

@@ -117,11 +117,11 @@ class Analysis(Generic[SectionT]):
     scopes: Callable[[Sequence[Source], Suites, SectionT], Scopes] = each_metric_and_suite
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
     return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
 
 
 # `--set drift.by=family` means a list of one.
-Names = Annotated[list[str], BeforeValidator(_listed), Field(min_length=1)]
+Names = Annotated[list[str], BeforeValidator(listed), Field(min_length=1)]
 Rate = Annotated[float, Field(gt=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
-from itemlake.cli import fits, forms, gaps, ingest, platform, query, studies
+from itemlake.cli import compare, fits, forms, gaps, ingest, platform, query, studies
 from itemlake.errors import ItemlakeError
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ for _command in (
     fits.run,
     query.query,
     platform.ui,
+    compare.compare,
     forms.subset,
     forms.score,
     gaps.gaps,

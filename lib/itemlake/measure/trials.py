@@ -31,7 +31,10 @@ def one_row_an_attempt(rows: pd.DataFrame) -> pd.DataFrame:
     if attempts.min() < 1 or attempts.sum() > _MOST_ATTEMPTS:
         raise BadInput(f"attempts must be 1 or more, and at most {_MOST_ATTEMPTS:,} in all.")
     # Rates are often saved to two or three decimals.
-    if not ((np.abs(successes - successes.round()) <= 0.0051 * attempts) & (successes.round().clip(0, attempts) == successes.round())).all():
+    if not (
+        (np.abs(successes - successes.round()) <= 0.0051 * attempts)
+        & (successes.round().clip(0, attempts) == successes.round())
+    ).all():
         return rows
     source = np.repeat(np.arange(len(rows)), attempts.astype(np.int64))
     number = np.arange(len(source)) - np.searchsorted(source, source)
@@ -66,7 +69,9 @@ def repeat_sampling(frame: pd.DataFrame, *, item_cost: float = 0.0, sample_cost:
     is_binary, summaries, curves = bool(np.isin(scores, (0, 1)).all()), [], []
     for (model, condition), own in cells.groupby(["model", "condition"]):
         if (own["count"] > 1).sum() >= _LEAST_ITEMS:
-            summaries.append({"model": model, "condition": condition, **(facts := _variances(own, item_cost, sample_cost))})
+            summaries.append(
+                {"model": model, "condition": condition, **(facts := _variances(own, item_cost, sample_cost))}
+            )
             curve = _curve(own, facts["between"], facts["within"], is_binary, item_cost, sample_cost)
             curves.append(curve.assign(model=model, condition=condition))
     if not summaries:

@@ -14,7 +14,18 @@ from itemlake.sources.model_names import merged_models
 
 _COLUMNS = {
     "responses": ["model", "item", "score", "attempts", "answer", "judge", "condition", "trial"],
-    "preferences": ["item", "model_a", "model_b", "winner", "judge", "weight", "length_a", "length_b", "time"],
+    "preferences": [
+        "item",
+        "model_a",
+        "model_b",
+        "winner",
+        "both_bad",
+        "judge",
+        "weight",
+        "length_a",
+        "length_b",
+        "time",
+    ],
 }
 _MODEL_COLUMNS = ("model", "model_a", "model_b")
 

@@ -84,7 +84,9 @@ def generalizability(
         raise InsufficientData(f"Reliability needs two of {target} or more, and scores that are not all equal.")
     layout = Layout({target: objects} | {name: coded(rows[name])[0] for name in facets}, parents)
     if layout.object not in layout.identified[:-1]:
-        raise InsufficientData(f"The variance between {target}s cannot be estimated. {layout.confounding(layout.object)}")
+        raise InsufficientData(
+            f"The variance between {target}s cannot be estimated. {layout.confounding(layout.object)}"
+        )
     study, raw = Study(layout, fixed), henderson(layout, scores)
     study.cost(study.like_observed(), costs)
 
@@ -141,7 +143,9 @@ def _check(
 
 def _require_room(blocking: Blocking, remedy: str) -> None:
     if blocking.size > _LARGEST_SIZE:
-        raise InsufficientData(f"This design is too large for a likelihood fit. Use {remedy}, or a sample of the items.")
+        raise InsufficientData(
+            f"This design is too large for a likelihood fit. Use {remedy}, or a sample of the items."
+        )
 
 
 def _linear(
@@ -158,7 +162,12 @@ def _linear(
 
 
 def _latent(
-    layout: Layout, scores: np.ndarray, start: np.ndarray, likelihood: str, random: np.random.Generator, device: torch.device
+    layout: Layout,
+    scores: np.ndarray,
+    start: np.ndarray,
+    likelihood: str,
+    random: np.random.Generator,
+    device: torch.device,
 ) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
     categories, values = pd.factorize(scores, sort=True)
     if len(values) > (most := 2 if likelihood == "binomial" else _MOST_CATEGORIES):
@@ -171,7 +180,12 @@ def _latent(
     found = fit_latent(layout, blocking, categories, raters, start, device)
     draws = plausible_values(layout, np.append(found.variances[:-1], found.noise), random)
     draws[:, -1] = found.variances[-1]
-    facts = {"method": "laplace", "converged": found.converged, "scale": "logit", "log_likelihood": found.log_likelihood}
+    facts = {
+        "method": "laplace",
+        "converged": found.converged,
+        "scale": "logit",
+        "log_likelihood": found.log_likelihood,
+    }
     return found.variances, draws, facts | {"thresholds": found.thresholds.tolist(), "scales": found.scales.tolist()}
 
 

@@ -71,7 +71,9 @@ def _winner(planner: Planner) -> Answer:
     terms = [layout.object | layout.of(name) for name in facets]
     found = [at for at, term in enumerate(layout.identified[:-1]) if term in terms]
     if not found:
-        return Answer("unknown", "One score for each task cannot tell a real strength from noise. Add trials or judges.")
+        return Answer(
+            "unknown", "One score for each task cannot tell a real strength from noise. Add trials or judges."
+        )
 
     def share(variances: np.ndarray) -> np.ndarray:
         general = variances[..., layout.identified.index(layout.object)].clip(0)
@@ -82,7 +84,10 @@ def _winner(planner: Planner) -> Answer:
     verdict, action = {
         "yes": ("one winner", f"Choose by the mean: overall differences outweigh {names}."),
         "no": ("route by task", f"Choose for each task: {names} outweighs the overall differences."),
-        "uncertain": ("uncertain", f"Check the tasks that matter to you: {names} may be as large as the overall differences."),
+        "uncertain": (
+            "uncertain",
+            f"Check the tasks that matter to you: {names} may be as large as the overall differences.",
+        ),
     }[_verdict(low, high, 0.5)]
     return Answer(verdict, action, estimate, low, high)
 
@@ -95,7 +100,9 @@ def _by_difficulty(study: Study, scores: np.ndarray, random: np.random.Generator
     centred = scores - (np.bincount(objects, scores) / np.bincount(objects))[objects]
     found: dict[int, list[tuple[float, np.ndarray, np.ndarray]]] = {quartile: [] for quartile in range(4)}
     for half in (0, 1):
-        sums, counts = (np.bincount(tasks[halves != half], one, tasks.max() + 1) for one in (centred[halves != half], None))
+        sums, counts = (
+            np.bincount(tasks[halves != half], one, tasks.max() + 1) for one in (centred[halves != half], None)
+        )
         ease = pd.Series(sums / np.where(counts > 0, counts, np.nan)).sample(frac=1, random_state=random)
         quarters = ((ease.rank(method="first", ascending=False).sort_index() - 1) * 4 // ease.count()).to_numpy()[tasks]
         for quartile, own in found.items():

@@ -51,7 +51,9 @@ class Equations:
         self.blocks, self.own = layout.levels(blocking.facet), sum(blocking.widths[:count])
         self.edge, block = sum(blocking.widths[count:]), layout.within(cell, blocking.facet)
         starts = np.cumsum([0, *blocking.widths])
-        columns = [starts[at] + _place(layout, term, blocking.facet if at < count else MEAN) for at, term in enumerate(terms)]
+        columns = [
+            starts[at] + _place(layout, term, blocking.facet if at < count else MEAN) for at, term in enumerate(terms)
+        ]
         local, shared = columns[:count], [one - self.own for one in columns[count:]]
         rows = [block * self.own + one for one in local]
         self._inner = tensor([rows[a] * self.own + local[b] for a, b in combinations_with_replacement(range(count), 2)])
@@ -89,7 +91,7 @@ class Equations:
         return Factored(self, inner, cross, border, own, edge, weights, folded, 2 * halves - damping.log().sum())
 
     def solve(self, at: "Factored", pulls: Tensor) -> tuple[Tensor, Tensor]:
-        """From each cell's precision times its target, in columns: the cells' fitted values, and the effects' squares."""
+        """From columns of each cell's precision times its target: the fitted cells, and the effects' squares."""
         damping, count = 1 / (1 + at.folded * at.weights[:, None]), pulls.shape[1]
 
         def summed(index: Tensor, size: int) -> Tensor:

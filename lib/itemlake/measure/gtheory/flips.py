@@ -55,7 +55,7 @@ def flip_table(
 def _resampled(
     study: Study, scores: np.ndarray, variances: np.ndarray, order: np.ndarray, random: np.random.Generator
 ) -> np.ndarray | float:
-    """Reruns that draw the bulk facet's levels afresh, so that each pair has its own variance. The rest is simulated."""
+    """Reruns that resample the bulk facet, so that each pair has its own variance. Other errors are simulated."""
     if (totals := bulk_totals(study, scores - scores.mean())) is None:
         return np.nan
     totals, count = totals[:, order].astype(np.float32), totals.shape[2]

@@ -32,7 +32,12 @@ class LatentFit:
 
 
 def fit_latent(
-    layout: Layout, blocking: Blocking, categories: np.ndarray, raters: np.ndarray, start: np.ndarray, device: torch.device
+    layout: Layout,
+    blocking: Blocking,
+    categories: np.ndarray,
+    raters: np.ndarray,
+    start: np.ndarray,
+    device: torch.device,
 ) -> LatentFit:
     """`raters` codes the groups of rows that share a scale. `start` has linear components of the same scores."""
     likelihood = _Laplace(layout, blocking, categories, raters, device)
@@ -44,7 +49,9 @@ def fit_latent(
     limits = [(1e-4, _LARGEST_DEVIATION)] * len(deviations) + [(None, None)] + [(-12, 5)] * (len(cuts) - 1)
     limits += [(-_LARGEST_LOG_SCALE, _LARGEST_LOG_SCALE)] * len(scales)
     # Rough standard errors, in whose units the search is well conditioned.
-    steps = [(2 * layout.levels(term)) ** -0.5 * (1 + own) for term, own in zip(layout.identified, deviations, strict=False)]
+    steps = [
+        (2 * layout.levels(term)) ** -0.5 * (1 + own) for term, own in zip(layout.identified, deviations, strict=False)
+    ]
     units = np.array([*steps, max(steps), *[3 * layout.size**-0.5] * (len(cuts) - 1), *np.bincount(raters) ** -0.5])
 
     def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
@@ -88,7 +95,9 @@ class _Laplace:
         value = self._counts @ (logsigmoid(upper) + logsigmoid(-lower) + (-(lower - upper).expm1()).log())
         above, below = (-upper).sigmoid(), lower.sigmoid()
         slopes, curvatures = (below - above) / scale, (above * (1 - above) + below * (1 - below)) / scale**2
-        by_cell = (torch.zeros_like(logits).index_add(0, self._cells, self._counts * one) for one in (slopes, curvatures))
+        by_cell = (
+            torch.zeros_like(logits).index_add(0, self._cells, self._counts * one) for one in (slopes, curvatures)
+        )
         return value, *by_cell
 
     def _step(self, logits: Tensor, deviations: Tensor, *cuts: Tensor) -> tuple[Tensor, Tensor]:

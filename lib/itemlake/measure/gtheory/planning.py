@@ -89,7 +89,9 @@ class Study:
 
     def like_observed(self, **changes: float) -> pd.DataFrame:
         if unknown := sorted(set(changes) - set(self.open)):
-            raise BadInput(f"This study cannot plan for {unknown[0]}. It can vary: {', '.join(self.open) or 'nothing'}.")
+            raise BadInput(
+                f"This study cannot plan for {unknown[0]}. It can vary: {', '.join(self.open) or 'nothing'}."
+            )
         if not all(size >= 1 for size in changes.values()):
             raise BadInput("A facet's size should be 1 or more.")
         return pd.DataFrame([self.sizes | changes])
@@ -136,7 +138,10 @@ def _product(sizes: pd.DataFrame, term: Term) -> np.ndarray:
 
 
 def describe(sizes: pd.DataFrame) -> list[str]:
-    return [" × ".join(f"{size:.4g} {name}" if size % 1 else f"{size:,.0f} {name}" for name, size in row.items()) for row in sizes.to_dict("records")]
+    return [
+        " × ".join(f"{size:.4g} {name}" if size % 1 else f"{size:,.0f} {name}" for name, size in row.items())
+        for row in sizes.to_dict("records")
+    ]
 
 
 def with_interval(name: str, estimate: np.ndarray, draws: np.ndarray) -> dict[str, np.ndarray]:

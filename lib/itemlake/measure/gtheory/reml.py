@@ -49,7 +49,8 @@ class _Criterion:
     def __init__(self, layout: Layout, blocking: Blocking, scores: np.ndarray, device: torch.device) -> None:
         self._equations = Equations(layout, blocking, device, fits_mean=True)
         self._scores, self._cells, self._counts = (
-            torch.as_tensor(one, device=device) for one in (scores, layout.groups(layout.cell), layout.counts(layout.cell))
+            torch.as_tensor(one, device=device)
+            for one in (scores, layout.groups(layout.cell), layout.counts(layout.cell))
         )
         self._groups = [torch.as_tensor(layout.groups(term), device=device) for term in layout.identified[:-1]]
 

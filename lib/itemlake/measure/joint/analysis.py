@@ -46,7 +46,7 @@ def calibrate_jointly(
     """`data` has right/wrong scores. `rewards` has model, item and a score (or `reward`) on any scale.
 
     `mode="dualeval"` minimises the published loss, which weighs every source alike. The default weighs each by how
-    much it says, has firmer priors on the items, and scales the abilities to mean 0 and SD 1.
+    much it says, keeps every pair, has firmer priors on the items, and scales the abilities to mean 0 and SD 1.
     """
     if mode not in MODES or replicates < _LEAST_REPLICATES:
         raise BadInput(f"mode is one of {', '.join(MODES)}, and a bootstrap needs {_LEAST_REPLICATES} replicates.")
@@ -60,13 +60,22 @@ def calibrate_jointly(
     reach = stats.t.ppf(0.975, max(min(clusters, replicates) - 1, 2))
     covariance = np.cov([_reported(one, published)[0] for one in refits], rowvar=False)
     se = np.sqrt(covariance.diagonal())
-    abilities = pd.DataFrame({"model": models, "theta": theta, "se": se, "low": theta - reach * se, "high": theta + reach * se})
-    ranks = correlated_rank_table(theta, reach * np.sqrt(gap_variances(covariance)), np.ones(len(models), dtype=np.int64))
+    abilities = pd.DataFrame(
+        {"model": models, "theta": theta, "se": se, "low": theta - reach * se, "high": theta + reach * se}
+    )
+    ranks = correlated_rank_table(
+        theta, reach * np.sqrt(gap_variances(covariance)), np.ones(len(models), dtype=np.int64)
+    )
     alone = pd.DataFrame({source.name: _alone(problem, source) for source in sources})
     for name in alone:
-        ranks[f"{name}_theta"], ranks[f"{name}_rank"] = alone[name], alone[name].round(5).rank(method="min", ascending=False).astype("Int64")
+        ranks[f"{name}_theta"], ranks[f"{name}_rank"] = (
+            alone[name],
+            alone[name].round(5).rank(method="min", ascending=False).astype("Int64"),
+        )
 
-    items = pd.concat([pd.DataFrame({"item": one.items, "source": one.name, "shown": one.has_prompts}) for one in sources])
+    items = pd.concat(
+        [pd.DataFrame({"item": one.items, "source": one.name, "shown": one.has_prompts}) for one in sources]
+    )
     loss, unit = problem.loss(weights), 1 if published else float(fit.theta.std(correction=0))
     curvature = Parameters(*(one.cpu().numpy() for one in loss.curvatures(fit)))
     items = items.assign(
@@ -91,7 +100,11 @@ def calibrate_jointly(
         replicates=replicates,
         disconnected_replicates=lost,
         **{f"{source.name}_weight": weight for source, weight in zip(sources, weights, strict=True)},
-        **{f"{one.name}_gamma": float(log.exp()) for one, log in zip(sources, fit.log_gamma, strict=True) if len(one.first)},
+        **{
+            f"{one.name}_gamma": float(log.exp())
+            for one, log in zip(sources, fit.log_gamma, strict=True)
+            if len(one.first)
+        },
         **agreement,
         warnings=[warning for warning, holds in conditions.items() if holds],
     )
@@ -100,7 +113,11 @@ def calibrate_jointly(
 
 
 def _evidence(
-    responses: Responses, rewards: pd.DataFrame | None, battles: pd.DataFrame | None, published: bool, random: np.random.Generator
+    responses: Responses,
+    rewards: pd.DataFrame | None,
+    battles: pd.DataFrame | None,
+    published: bool,
+    random: np.random.Generator,
 ) -> tuple[pd.Index, list[Evidence]]:
     names = [responses.models[responses.margins.model_counts > 0]]
     if rewards is not None:
@@ -112,7 +129,9 @@ def _evidence(
     votes = None if battles is None else Battles.from_frame(battles, both_bad=True)
     models = pd.Index(np.unique(np.concatenate([*names, [] if votes is None else votes.models])))
     if not _LEAST_MODELS <= len(models) <= _MOST_MODELS or responses.margins.model_counts.sum() > _MOST_CELLS:
-        raise InsufficientData(f"A joint fit takes {_LEAST_MODELS} to {_MOST_MODELS:,} models and {_MOST_CELLS:,} scores.")
+        raise InsufficientData(
+            f"A joint fit takes {_LEAST_MODELS} to {_MOST_MODELS:,} models and {_MOST_CELLS:,} scores."
+        )
     sources = [static_evidence(responses, models)]
     sources += [] if rewards is None else [reward_evidence(rewards, models, published, random)]
     sources += [] if votes is None else [battle_evidence(votes, models, random)]
@@ -135,12 +154,19 @@ def _parts(sources: Sequence[Evidence], count: int, draws: Sequence[np.ndarray])
             anchors[source.item] = source.model
             links.append(np.array([source.model, anchors[source.item]])[:, drawn[source.item] > 0])
     ends = np.concatenate(links, axis=1)
-    return 1 + connected_components(sparse.csr_array((np.ones(ends.shape[1]), ends), shape=(count, count)), directed=False)[1]
+    return (
+        1
+        + connected_components(sparse.csr_array((np.ones(ends.shape[1]), ends), shape=(count, count)), directed=False)[
+            1
+        ]
+    )
 
 
 def _fitted(problem: Problem) -> tuple[np.ndarray, Parameters, bool]:
     weights, fit = np.ones(len(problem.sources)), problem.start()
-    owners = torch.as_tensor(np.repeat(np.arange(len(weights)), [len(one.items) for one in problem.sources]), device=problem.device)
+    owners = torch.as_tensor(
+        np.repeat(np.arange(len(weights)), [len(one.items) for one in problem.sources]), device=problem.device
+    )
     for _ in range(0 if problem.as_published else 3):
         fit = (loss := problem.loss(weights)).minimum(fit, 0.05)[0]
         weights = (weights * loss.reliabilities(fit, owners)).clip(0.01, 30)
@@ -170,8 +196,13 @@ def _bootstrap(
     for _ in range(replicates):
         draws = []
         for source in problem.sources:
-            useful = np.bincount(source.item[source.first] if len(source.first) else source.item, minlength=len(source.items)) > 0
+            useful = (
+                np.bincount(
+                    source.item[source.first] if len(source.first) else source.item, minlength=len(source.items)
+                )
+                > 0
+            )
             draws.append(random.multinomial(useful.sum(), useful / useful.sum()) * 1.0)
         lost += _parts(problem.sources, problem.models, draws).max() > 1
-        refits.append(problem.loss(weights, draws).minimum(fit, 0.1, rounds=2)[0])
+        refits.append(problem.loss(weights, draws).minimum(fit, 0.02, rounds=2)[0])
     return refits, int(lost)

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
-from itemlake.measure.preferences.battles import BOTH_BAD, TIE, Battles
+from itemlake.measure.preferences.battles import BOTH_BAD, Battles
 from itemlake.measure.responses import Responses
 from itemlake.measure.tidy import coded, crossed, representatives
 
-_LOW_SHARE, BAD_WEIGHT = 0.15, 0.2
+_LOW_SHARE, _BAD_WEIGHT = 0.15, 0.2
 # Pairs grow with the square of the models, and add little beyond this many for each answer.
 _MOST_PARTNERS = 10
 # Votes that name no prompt are dealt into this many, which the bootstrap can resample.
@@ -38,27 +39,33 @@ class Evidence:
     second: np.ndarray
     given: Terms
     rewards: np.ndarray | None = None
+    both_bad: np.ndarray | None = None
     has_prompts: bool = True
 
     def terms(self, draws: np.ndarray, as_published: bool) -> Terms:
-        """With each item counted `draws` times. As published, each kind of term's weights sum to its share."""
+        """With each item counted `draws` times. As published, each kind of term is a mean."""
         by_cell, by_pair = draws[self.item], draws[self.item[self.first]]
-        given = self.given if self.rewards is None else self._from_rewards(self.rewards, by_cell, by_pair)
-        cells, pairs = given.cell_weight * by_cell, given.pair_weight * by_pair
-        if as_published:
-            cells, pairs = (one / (one.sum() or 1) for one in (cells, pairs))
-            cells *= 2 * BAD_WEIGHT if len(pairs) else 1
-        return given._replace(cell_weight=cells, pair_weight=pairs)
+        terms, tie, bad = self.given, self.given.preference == 0.5, self.both_bad
+        if self.rewards is not None:
+            centred = self.rewards - np.average(self.rewards, weights=by_cell)
+            z = centred / (np.sqrt(np.average(centred**2, weights=by_cell)) or 1)
+            gap, better = z[self.first] - z[self.second], np.maximum(z[self.first], z[self.second])
+            terms = terms._replace(preference=expit(gap))
+            if as_published:
+                drawn = np.repeat(np.arange(len(gap)), by_pair.astype(np.int64))
+                tie, bad = (one < np.quantile(one[drawn], _LOW_SHARE) - 1e-9 for one in (np.abs(gap), better))
+                bad &= ~tie
+        cells, pairs = terms.cell_weight * by_cell, terms.pair_weight * by_pair
+        if as_published and bad is not None:
+            cells = np.bincount(np.append(self.first, self.second), np.tile(pairs * bad, 2), len(cells))
+            cells, pairs = 2 * _BAD_WEIGHT * _shares(cells), _shares(pairs * ~bad * ~tie)
+        elif as_published:
+            cells = _shares(cells)
+        return terms._replace(cell_weight=cells, pair_weight=pairs)
 
-    def _from_rewards(self, rewards: np.ndarray, by_cell: np.ndarray, by_pair: np.ndarray) -> Terms:
-        centred = rewards - np.average(rewards, weights=by_cell)
-        z = centred / (np.sqrt(np.average(centred**2, weights=by_cell)) or 1)
-        gap, better = z[self.first] - z[self.second], np.maximum(z[self.first], z[self.second])
-        drawn = np.repeat(np.arange(len(gap)), by_pair.astype(np.int64))
-        tie, bad = (one < np.quantile(one[drawn], _LOW_SHARE) - 1e-9 for one in (np.abs(gap), better))
-        weight = ~tie * self.given.pair_weight
-        losses = np.bincount(np.append(self.first, self.second), np.tile(weight * bad, 2), len(z))
-        return Terms(np.zeros(len(z)), BAD_WEIGHT * losses, 1 / (1 + np.exp(-gap)), weight * ~bad)
+
+def _shares(weights: np.ndarray) -> np.ndarray:
+    return weights / (weights.sum() or 1)
 
 
 def static_evidence(responses: Responses, models: pd.Index) -> Evidence:
@@ -83,7 +90,9 @@ def reward_evidence(rows: pd.DataFrame, models: pd.Index, every_pair: bool, rand
     first, second = np.concatenate(pairs, axis=1)
     # Each answer counts about once, however many pairs it is in.
     weight = np.ones(len(first)) if every_pair else 4 / np.bincount(np.append(first, second))[first]
-    return Evidence("rewards", items, model, item, first, second, Terms(rewards, rewards, weight, weight), rewards)
+    return Evidence(
+        "rewards", items, model, item, first, second, Terms(rewards * 0, rewards * 0, weight, weight), rewards
+    )
 
 
 def battle_evidence(battles: Battles, models: pd.Index, random: np.random.Generator) -> Evidence:
@@ -94,11 +103,9 @@ def battle_evidence(battles: Battles, models: pd.Index, random: np.random.Genera
         rows, prompt = np.nonzero(hands)
         battles = replace(battles.take(rows), prompt=prompt, votes=hands[rows, prompt] * 1.0, prompts=np.arange(_HANDS))
     battles = battles.counted()
-    battles = battles.take(battles.outcome != TIE)
     model, item = np.append(battles.first, battles.second), np.tile(battles.prompt, 2)
-    cells, mass, bad = crossed(item, model), battles.votes * battles.weight, battles.outcome == BOTH_BAD
+    cells = crossed(item, model)
     at, (first, second) = representatives(cells), cells.reshape(2, -1)
-    losses = np.bincount(cells, np.tile(mass * bad, 2), len(at))
-    terms = Terms(np.zeros(len(at)), BAD_WEIGHT * losses, battles.points, mass * ~bad)
-    model = models.get_indexer(battles.models)[model[at]]
-    return Evidence("battles", battles.prompts, model, item[at], first, second, terms, None, has_prompts)
+    terms = Terms(np.zeros(len(at)), np.zeros(len(at)), battles.points, battles.votes * battles.weight)
+    model, bad = models.get_indexer(battles.models)[model[at]], battles.outcome == BOTH_BAD
+    return Evidence("battles", battles.prompts, model, item[at], first, second, terms, None, bad, has_prompts)

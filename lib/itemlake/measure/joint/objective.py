@@ -15,8 +15,10 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from itemlake.measure.joint.evidence import Evidence
 
 _LOG_GAMMA, _PUBLISHED_PENALTY = np.log(4), 0.001
+# Keeps a line search's trial steps from overflowing.
+_LARGEST_LOG = 10.0
 # Of ability, difficulty, log sharpness and log γ.
-_PRIOR_SDS = 1.0, 1.5, 0.4, 1.0
+_PRIOR_SDS = 1.0, 1.5, 0.3, 1.0
 
 
 class Parameters(NamedTuple):
@@ -62,19 +64,27 @@ class Loss:
         self._centres, counts = problem.start(), torch.as_tensor(np.concatenate(draws), device=problem.device)
         sizes = problem.models, float(counts.sum()), float(counts.sum()), 1
         precisions = [
-            2 * _PUBLISHED_PENALTY / size if problem.as_published else sd**-2 for size, sd in zip(sizes, _PRIOR_SDS, strict=True)
+            2 * _PUBLISHED_PENALTY / size if problem.as_published else sd**-2
+            for size, sd in zip(sizes, _PRIOR_SDS, strict=True)
         ]
         # An item that was not drawn keeps a little prior, which holds it still.
-        self._precisions = [one * times for one, times in zip(precisions, (1, counts + 1e-9, counts + 1e-9, 1), strict=True)]
+        self._precisions = [
+            one * times for one, times in zip(precisions, (1, counts + 1e-9, counts + 1e-9, 1), strict=True)
+        ]
         self._size = float(self._cell_weight.sum() + self._pair_weight.sum())
 
     def _forward(self, at: Parameters) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Each cell's sharpness and logit, and each pair's γ and logit."""
-        sharpness = at.log_sharpness.exp().index_select(0, self.item)
+        sharpness = at.log_sharpness.clamp_max(_LARGEST_LOG).exp().index_select(0, self.item)
         centred = at.theta - at.theta.mean()
         logits = sharpness * (centred.index_select(0, self.model) - at.difficulty.index_select(0, self.item))
-        chance, gamma = logits.sigmoid(), at.log_gamma.exp().index_select(0, self._source)
-        return sharpness, logits, gamma, gamma * (chance.index_select(0, self._first) - chance.index_select(0, self._second))
+        chance, gamma = logits.sigmoid(), at.log_gamma.clamp_max(_LARGEST_LOG).exp().index_select(0, self._source)
+        return (
+            sharpness,
+            logits,
+            gamma,
+            gamma * (chance.index_select(0, self._first) - chance.index_select(0, self._second)),
+        )
 
     def _data(self, logits: Tensor, odds: Tensor) -> Tensor:
         cells = cross_entropy(logits, self._label, self._cell_weight, reduction="sum")
@@ -89,7 +99,11 @@ class Loss:
         """Each cell's sharpness, logit and curvature in that logit; and the curvature in each log γ."""
         sharpness, logits, gamma, odds = self._forward(at)
         slope, pair = _slope(logits), self._pair_weight * _slope(odds)
-        paired = torch.zeros_like(logits).index_add(0, self._first, pair * gamma**2).index_add(0, self._second, pair * gamma**2)
+        paired = (
+            torch.zeros_like(logits)
+            .index_add(0, self._first, pair * gamma**2)
+            .index_add(0, self._second, pair * gamma**2)
+        )
         by_source = torch.zeros_like(at.log_gamma).index_add(0, self._source, pair * odds**2)
         return sharpness, logits, self._cell_weight * slope + paired * slope**2, by_source
 
@@ -118,9 +132,11 @@ class Loss:
         prompts = self.item[self._first]
         pairs = prompts.bincount(self._pair_weight, count)
         static = self.item.bincount(sharpness**2 * _slope(logits), count) / self.item.bincount(minlength=count)
-        return torch.where(pairs > 0, prompts.bincount(of_pairs * self._pair_weight, count) / pairs, static).cpu().numpy()
+        return (
+            torch.where(pairs > 0, prompts.bincount(of_pairs * self._pair_weight, count) / pairs, static).cpu().numpy()
+        )
 
-    def minimum(self, start: Parameters, tolerance: float, rounds: int = 20) -> tuple[Parameters, bool]:
+    def minimum(self, start: Parameters, tolerance: float, rounds: int = 60) -> tuple[Parameters, bool]:
         """By L-BFGS, in units of each parameter's curvature. `tolerance` is roughly in standard errors."""
         # The published loss is a mean; as a sum it has the same minimum and usable units.
         scale = max(1, len(self.model) / self._size)
@@ -134,7 +150,12 @@ class Loss:
         origin, units = torch.cat(start), (scale * torch.cat(self.curvatures(start))).rsqrt().clamp_max(1)
         moves, sizes = torch.zeros_like(origin, requires_grad=True), [len(one) for one in start]
         search = torch.optim.LBFGS(
-            [moves], max_iter=40, tolerance_grad=tolerance, tolerance_change=1e-13, history_size=10, line_search_fn="strong_wolfe"
+            [moves],
+            max_iter=40,
+            tolerance_grad=tolerance,
+            tolerance_change=1e-13,
+            history_size=10,
+            line_search_fn="strong_wolfe",
         )
 
         def value() -> Tensor:

@@ -48,7 +48,9 @@ def rank_preferences(
         raise BadInput(f"ties is one of {', '.join(TIES)}; period one of {', '.join(PERIODS)}; prior_sd up to 100.")
     require_columns(battles, [], "The battles")
     style = [style] if isinstance(style, str) else list(style)
-    has_lengths = {"length_a", "length_b"} <= set(battles) and battles[["length_a", "length_b"]].notna().all(axis=1).any()
+    has_lengths = {"length_a", "length_b"} <= set(battles) and battles[["length_a", "length_b"]].notna().all(
+        axis=1
+    ).any()
     features = list(dict.fromkeys([*style, *["length"] * bool(has_lengths)]))
     every = Battles.from_frame(battles, features)
     if len(every.models) > _MOST_MODELS:
@@ -103,7 +105,10 @@ def _ratings(votes: Battles, used: Battles, fit: PairedFit) -> pd.DataFrame:
     sizes = np.bincount(parts)[parts]
     centring = np.eye(count) - (parts[:, None] == parts) / sizes
     covariances = [centring @ one[:count, :count] @ centring for one in fit.covariances]
-    strength, freedom = centring @ fit.estimates[:count], _freedom(used) if fit.clustered is not None else np.full(count, np.inf)
+    strength, freedom = (
+        centring @ fit.estimates[:count],
+        _freedom(used) if fit.clustered is not None else np.full(count, np.inf),
+    )
     quantiles = [stats.t.ppf(0.975, one) for one in (np.full(count, np.inf), freedom)]
     # Few prompts estimate the clustered error badly, so the one for independent votes is its floor.
     both = list(zip(covariances, quantiles, strict=False))
@@ -111,7 +116,9 @@ def _ratings(votes: Battles, used: Battles, fit: PairedFit) -> pd.DataFrame:
     gaps = np.max([np.maximum(own, own[:, None]) * np.sqrt(gap_variances(one)) for one, own in both], axis=0)
     ends = {"strength": strength, "low": strength - reach, "high": strength + reach}
     wins, losses, ties = (
-        votes.by_model(votes.votes * (votes.points == points), votes.votes * (votes.points == 1 - points)).astype(np.int64)
+        votes.by_model(votes.votes * (votes.points == points), votes.votes * (votes.points == 1 - points)).astype(
+            np.int64
+        )
         for points in (1, 0, 0.5)
     )
     table = pd.DataFrame({"model": used.models, **ends}).join(correlated_rank_table(strength, gaps, parts))
@@ -119,7 +126,9 @@ def _ratings(votes: Battles, used: Battles, fit: PairedFit) -> pd.DataFrame:
     table[["elo", "elo_low", "elo_high"]] = CENTRE + ELO_PER_LOGIT * table[list(ends)]
     table = table.assign(wins=wins, losses=losses, ties=ties, component=parts)
     table["flag"] = _flags(used, table)
-    return table.assign(flagged=table["flag"].notna()).sort_values(["component", "rank"], kind="stable", ignore_index=True)
+    return table.assign(flagged=table["flag"].notna()).sort_values(
+        ["component", "rank"], kind="stable", ignore_index=True
+    )
 
 
 def _graph(count: int, sources: np.ndarray, targets: np.ndarray) -> sparse.csr_array:
@@ -143,7 +152,10 @@ def _freedom(battles: Battles) -> np.ndarray:
 
 def _flags(battles: Battles, table: pd.DataFrame) -> list[str | None]:
     held, lost = battles.points > 0, battles.points < 1
-    sources, targets = np.append(battles.first[held], battles.second[lost]), np.append(battles.second[held], battles.first[lost])
+    sources, targets = (
+        np.append(battles.first[held], battles.second[lost]),
+        np.append(battles.second[held], battles.first[lost]),
+    )
     circles = connected_components(_graph(len(table), sources, targets), connection="strong")[1]
     sizes = pd.Series(np.bincount(circles)[circles])
     unbeaten, winless = (table["losses"] == 0) & (table["wins"] > 0), (table["wins"] == 0) & (table["losses"] > 0)
@@ -162,7 +174,9 @@ def _flags(battles: Battles, table: pd.DataFrame) -> list[str | None]:
 def _effects(fit: PairedFit, count: int, names: list[str], davidson: bool, prompts: int) -> pd.DataFrame:
     estimate, se = fit.estimates[count:], np.sqrt(np.max([one.diagonal()[count:] for one in fit.covariances], axis=0))
     law = stats.t(np.inf if fit.clustered is None else prompts - 1)
-    table = pd.DataFrame({"effect": pd.Series(names + ["tie"] * davidson, dtype=object), "estimate": estimate, "se": se})
+    table = pd.DataFrame(
+        {"effect": pd.Series(names + ["tie"] * davidson, dtype=object), "estimate": estimate, "se": se}
+    )
     table = table.assign(low=estimate - law.ppf(0.975) * se, high=estimate + law.ppf(0.975) * se)
     return table.assign(p_value=np.where(table["effect"] == "tie", np.nan, 2 * law.sf(np.abs(estimate / se))))
 
@@ -173,9 +187,13 @@ def _warnings(ratings: pd.DataFrame, effects: pd.DataFrame, prompts: int, fit: P
     conditions = {
         f"The models fall into {parts} groups that never met. Ranks and strengths hold within a group only.": parts > 1,
         f"{flagged} of the models are flagged: their ratings rest largely on the prior.": flagged,
-        "The votes name too few prompts to cluster by, so the errors take every vote as independent.": fit.clustered is None,
-        f"With {prompts} prompts, the clustered errors are rough.": fit.clustered is not None and prompts < _FEW_PROMPTS,
-        f"The votes depend on {' and '.join(biases)}, which the ratings do not allow for. See the effects.": len(biases),
+        "The votes name too few prompts to cluster by, so the errors take every vote as independent.": fit.clustered
+        is None,
+        f"With {prompts} prompts, the clustered errors are rough.": fit.clustered is not None
+        and prompts < _FEW_PROMPTS,
+        f"The votes depend on {' and '.join(biases)}, which the ratings do not allow for. See the effects.": len(
+            biases
+        ),
         "The fit did not converge.": not fit.converged,
     }
     return [warning for warning, holds in conditions.items() if holds]

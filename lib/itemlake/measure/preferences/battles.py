@@ -7,7 +7,15 @@ import numpy as np
 import pandas as pd
 
 from itemlake.errors import BadInput, InsufficientData
-from itemlake.measure.tidy import coded, crossed, numbers, representatives, require_columns, require_one_benchmark, varies
+from itemlake.measure.tidy import (
+    coded,
+    crossed,
+    numbers,
+    representatives,
+    require_columns,
+    require_one_benchmark,
+    varies,
+)
 
 WIN, LOSS, TIE, BOTH_BAD = range(4)
 _OUTCOMES = {
@@ -66,7 +74,11 @@ class Battles:
         keys = [(self.first * len(self.models) + self.second) * 4 + self.outcome]
         keys += [self.prompt] * (len(self.prompts) > 1)
         keys += [pd.factorize(self.weight, sort=True)[0]] if np.ptp(self.weight) else []
-        steps = (self.style * 100 / np.maximum(self.style.std(0), 1e-12)).round().astype(np.int64) if self.style.size else self.style
+        steps = (
+            (self.style * 100 / np.maximum(self.style.std(0), 1e-12)).round().astype(np.int64)
+            if self.style.size
+            else self.style
+        )
         kinds = crossed(*keys, *(column - column.min() for column in steps.T))
         votes = np.bincount(kinds, self.votes)
         means = [np.bincount(kinds, self.votes * column) / votes for column in self.style.T]

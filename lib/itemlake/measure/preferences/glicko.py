@@ -33,7 +33,9 @@ def after_period(players: Players, games: Battles) -> Players:
     information = games.by_model(*(mass * trust[other] ** 2 * one * (1 - one) for (_, other, _), one in pairs))
     surplus = games.by_model(*(mass * trust[other] * (points - one) for (_, other, points), one in pairs))
     played, volatility = information > 1e-12, volatility.copy()
-    volatility[played] = _volatility(surplus[played] / information[played], deviation[played] ** 2 + 1 / information[played], volatility[played])
+    volatility[played] = _volatility(
+        surplus[played] / information[played], deviation[played] ** 2 + 1 / information[played], volatility[played]
+    )
     variance = 1 / (1 / np.minimum(deviation**2 + volatility**2, _DEVIATION**2) + information)
     return Players(mean + variance * surplus, np.sqrt(variance), volatility)
 
@@ -56,7 +58,9 @@ def glicko_history(battles: Battles, times: pd.Series | None, period: str) -> pd
     if times is None or times.isna().all():
         return pd.DataFrame(columns=columns)
     try:
-        moments = pd.to_datetime(times, utc=True, **{"unit": "s"} if times.dtype.kind in "if" else {"format": "ISO8601"})
+        moments = pd.to_datetime(
+            times, utc=True, **{"unit": "s"} if times.dtype.kind in "if" else {"format": "ISO8601"}
+        )
     except ValueError:
         raise BadInput("time should hold timestamps, seconds since 1970, or text such as 2024-03-25.") from None
     usable = np.flatnonzero(moments.notna().to_numpy() & (battles.first != battles.second))
@@ -67,7 +71,9 @@ def glicko_history(battles: Battles, times: pd.Series | None, period: str) -> pd
     players, tables, last = Players(*np.repeat([[0], [_DEVIATION], [_VOLATILITY]], count, axis=1)), [], None
     for number, rows in sorted(members.items()):
         idle = 0 if last is None else number - last - 1
-        players = players._replace(deviation=np.sqrt(players.deviation**2 + idle * players.volatility**2).clip(0, _DEVIATION))
+        players = players._replace(
+            deviation=np.sqrt(players.deviation**2 + idle * players.volatility**2).clip(0, _DEVIATION)
+        )
         games, last = battles.take(usable[rows]), number
         players, votes = after_period(players, games), games.by_model(games.votes, games.votes).astype(np.int64)
         rating, deviation = CENTRE + ELO_PER_LOGIT * players.mean, ELO_PER_LOGIT * players.deviation

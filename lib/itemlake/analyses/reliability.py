@@ -1,0 +1,69 @@
+"""Variance components, decision studies and repeat sampling."""
+
+from contextlib import suppress
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from itemlake.analyses.base import Analysis, Inputs, Output, Rate, Seed, listed
+from itemlake.analyses.scopes import each_metric
+from itemlake.config import Section
+from itemlake.errors import InsufficientData
+
+_Facet = Literal["model", "item", "subtask", "judge", "condition", "trial"]
+_Facets = Annotated[list[_Facet], BeforeValidator(listed)]
+_Component = Annotated[str, Field(pattern=r"^(score|((^|:)(model|item|subtask|judge|condition|trial))+)$")]
+
+
+class Settings(Section):
+    target: Literal["model", "item"]
+    facets: _Facets
+    fixed: _Facets
+    nested: dict[_Facet, _Facets]
+    method: Literal["auto", "henderson", "reml"]
+    likelihood: Literal["linear", "binomial", "ordinal", "ordinal-by-judge"]
+    goal: Rate
+    costs: dict[_Component, Annotated[float, Field(ge=0)]]
+    seed: Seed
+
+
+def _fit(inputs: Inputs, settings: Settings) -> Output:
+    from itemlake.measure.gtheory import generalizability
+    from itemlake.measure.trials import repeat_sampling
+
+    rows = inputs.parts[0].upward
+    rows = rows.assign(subtask=inputs.subtasks_of(rows).fillna("(none)").astype("category"))
+    # One configuration serves every benchmark, so whatever names a facet that does not vary here is passed over.
+    facets = [name for name in settings.facets if name != settings.target and rows[name].nunique() > 1]
+    present = {settings.target, *facets}
+    if not facets or (settings.likelihood == "ordinal-by-judge" and "judge" not in facets):
+        raise InsufficientData(f"This study needs several levels of {'judge' if facets else 'some facet'}.")
+    study = generalizability(
+        *(rows, facets, settings.target),
+        fixed=[name for name in settings.fixed if name in facets],
+        nested={
+            name: [one for one in outer if one in present] for name, outer in settings.nested.items() if name in present
+        },
+        costs={name: price for name, price in settings.costs.items() if set(name.split(":")) <= present | {"score"}},
+        device=inputs.device,
+        **settings.model_dump(include={"method", "likelihood", "goal", "seed"}),
+    )
+    tables = {
+        "variance_components": study.components,
+        "study_designs": study.designs,
+        "rank_flips": study.flips,
+        "reliability_decisions": study.decisions,
+        "reliability_by_difficulty": study.quartiles,
+    }
+    if rows["trial"].nunique() > 1 or rows["attempts"].gt(1).any():
+        with suppress(InsufficientData):
+            prices = {"item_cost": settings.costs.get("item", 0), "sample_cost": settings.costs.get("score") or 1}
+            sampling = repeat_sampling(inputs.parts[0].rows, **prices)
+            tables |= {"trial_variance": sampling.models, "repeat_gains": sampling.repeats}
+            return Output.joined(tables, study.diagnostics, sampling.diagnostics)
+    return Output(tables, dict(study.diagnostics))
+
+
+RELIABILITY = Analysis(
+    "reliability", 1, Settings, _fit, item_columns=lambda settings, cohort: ["subtask"], scopes=each_metric
+)
