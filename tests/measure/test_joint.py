@@ -51,12 +51,12 @@ def by_the_paper(labels, rewards):
 
 
 def test_dualeval_mode_follows_the_published_recipe():
-    data, rewards, _, _ = several_sources(0, models=30, items=120, prompts=30, noise=1)
+    data, rewards, _, _ = several_sources(0, models=20, items=60, prompts=20, noise=1)
     matrices = (
         torch.tensor(one.pivot(index="model", columns="item", values="score").to_numpy()) for one in (data, rewards)
     )
     found = calibrate_jointly(data, rewards, mode="dualeval", replicates=20).abilities["theta"]
-    assert np.corrcoef(found, by_the_paper(*matrices))[0, 1] > 0.99
+    assert np.corrcoef(found, by_the_paper(*matrices))[0, 1] > 0.999
 
 
 def test_models_seen_in_one_source_and_votes_without_prompts():

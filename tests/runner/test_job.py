@@ -18,6 +18,8 @@ from itemlake.runner.tracking import embedded_store
 from itemlake.tables import tables
 from tests.simulated import tidy, two_pl
 
+JUDGING = ("reliability", "preferences", "joint", "judges")
+MAIN = ("calibration", "invariance", "drift", "missingness")
 QUICK = ("--set", "drift.permutations=19", "--set", "ray.gpus_per_task=0")
 
 
@@ -42,9 +44,9 @@ def test_the_main_job(lake, write):
     suite = ("--set", "suites.both=[whole, gappy]")
     learned = ("--set", "invariance.by=family,skill_profile", "--set", "invariance.min_group=10")
     first = lake("run", "--json", *QUICK, *suite, *learned).json
-    assert first["failed"] == first["reused"] == 0 and first["fitted"] + first["skipped"] == 21
+    assert first["failed"] == first["reused"] == 0 and first["fitted"] + first["skipped"] == 37
     for name, table in tables().items():
-        if table.analysis and name != "item_thresholds":
+        if table.analysis not in (None, *JUDGING) and name not in ("item_thresholds", "item_options"):
             assert lake.value(f"SELECT count(*) FROM {name}") > 0, name
     assert "two cohorts of 30" in lake.value(
         "SELECT reason FROM fits WHERE benchmark = 'gappy' AND cohort = 'family+quarter'"
@@ -66,7 +68,7 @@ def test_the_main_job(lake, write):
         "SELECT analysis, benchmark FROM fits GROUP BY analysis, benchmark, cohort HAVING count(*) > 1"
     )
     assert {row["benchmark"] for row in refitted} == {"whole", "both"}
-    assert {row["analysis"] for row in refitted} == {"invariance", "drift", "missingness"}
+    assert {row["analysis"] for row in refitted} == {"invariance", "drift", "missingness", "judges"}
 
     only = ("run", "calibration", "--benchmark", "whole", "--json")
     assert lake(*only, "--set", "kind=rasch").json["fitted"] == 1
@@ -134,7 +136,7 @@ def test_real_data_end_to_end(cli, real_data, ray_cluster):
     sources = real_data / "openllm-v2-items", real_data / "epoch-sparse"
     assert cli("ingest", *sources, "--json").json["inserted"] == 1_187_509 + 1_906
     chosen = ("--benchmark", "math_hard", "--benchmark", "epoch")
-    assert cli("run", *chosen, *QUICK, "--json").json["failed"] == 0
+    assert cli("run", *MAIN, *chosen, *QUICK, "--json").json["failed"] == 0
     assert cli.value("SELECT corr(expected_score, observed_score) FROM abilities WHERE benchmark = 'math_hard'") > 0.99
     assert cli.value("SELECT count(delta) FROM item_dif WHERE benchmark = 'math_hard' AND focal = 'qwen'") > 500
     assert cli.value("SELECT count(DISTINCT item) FROM drift_parameters WHERE benchmark = 'math_hard'") == 5

@@ -44,9 +44,8 @@ def comparisons():
             found.append([np.nan if shift else row["verdict"] != "open", row["low"] <= shift <= row["high"]])
         print_row(f"{items}, {differing:.0%} differing", *(f"{one:.1%}" for one in np.nanmean(found, axis=0)))
     models = repeat_sampling(tidy(random.binomial(5, random.beta(1, 1, (500, 90))) / 5).assign(attempts=5)).models
-    print(
-        f"\nThe trial correlation's interval covers {(models.eval('correlation_low < 1 / 3 < correlation_high')).mean():.1%}."
-    )
+    inside = (models["correlation_low"] < 1 / 3) & (models["correlation_high"] > 1 / 3)
+    print(f"\nThe trial correlation's interval covers {inside.mean():.1%}.")
 
 
 def main():

@@ -50,7 +50,7 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
         humans=None if settings.humans is None else [name for name in settings.humans if name in judges],
         families=families if families.keys() & judges else None,
         features=list(features),
-        scale=rated.scale and (rated.scale.minimum, rated.scale.maximum),
+        scale=(rated.scale.minimum, rated.scale.maximum) if rated.scale else None,
         seed=settings.seed,
         device=inputs.device,
     )

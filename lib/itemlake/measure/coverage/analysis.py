@@ -61,7 +61,8 @@ def difficulty_coverage(
     """
     if guessing is not None and not 0 <= guessing < 1:
         raise BadInput(f"guessing={guessing} should lie between 0 and 1, such as 0.25 for four options.")
-    random, scale, facts = np.random.default_rng(seed), None, {}
+    random, scale = np.random.default_rng(seed), None
+    facts: dict[str, Any] = {}
     if isinstance(fit, Calibration | pd.DataFrame | Responses):
         data = fit.engine.responses if isinstance(fit, Calibration) else as_responses(fit)
         responses = data.dense("Difficulty coverage", 3, 3)

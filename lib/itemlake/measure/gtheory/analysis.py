@@ -25,7 +25,7 @@ from itemlake.measure.tidy import coded, require_columns, require_one_benchmark
 from itemlake.measure.trials import one_row_an_attempt
 
 METHODS, LIKELIHOODS = ("auto", "henderson", "reml"), ("linear", "binomial", "ordinal", "ordinal-by-judge")
-_MOST_FACETS, _MOST_CATEGORIES, _FEW_LEVELS, _SPARSE = 5, 21, 4, 0.7
+_MOST_FACETS, _MOST_CATEGORIES, _FEW_LEVELS, _FEW_SCORES, _SPARSE = 5, 21, 4, 10, 0.7
 # In `Blocking.size`: what `auto` takes on, and what fits in about 3 GB.
 _EASY_SIZE, _LARGEST_SIZE = 2.5e7, 6e7
 
@@ -205,12 +205,16 @@ def _warnings(study: Study, facts: Mapping[str, Any]) -> list[str]:
     counts = {name: layout.levels(layout.of(name)) for name in random_facets}
     alone = [name for name in random_facets if counts[name] == 1]
     few = [name for name in random_facets if 1 < counts[name] < _FEW_LEVELS]
+    thin = [layout.name(term) for term in layout.identified[:-1] if layout.size < _FEW_SCORES * layout.levels(term)]
     conditions = {
         f"The design cannot identify {', '.join(unseen)}.": unseen,
         f"With one {' and one '.join(alone)}, the coefficients hold for that one alone.": alone,
         f"Two or three levels of {' and '.join(few)} estimate a component badly.": few,
         "Much of the design is empty. Henderson's method is biased if who met what depends on the scores.": (
             facts["method"] == "henderson" and layout.filled < _SPARSE
+        ),
+        f"{' and '.join(thin)} rest on few scores a level, so they and their intervals run low.": (
+            thin and facts["method"] == "laplace"
         ),
         "The fit did not converge.": not facts["converged"],
     }

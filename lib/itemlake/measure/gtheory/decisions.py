@@ -98,7 +98,7 @@ def _by_difficulty(study: Study, scores: np.ndarray, random: np.random.Generator
     objects, tasks = layout.groups(layout.object), layout.groups(layout.of(study.open[0]))
     halves = random.permutation(objects.max() + 1)[objects] % 2
     centred = scores - (np.bincount(objects, scores) / np.bincount(objects))[objects]
-    found: dict[int, list[tuple[float, np.ndarray, np.ndarray]]] = {quartile: [] for quartile in range(4)}
+    found: dict[int, list[tuple[Any, ...]]] = {quartile: [] for quartile in range(4)}
     for half in (0, 1):
         sums, counts = (
             np.bincount(tasks[halves != half], one, tasks.max() + 1) for one in (centred[halves != half], None)

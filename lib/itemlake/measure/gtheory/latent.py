@@ -98,7 +98,7 @@ class _Laplace:
         by_cell = (
             torch.zeros_like(logits).index_add(0, self._cells, self._counts * one) for one in (slopes, curvatures)
         )
-        return value, *by_cell
+        return value, next(by_cell), next(by_cell)
 
     def _step(self, logits: Tensor, deviations: Tensor, *cuts: Tensor) -> tuple[Tensor, Tensor]:
         _, slopes, weights = self._local(logits, *cuts)

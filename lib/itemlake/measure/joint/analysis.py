@@ -59,6 +59,8 @@ def calibrate_jointly(
     clusters = min(len(np.unique(source.item)) for source in sources)
     reach = stats.t.ppf(0.975, max(min(clusters, replicates) - 1, 2))
     covariance = np.cov([_reported(one, published)[0] for one in refits], rowvar=False)
+    # A replicate carries the error twice, so scaling it to SD 1 shrinks it too much.
+    covariance *= (1 if published else 1 + covariance.diagonal().mean()) * clusters / max(clusters - 1, 1)
     se = np.sqrt(covariance.diagonal())
     abilities = pd.DataFrame(
         {"model": models, "theta": theta, "se": se, "low": theta - reach * se, "high": theta + reach * se}
@@ -77,12 +79,12 @@ def calibrate_jointly(
         [pd.DataFrame({"item": one.items, "source": one.name, "shown": one.has_prompts}) for one in sources]
     )
     loss, unit = problem.loss(weights), 1 if published else float(fit.theta.std(correction=0))
-    curvature = Parameters(*(one.cpu().numpy() for one in loss.curvatures(fit)))
+    _, difficulty_se, log_sharpness_se, _ = (one.rsqrt().cpu().numpy() for one in loss.curvatures(fit))
     items = items.assign(
         difficulty=difficulty,
-        difficulty_se=np.nan if published else curvature.difficulty**-0.5 / unit,
+        difficulty_se=np.nan if published else difficulty_se / unit,
         sharpness=sharpness,
-        sharpness_se=np.nan if published else sharpness * curvature.log_sharpness**-0.5,
+        sharpness_se=np.nan if published else sharpness * log_sharpness_se,
         information=loss.item_information(fit) * unit**2,
     )
     agreement = {f"{a}_{b}_spearman": rank_correlation(*alone[[a, b]].to_numpy().T) for a, b in combinations(alone, 2)}
@@ -167,6 +169,8 @@ def _fitted(problem: Problem) -> tuple[np.ndarray, Parameters, bool]:
     owners = torch.as_tensor(
         np.repeat(np.arange(len(weights)), [len(one.items) for one in problem.sources]), device=problem.device
     )
+    if problem.as_published:
+        fit = problem.loss(weights).after_adam(fit)
     for _ in range(0 if problem.as_published else 3):
         fit = (loss := problem.loss(weights)).minimum(fit, 0.05)[0]
         weights = (weights * loss.reliabilities(fit, owners)).clip(0.01, 30)

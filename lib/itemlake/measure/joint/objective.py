@@ -42,14 +42,14 @@ class Problem:
         zeros = Parameters(*(torch.zeros(size, dtype=torch.float64, device=self.device) for size in sizes))
         return zeros._replace(log_gamma=zeros.log_gamma + _LOG_GAMMA)
 
-    def loss(self, weights: Sequence[float], draws: Sequence[np.ndarray] | None = None) -> "Loss":
+    def loss(self, weights: np.ndarray, draws: Sequence[np.ndarray] | None = None) -> "Loss":
         return Loss(self, weights, draws or [np.ones(len(one.items)) for one in self.sources])
 
 
 class Loss:
     """With each source at its weight, and each item counted as often as it was drawn."""
 
-    def __init__(self, problem: Problem, weights: Sequence[float], draws: Sequence[np.ndarray]) -> None:
+    def __init__(self, problem: Problem, weights: np.ndarray, draws: Sequence[np.ndarray]) -> None:
         parts, items, cells = [], 0, 0
         for number, (source, weight, drawn) in enumerate(zip(problem.sources, weights, draws, strict=True)):
             terms, met = source.terms(drawn, problem.as_published), drawn[source.item] > 0
@@ -68,9 +68,8 @@ class Loss:
             for size, sd in zip(sizes, _PRIOR_SDS, strict=True)
         ]
         # An item that was not drawn keeps a little prior, which holds it still.
-        self._precisions = [
-            one * times for one, times in zip(precisions, (1, counts + 1e-9, counts + 1e-9, 1), strict=True)
-        ]
+        times = counts.new_ones(()), counts + 1e-9, counts + 1e-9, counts.new_ones(())
+        self._precisions = [one * own for one, own in zip(precisions, times, strict=True)]
         self._size = float(self._cell_weight.sum() + self._pair_weight.sum())
 
     def _forward(self, at: Parameters) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -135,6 +134,16 @@ class Loss:
         return (
             torch.where(pairs > 0, prompts.bincount(of_pairs * self._pair_weight, count) / pairs, static).cpu().numpy()
         )
+
+    def after_adam(self, start: Parameters) -> Parameters:
+        """The published search. Its weak penalty leaves several minima, and the path decides between them."""
+        at = Parameters(*(one.clone().requires_grad_() for one in start))
+        adam = torch.optim.Adam(at, lr=0.02)
+        for _ in range(2000):
+            adam.zero_grad()
+            self(at).backward()
+            adam.step()
+        return Parameters(*(one.detach() for one in at))
 
     def minimum(self, start: Parameters, tolerance: float, rounds: int = 60) -> tuple[Parameters, bool]:
         """By L-BFGS, in units of each parameter's curvature. `tolerance` is roughly in standard errors."""

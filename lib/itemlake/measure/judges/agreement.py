@@ -39,7 +39,7 @@ def _measures(own: np.ndarray, truth: np.ndarray, items: np.ndarray) -> dict[str
     x, y, xx, yy, xy = samples[1:] / samples[0]
     covariance, spreads = xy - x * y, np.where([xx - x**2 > 1e-12, yy - y**2 > 1e-12], [xx - x**2, yy - y**2], np.nan)
     values = covariance / np.sqrt(spreads.prod(0)), 2 * covariance / (spreads.sum(0) + (x - y) ** 2), x - y
-    found = {}
+    found: dict[str, float] = {}
     for name, (value, *left_out) in zip(_MEASURES, values, strict=True):
         margin = stats.t.ppf(0.975, count - 1) * np.sqrt(np.var(left_out) * (count - 1)) if left_out else np.nan
         bound = np.inf if name == "bias" else 1
