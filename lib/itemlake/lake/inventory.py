@@ -20,7 +20,8 @@ _BY_PAIRING = """
 SELECT benchmark, NULL, list_distinct(list(model_a) || list(model_b)), sum(n)::BIGINT, sum(digest)::VARCHAR
 FROM (
     SELECT benchmark, model_a, model_b, count(*) AS n,
-           sum(hash(item, model_a, model_b, judge, winner, both_bad, weight, length_a, length_b, epoch_us(time))) AS digest
+           sum(hash(item, model_a, model_b, judge, winner, both_bad, weight, length_a, length_b, epoch_us(time)))
+           AS digest
     FROM preferences GROUP BY ALL
 )
 GROUP BY ALL ORDER BY benchmark
