@@ -11,14 +11,27 @@ ray:
   address: null             # null starts a local Ray, unless RAY_ADDRESS is set
   cpus: null                # of a local Ray; null takes all
   gpus: null
-  gpus_per_task: 1          # where Ray has a GPU; a fraction shares one, and 0 keeps fits on the CPU
+  gpus_per_task: 0.25       # so up to four fits share a GPU, as its memory allows; 0 keeps fits on the CPU
+  gpu_memory_gb: null       # what fits may plan to use of each GPU; null asks the device
 
 mlflow:
   tracking_uri: null        # null uses SQLite inside the lake, unless MLFLOW_TRACKING_URI is set
+  plots: true               # false logs faster; the report has the same charts
 
 ingest:
   max_bad: 0.05             # the share of bad records above which nothing is written
   strict: false             # true writes nothing if any file cannot be read
+
+maintain:
+  keep_days: 30             # how far back time travel and `ingest --undo` reach
+  keep_fits: null           # the good fits kept for each partition; null keeps all
+
+gates:                      # `itemlake pipeline` exits with 3 when any benchmark passes one; null is no limit
+  new_drift: null           # subtasks or items newly flagged by this run; 0 allows none
+  new_dif: null
+  new_suspects: null
+  reliability_fall: null    # since the fit before, such as 0.02
+  least_reliability: null   # of Eρ², such as 0.8
 
 suites: {}                  # name: [benchmark, benchmark], analysed together as well as apart
 

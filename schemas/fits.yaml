@@ -18,4 +18,9 @@ columns:
   package_version: {type: text, about: "The version of itemlake."}
   device: {type: text, about: "`cpu` or `cuda`."}
   seconds: {type: number, about: "Time spent in the fit's Ray tasks."}
-  mlflow_run_id: {type: text, about: "The fit's MLflow run."}
+  mlflow_run_id: {type: text, about: "The fit's MLflow run. Empty until it is logged."}
+  run_id: {type: text, about: "The job that made it."}
+  n_rows: {type: integer, about: "The responses or votes that it read. 0 in a row by which an undo withdraws the partition's results."}
+  data_table: {type: text, about: "`responses` or `preferences`."}
+  curves: {type: text, about: "Its convergence curves, as JSON."}
+  traceback: {type: text, about: "Of a fit that failed."}

@@ -4,7 +4,7 @@ columns:
   ingest_id: {type: text, about: "The ingest's identifier."}
   time: {type: timestamp, about: "When it finished."}
   sources: {type: text, about: "The files read, as a JSON list."}
-  status: {type: text, about: "`ok`. A refused ingest writes nothing, here or elsewhere."}
+  status: {type: text, about: "`ok`, or `undo`. A refused ingest writes nothing, here or elsewhere."}
   read: {type: integer, about: "Records in the files. Blank rows are not records."}
   inserted: {type: integer, about: "Keys that the lake did not have."}
   replaced: {type: integer, about: "Keys that it had with another score."}
@@ -17,3 +17,8 @@ columns:
   unreadable: {type: integer, about: "Files that could not be read; `ingest_files` says why."}
   responses_version: {type: integer, about: "The Delta version of `responses` afterwards."}
   validation: {type: text, about: "The Great Expectations results, as JSON."}
+  already_ingested: {type: integer, about: "Files skipped unread, since an earlier ingest had them as they are."}
+  benchmarks: {type: text, about: "Those that its records were for, as a JSON list."}
+  versions_before: {type: text, about: "The Delta version of each table that an ingest writes, before it, as JSON."}
+  versions: {type: text, about: "The same, afterwards."}
+  undoes: {type: text, about: "The ingest that this one took back."}

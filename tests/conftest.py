@@ -22,8 +22,8 @@ for name in ("ITEMLAKE_LAKE", "ITEMLAKE_DEBUG", "MLFLOW_TRACKING_URI", "RAY_ADDR
 def ray_cluster():
     from itemlake.runner.cluster import start_ray
 
-    # A logical GPU, so that placement can be tested without a real one.
-    start_ray(load_config(settings={"ray.gpus": 1}).ray)
+    # Logical GPUs, so that placement can be tested without real ones.
+    start_ray(load_config(settings={"ray.gpus": 2}).ray)
     import ray
 
     yield ray
@@ -58,6 +58,8 @@ class Cli:
 
     def __call__(self, *arguments):
         self._capsys.readouterr()
+        if arguments[0] == "run":  # each worker on a logical GPU would import torch afresh
+            arguments = (*arguments, "--set", "ray.gpus_per_task=0")
         with pytest.raises(SystemExit) as stop:
             main([*map(str, arguments), "--lake", str(self.lake)])
         return Finished(stop.value.code or 0, *self._capsys.readouterr())

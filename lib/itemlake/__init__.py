@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from itemlake.errors import BadInput, InsufficientData, ItemlakeError
 
 if TYPE_CHECKING:
+    from itemlake.lake.api import Lake
     from itemlake.measure.anomalies import person_fit
     from itemlake.measure.auditing import audit
     from itemlake.measure.calibration import calibrate
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from itemlake.sources import read
 
 _HOMES = {
+    "Lake": "lake.api",
     "Responses": "measure.responses",
     "adjust_scores": "measure.missingness",
     "audit": "measure.auditing",
@@ -59,6 +61,7 @@ __all__ = [
     "BadInput",
     "InsufficientData",
     "ItemlakeError",
+    "Lake",
     "Responses",
     "adjust_scores",
     "audit",

@@ -30,15 +30,30 @@ class RayConfig(Section):
     cpus: int | None = Field(ge=1)
     gpus: int | None = Field(ge=0)
     gpus_per_task: float = Field(ge=0, le=1)
+    gpu_memory_gb: float | None = Field(gt=0)
 
 
 class MlflowConfig(Section):
     tracking_uri: str | None
+    plots: bool
 
 
 class IngestConfig(Section):
     max_bad: float = Field(ge=0, le=1)
     strict: bool
+
+
+class MaintainConfig(Section):
+    keep_days: float = Field(ge=0, le=36500)
+    keep_fits: int | None = Field(ge=1)
+
+
+class GatesConfig(Section):
+    new_drift: int | None = Field(ge=0)
+    new_dif: int | None = Field(ge=0)
+    new_suspects: int | None = Field(ge=0)
+    reliability_fall: float | None = Field(ge=0, le=1)
+    least_reliability: float | None = Field(ge=0, le=1)
 
 
 class Config(Section):
@@ -47,6 +62,8 @@ class Config(Section):
     ray: RayConfig
     mlflow: MlflowConfig
     ingest: IngestConfig
+    maintain: MaintainConfig
+    gates: GatesConfig
     suites: dict[str, list[str]]
     # Each analysis declares its own settings, and the runner checks them.
     analyses: dict[str, dict[str, Any]]

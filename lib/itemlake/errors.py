@@ -23,3 +23,7 @@ class SetupError(ItemlakeError):
 
 class Unreadable(BadInput):
     """A file is cut short, corrupt, past a limit or ambiguous. An ingest reports it and goes on with the others."""
+
+
+class Busy(ItemlakeError):
+    """Another job is writing to the lake. Trying again later will work."""

@@ -1,5 +1,6 @@
 """The tables declared in `schemas/`. Run as a module, it prints their reference page."""
 
+import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -15,6 +16,7 @@ _ARROW_TYPES = {
     "integer": pa.int64(),
     "number": pa.float64(),
     "boolean": pa.bool_(),
+    "binary": pa.binary(),
     "date": pa.date32(),
     "timestamp": pa.timestamp("us", tz="UTC"),
 }
@@ -62,8 +64,22 @@ def tables() -> dict[str, Table]:
     return {path.stem: _declared(path) for path in sorted(SCHEMAS.glob("*.yaml"))}
 
 
+@cache
+def views() -> dict[str, str]:
+    """Each without its comments. The first comment describes the view, and the others its own columns."""
+    return {path.stem: re.sub(r"--.*\n", "", path.read_text()) for path in sorted(SCHEMAS.glob("*.sql"))}
+
+
+def view_about(name: str) -> str:
+    return (SCHEMAS / f"{name}.sql").read_text().splitlines()[0].removeprefix("-- ")
+
+
+def view_columns(name: str) -> dict[str, str]:
+    return dict(re.findall(r"^-- (\w+): (.*)", (SCHEMAS / f"{name}.sql").read_text(), re.MULTILINE))
+
+
 def _declared(path: Path) -> Table:
-    declaration = yaml.safe_load(path.read_bytes())
+    declaration = yaml.load(path.read_bytes(), yaml.CSafeLoader)
     columns = declaration.pop("columns")
     if "analysis" in declaration:
         columns = _FIT_COLUMNS | columns
@@ -87,7 +103,11 @@ def reference_page() -> str:
         "Every result table also has `fit_id`, `benchmark` and `metric`. In `itemlake query`, a result table's name",
         "gives the newest good fit of each partition, and `NAME_history` gives every good fit. `current_fits` lists",
         "the former. `low` and `high` bound a 95% interval.",
+        *("", "## Views", "", "| view | holds | columns of its own |", "|---|---|---|"),
     ]
+    for name in views():
+        own = " ".join(f"`{column}`: {about}" for column, about in view_columns(name).items())
+        lines.append(f"| `{name}` | {view_about(name)} | {own} |")
     for table in sorted(tables().values(), key=lambda table: (table.analysis or "", table.name)):
         key = f" Key: {', '.join(table.key)}." if table.key else ""
         origin = f" Written by the `{table.analysis}` analysis." if table.analysis else ""

@@ -115,6 +115,8 @@ class Analysis(Generic[SectionT]):
     item_columns: Callable[[SectionT, str], Sequence[str] | None] = lambda settings, cohort: []
     # Which sources are analysed together, by the benchmark and metric that the results are filed under.
     scopes: Callable[[Sequence[Source], Suites, SectionT], Scopes] = each_metric_and_suite
+    # The table whose `content` is frozen items, which MLflow registers as a model.
+    model_table: str | None = None
 
 
 def listed(value: Any) -> Any:

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+import pandas as pd
+
 from itemlake.analyses.base import Analysis, Inputs, Output, Rate, Seed
 from itemlake.config import Section
 
@@ -22,8 +24,16 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
         "item_parameters": result.items.merge(result.item_fit, on="item"),
         "item_thresholds": result.thresholds,
         "test_information": result.information,
+        "frozen_calibrations": pd.DataFrame({"content": [result.frozen.to_bytes()]}),
     }
     return Output(tables, dict(result.diagnostics), {"log_likelihood": result.engine.solution.trace})
 
 
-CALIBRATION = Analysis("calibration", 1, Settings, _fit, item_columns=lambda settings, cohort: ["subtask"])
+CALIBRATION = Analysis(
+    "calibration",
+    1,
+    Settings,
+    _fit,
+    item_columns=lambda settings, cohort: ["subtask"],
+    model_table="frozen_calibrations",
+)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
-from itemlake.cli import compare, fits, forms, gaps, ingest, platform, query, studies
+from itemlake.cli import compare, fits, forms, gaps, ingest, operations, platform, query, reports, studies
 from itemlake.errors import ItemlakeError
 
 app = typer.Typer(
@@ -20,19 +20,24 @@ app = typer.Typer(
 for _command in (
     ingest.ingest,
     fits.run,
+    reports.report,
     query.query,
+    query.tables,
     platform.ui,
     compare.compare,
+    reports.diff,
     forms.subset,
     forms.score,
     gaps.gaps,
     gaps.fill,
+    operations.pipeline,
+    operations.maintain,
     fits.demo,
     studies.sparsity,
     platform.doctor,
     platform.setup,
 ):
-    app.command()(_command)
+    app.command(context_settings={"ignore_unknown_options": _command is operations.pipeline})(_command)
 
 
 @app.callback(invoke_without_command=True)
@@ -45,7 +50,7 @@ def _options(version: bool = typer.Option(False, "--version", help="Show the ver
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exits with 0 when done, 1 when a job failed, and 2 for bad input or usage."""
-    from itemlake.cli.terminal import printable
+    from itemlake.cli.terminal import explained, printable
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -54,13 +59,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except Exception as error:
         if os.environ.get("ITEMLAKE_DEBUG"):
             raise
-        if isinstance(error, ItemlakeError):
-            print(f"Error: {printable(str(error))}", file=sys.stderr)
-            sys.exit(error.exit_status)
-        # A JVM's exception carries its whole stack in its message.
-        cause = "\n".join(line for line in str(error).strip().splitlines()[:2] if not line.startswith("\tat "))
-        print(
-            f"Error: {type(error).__name__}: {printable(cause)}\nSet ITEMLAKE_DEBUG=1 for the traceback.",
-            file=sys.stderr,
-        )
-        sys.exit(1)
+        print(f"Error: {printable(explained(error))}", file=sys.stderr)
+        sys.exit(error.exit_status if isinstance(error, ItemlakeError) else 1)

@@ -71,7 +71,7 @@ def _settings(assignments: list[str], analyses: list[str]) -> dict[str, Any]:
 
 
 def _show_run(report: "RunReport", as_json: bool) -> None:
-    counts = {name: len(fits) for name, fits in vars(report).items()}
+    counts = report.counts
     benchmarks = defaultdict(list)
     for label, fits in (("Failed", report.failed), ("Note on", report.fitted), ("Skipped", report.skipped)):
         for fit in sorted(fits, key=lambda fit: (fit["analysis"], fit["cohort"], fit["benchmark"])):
@@ -83,6 +83,8 @@ def _show_run(report: "RunReport", as_json: bool) -> None:
         terminal.note(f"{what} ({', '.join(names[:5])}{', ...' * (len(names) > 5)}): {reason}")
     if len(benchmarks) > _REASONS_SHOWN:
         terminal.note("The `reason` column of `fits` has the rest.")
+    if report.tracking_problem:
+        terminal.note(report.tracking_problem)
     print(json.dumps(counts) if as_json else "Fits: " + ", ".join(f"{n} {name}" for name, n in counts.items()) + ".")
 
 
@@ -94,6 +96,7 @@ def demo(lake: Lake = None, config: ConfigFile = None) -> None:
     from itemlake.lake import toolchain
     from itemlake.lake.ingest import ingest
     from itemlake.lake.store import Store
+    from itemlake.report.site import write_report
     from itemlake.runner.job import run as run_job
     from itemlake.sources.base import ReadOptions
 
@@ -127,3 +130,5 @@ def demo(lake: Lake = None, config: ConfigFile = None) -> None:
     ):
         print(f"  itemlake {command}{flag}")
     print(f"  itemlake ingest results.csv --benchmark my-benchmark{flag}")
+    store = Store.at(settings.lake)
+    print(terminal.printable(f"\nThe report: {write_report(store, (store.folder or Path()) / 'report').resolve()}"))

@@ -13,6 +13,7 @@ from itemlake.cli.options import ConfigFile, Json, Lake
 from itemlake.errors import BadInput
 
 if TYPE_CHECKING:
+    from itemlake.config import Config
     from itemlake.lake.ingest import IngestReport
     from itemlake.sources.base import MetricScale
 
@@ -49,6 +50,8 @@ def ingest(
     max_bad: Annotated[str | None, typer.Option(metavar="SHARE", help="Bad records to tolerate. Default: 5%.")] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Write nothing if any file cannot be read.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be read, without Spark.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Read files that were ingested before, too.")] = False,
+    undo: Annotated[str | None, typer.Option(metavar="ID", help="Take back this ingest, and read nothing.")] = None,
     as_json: Json = False,
     lake: Lake = None,
     config: ConfigFile = None,
@@ -60,6 +63,11 @@ def ingest(
 
     overrides = {"ingest.max_bad": max_bad and _share(max_bad), "ingest.strict": strict or None}
     settings = load_config(config, lake, {key: value for key, value in overrides.items() if value is not None})
+    if undo is not None:
+        if paths or models or items or aliases or dry_run:
+            raise BadInput("--undo reads no files and has no dry run. Run it on its own.")
+        _undo(settings, undo, as_json)
+        return
     columns = dict(pair(one, "--column", "OURS=THEIRS") for one in column or [])
     scales = {
         metric: _scale(ends, lower_is_better)
@@ -74,8 +82,21 @@ def ingest(
     )
     named = {"models": models, "items": items, "model_aliases": aliases}
     with terminal.progress() as say:
-        report = ingest_files(settings, paths or [], options, named, say, dry_run)
+        report = ingest_files(settings, paths or [], options, named, say, dry_run, force)
     show_ingest(report, as_json)
+
+
+def _undo(settings: "Config", ingest_id: str, as_json: bool) -> None:
+    from itemlake.lake.undo import undo
+
+    with terminal.progress() as say:
+        report = undo(settings, ingest_id, say)
+    counts = asdict(report)
+    for note in counts.pop("notes"):
+        terminal.note(note)
+    summary = f"Took back {report.undoes[:8]}: {report.removed:,} records removed, {report.restored:,} restored."
+    summary += f" {report.withdrawn_fits:,} fits are withdrawn until the next run." * bool(report.withdrawn_fits)
+    print(json.dumps(counts) if as_json else summary)
 
 
 def pair(text: str, flag: str, form: str) -> tuple[str, str]:
@@ -122,7 +143,10 @@ def show_ingest(report: "IngestReport", as_json: bool) -> None:
     if as_json:
         print(json.dumps({"ingest_id": report.ingest_id, **counts}))
         return
-    read, models, items, unreadable = (counts.pop(name, 0) for name in ("read", "models", "items", "unreadable"))
+    apart = ("read", "models", "items", "unreadable", "already_ingested")
+    read, models, items, unreadable, known = (counts.pop(name, 0) for name in apart)
+    if known:
+        print(f"Skipped {counted(known, 'file')} that the lake already has. --force reads them again.")
     if read:
         outcomes = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count or name == "inserted")
         names = listed(report.benchmarks, 8) or "no benchmark"
@@ -131,5 +155,8 @@ def show_ingest(report: "IngestReport", as_json: bool) -> None:
         print(f"{counted(unreadable, 'file')} could not be read.")
     if report.ingest_id is None:
         print("This was a dry run: nothing was written.")
-    elif models or items or not read:
+        return
+    if models or items or not (read or known):
         print(f"Metadata added or changed for {counted(models, 'model')} and {counted(items, 'item')}.")
+    if read or not known:
+        terminal.note(f"To take it back: itemlake ingest --undo {report.ingest_id[:8]}")

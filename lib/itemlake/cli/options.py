@@ -16,3 +16,4 @@ Benchmark = Annotated[str, typer.Argument(metavar="BENCHMARK", help="A benchmark
 OutputFile = Annotated[
     Path | None, typer.Option("--output", metavar="FILE", help="Write here, not to standard output.")
 ]
+ReportFolder = Annotated[Path, typer.Option("--output", metavar="DIR", help="The report's folder.")]

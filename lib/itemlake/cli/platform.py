@@ -8,11 +8,15 @@ from itemlake.cli import terminal
 from itemlake.cli.options import ConfigFile, Lake
 
 
-def setup(lake: Lake = None, config: ConfigFile = None) -> None:
+def setup(
+    s3: Annotated[bool, typer.Option("--s3", help="Also the JARs for a lake on S3 (650 MB).")] = False,
+    lake: Lake = None,
+    config: ConfigFile = None,
+) -> None:
     """Fetch Delta's JARs, and a Java where there is none. Needed once."""
     from itemlake.lake import toolchain
 
-    toolchain.fetch_missing(terminal.note)
+    toolchain.fetch_missing(terminal.note, s3)
     print("Java and Delta's JARs are ready.")
 
 
@@ -23,10 +27,11 @@ def doctor(lake: Lake = None, config: ConfigFile = None) -> None:
     from itemlake.lake.store import Store
 
     store = Store.at(load_config(config, lake).lake)
-    java, jars, unwritable = toolchain.java_home(), toolchain.delta_jars(), store.why_unwritable()
+    on_s3 = store.location.startswith("s3://")
+    java, jars, unwritable = toolchain.java_home(), toolchain.jars(on_s3), store.why_unwritable()
     checks = [
         ("Java", java, toolchain.NO_JAVA),
-        ("Delta's JARs", jars and jars[0].parent, toolchain.NO_JARS),
+        ("Delta's JARs", jars and jars[0].parent, toolchain.NO_S3_JARS if on_s3 else toolchain.NO_JARS),
         (
             "Writable lake",
             not unwritable and store.location + ("" if store.folder else " (not a folder, so not checked)"),

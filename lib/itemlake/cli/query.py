@@ -1,5 +1,6 @@
-"""The query command."""
+"""Commands that read tables."""
 
+import shutil
 import sys
 from contextlib import nullcontext
 from enum import StrEnum
@@ -9,7 +10,8 @@ from typing import Annotated
 import typer
 
 from itemlake.cli import terminal
-from itemlake.cli.options import ConfigFile, Lake
+from itemlake.cli.ingest import pair
+from itemlake.cli.options import ConfigFile, JsonRows, Lake
 from itemlake.errors import BadInput
 
 _ROWS_SHOWN = 1000
@@ -23,15 +25,20 @@ class OutputFormat(StrEnum):
 
 
 def query(
-    sql: Annotated[str, typer.Argument(metavar="SQL", help="One SELECT, in DuckDB's dialect. Try SHOW TABLES.")],
+    sql: Annotated[str, typer.Argument(metavar="SQL", help="One SELECT, in DuckDB's dialect. See `itemlake tables`.")],
     format: Annotated[OutputFormat | None, typer.Option(help="Default: by --output's suffix, else table.")] = None,
     output: Annotated[Path | None, typer.Option(metavar="FILE", help="Write here, not to standard output.")] = None,
+    as_of: Annotated[
+        str | None, typer.Option(metavar="WHEN", help="The lake as it was: a time in UTC, or an ingest's or fit's id.")
+    ] = None,
+    version: Annotated[list[str] | None, typer.Option(metavar="TABLE=N", help="A Delta version. Repeatable.")] = None,
     lake: Lake = None,
     config: ConfigFile = None,
 ) -> None:
     """Run SQL over the lake's tables."""
     from itemlake.config import load_config
     from itemlake.lake import export
+    from itemlake.lake.snapshots import Moment
     from itemlake.lake.sql import query as run_query
     from itemlake.lake.store import Store
 
@@ -40,7 +47,11 @@ def query(
         raise BadInput(f"--output needs --format csv, json or parquet, or a file name that ends so, not {output.name}.")
     if output is None and chosen == "parquet" and sys.stdout.isatty():
         raise BadInput("Parquet is not text. Name a file with --output.")
-    result = run_query(Store.at(load_config(config, lake).lake), sql)
+    versions = dict(pair(one, "--version", "TABLE=N") for one in version or [])
+    if not all(number.isdecimal() for number in versions.values()):
+        raise BadInput("--version takes a whole number, as in responses=3.")
+    (store := Store.at(load_config(config, lake).lake)).require_existing()
+    result = run_query(store, sql, (), Moment.of(store, as_of, {name: int(one) for name, one in versions.items()}))
     if chosen == "table":
         shown = result.slice(0, _ROWS_SHOWN)
         terminal.print_table(result.column_names, zip(*(column.to_pylist() for column in shown.columns), strict=True))
@@ -53,3 +64,18 @@ def query(
         raise BadInput(f"Cannot write {output}: {error.strerror}.") from None
     with destination as file:
         export.WRITERS[chosen](result, file)
+
+
+def tables(
+    name: Annotated[str | None, typer.Argument(metavar="[TABLE]", help="List this one's columns.")] = None,
+    as_json: JsonRows = False,
+    lake: Lake = None,
+    config: ConfigFile = None,
+) -> None:
+    """List the tables and views, or one's columns, with what each holds."""
+    from itemlake.config import load_config
+    from itemlake.lake.api import Lake as Reader
+
+    reader = Reader(load_config(config, lake).lake)
+    listed = reader.tables() if name is None else reader.columns(name.lower())
+    terminal.print_frame(listed, as_json, shutil.get_terminal_size((160, 0)).columns)

@@ -9,17 +9,28 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from itemlake.errors import BadInput
+from itemlake.errors import BadInput, ItemlakeError
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _UNLIMITED_WIDTH = 100_000
+_SECONDS_APART = 5
 
 
 def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+
+
+def explained(error: Exception) -> str:
+    if isinstance(error, ItemlakeError):
+        return str(error)
+    if "No space left on device" in str(error):
+        return "The disk is full. The lake is whole: free some space, and run the same command again."
+    # A JVM's exception carries its whole stack in its message.
+    cause = "\n".join(line for line in str(error).strip().splitlines()[:2] if not line.startswith("\tat "))
+    return f"{type(error).__name__}: {cause}\nSet ITEMLAKE_DEBUG=1 for the traceback."
 
 
 def note(text: str) -> None:
@@ -45,6 +56,18 @@ def warnings_as_notes() -> Iterator[None]:
         note(str(warning.message))
 
 
+def thinned(say: Callable[[str], None]) -> Callable[[str], None]:
+    """For a log: of a count such as `Fitting: 3 of 200`, a line every few seconds."""
+    last: dict[str, float] = {}
+
+    def sometimes(stage: str) -> None:
+        if time.monotonic() - last.get(name := stage.partition(":")[0], -_SECONDS_APART) >= _SECONDS_APART:
+            last[name] = time.monotonic()
+            say(stage)
+
+    return sometimes
+
+
 @contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
     """Yields a function that announces a stage: by a spinner on a terminal, and by a line in a log."""
@@ -53,7 +76,7 @@ def progress() -> Iterator[Callable[[str], None]]:
 
     if not sys.stderr.isatty():
         start = time.monotonic()
-        yield lambda stage: note(f"[{time.monotonic() - start:4.0f} s] {stage}")
+        yield thinned(lambda stage: note(f"[{time.monotonic() - start:4.0f} s] {stage}"))
         return
     columns = SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
@@ -78,11 +101,11 @@ def print_table(names: Sequence[str], rows: Iterable[Sequence[Any]], width: int 
     Console(width=width or _UNLIMITED_WIDTH).print(table)
 
 
-def print_frame(frame: "pd.DataFrame", as_json: bool = False) -> None:
+def print_frame(frame: "pd.DataFrame", as_json: bool = False, width: int | None = None) -> None:
     if as_json:
         print(frame.to_json(orient="records", force_ascii=False, double_precision=15))
     else:
-        print_table(list(frame), frame.astype(object).where(frame.notna(), None).to_numpy().tolist())
+        print_table(list(frame), frame.astype(object).where(frame.notna(), None).to_numpy().tolist(), width)
 
 
 def _cell(value: Any) -> str:

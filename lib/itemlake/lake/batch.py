@@ -1,74 +1,80 @@
 """One batch of records in Spark: read on the executors, account for every record, merge into Delta."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial, reduce
 from operator import and_, or_
-from typing import NamedTuple
 
-import pandas as pd
 import pyarrow as pa
 from delta.tables import DeltaTable
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from itemlake.lake import staging
 from itemlake.lake.store import Store
 from itemlake.sources.base import ReadOptions
 from itemlake.sources.checked import Kind
 from itemlake.sources.facts import Facts
 from itemlake.sources.files import File
-from itemlake.sources.parts import PartReader
 from itemlake.sources.screening import CAUSES_SHOWN, ambiguity, describe
 from itemlake.tables import tables
 
 _TASKS_PER_CORE = 4
-
-
-class _Part(NamedTuple):
-    file: File
-    number: int | None
-    shown_as: str
+_MOST_BROADCAST = 1_000_000
 
 
 class Batch:
-    """Adds what the files say to `facts`. It caches what it reads, and `release` frees that."""
+    """Adds what the files say to `facts`. It caches some of what it works out, and `release` frees that."""
 
     def __init__(
-        self,
-        spark: SparkSession,
-        kind: Kind,
-        files: Sequence[File],
-        options: ReadOptions,
-        facts: Facts,
-        known_runs: pd.DataFrame,
+        self, spark: SparkSession, store: Store, kind: Kind, files: Sequence[File], options: ReadOptions, facts: Facts
     ) -> None:
-        self._spark, self.kind = spark, kind
+        self._spark, self._store, self.kind = spark, store, kind
         self._cached: list[DataFrame] = []
-        rows = self._cache(_read(spark, kind, files, options))
-        stated = rows.where(sql.col("fact").isNotNull()).select("file", "fact", "record").toArrow()
-        facts.add(zip(*(column.to_pylist() for column in stated.columns), strict=True))
-        self.records = self._with_later_runs_apart(rows.where(sql.col("fact").isNull()), facts, known_runs)
+        staged = self._stage(files, options, facts)
+        schema = from_arrow_schema(kind.schema).add("key_hash", "long")
+        self.records = spark.read.schema(schema).parquet(*map(store.spark_uri, staged))
+        prefixes = facts.trial_prefixes(store.frame("harness_runs")) if "trial" in kind.columns else {}
+        if prefixes:
+            self.records = self._with_later_runs_apart(prefixes)
         if failed := [skip.file for skip in facts.unreadable]:
             self.records = self.records.where(~sql.col("file").isin(failed))
-        is_missing = sql.col("reason").isNull() & sql.col(kind.outcome).isNull()
-        self.read, bad, self.missing = self.records.agg(
-            sql.count("*"), sql.count("reason"), sql.count_if(is_missing)
-        ).collect()[0]
+        counts = sql.count("*"), sql.count("reason"), sql.count_if(self._is_scored())
+        groups = self.records.groupBy("benchmark").agg(*counts).collect()
+        self.read, self.quarantined, self.keys = (sum(group[at] for group in groups) for at in (1, 2, 3))
+        self.missing, self.duplicate = self.read - self.quarantined - self.keys, 0
+        self._scored = {group[0]: group[3] for group in groups}
+        self.accepted = self.records.where(self._is_scored())
+        repeated = staging.repeated_hashes(store, staged)
+        if prefixes or len(repeated) > _MOST_BROADCAST:
+            self._settle_repeats(self.accepted, self.accepted.limit(0))
+        elif len(repeated):
+            hashes = sql.broadcast(spark.createDataFrame(pa.table({"key_hash": repeated})))
+            self._settle_repeats(*(self.accepted.join(hashes, "key_hash", how) for how in ("semi", "anti")))
+        self.benchmarks = sorted(name for name, count in self._scored.items() if count)
 
-        keyed = self._cache(self._one_row_a_key())
-        self.accepted = keyed.where(~sql.col("contested"))
-        groups = (
-            keyed.groupBy("benchmark", "contested")
-            .agg(sql.count("*").alias("keys"), sql.sum("copies").alias("copies"))
-            .collect()
-        )
-        clean = [group for group in groups if not group.contested]
-        self.benchmarks = sorted(group.benchmark for group in clean)
-        self.keys = sum(group["keys"] for group in clean)
-        self.duplicate = sum(group.copies for group in clean) - self.keys
-        ambiguous = sum(group.copies for group in groups if group.contested)
-        self.quarantined = bad + ambiguous
-        if ambiguous:
+    def _stage(self, files: Sequence[File], options: ReadOptions, facts: Facts) -> list[str]:
+        parts = [staging.Part(file.resolved(), number, str(file)) for file in files for number in file.parts()]
+        tasks = min(len(parts), _TASKS_PER_CORE * self._spark.sparkContext.defaultParallelism)
+        work = partial(staging.stage, self._store, self.kind, parts, options)
+        numbers = self._spark.range(len(parts), numPartitions=tasks)
+        returned = numbers.mapInArrow(work, from_arrow_schema(staging.RETURNED)).toArrow()
+        rows = list(zip(*(column.to_pylist() for column in returned.columns), strict=True))
+        facts.add(row for row in rows if row[1] != staging.STAGED)
+        return [name for name, fact, _ in rows if fact == staging.STAGED]
+
+    def _settle_repeats(self, doubtful: DataFrame, single: DataFrame) -> None:
+        keyed = self._cache(self._one_row_a_key(doubtful))
+        columns = [*self.kind.columns, "scaled_score"]
+        self.accepted = single.select(columns).union(keyed.where(~sql.col("contested")).select(columns))
+        groups = keyed.groupBy("benchmark", "contested").agg(sql.count("*"), sql.sum("copies")).collect()
+        for benchmark, contested, keys, copies in groups:
+            lost = copies if contested else copies - keys
+            self._scored[benchmark] -= lost
+            self.keys -= lost
+            self.quarantined += lost * contested
+            self.duplicate += lost * (not contested)
+        if any(group.contested for group in groups):
             self.records = self._cache(self._with_ambiguous_marked(keyed.where("contested")))
 
     def _cache(self, frame: DataFrame) -> DataFrame:
@@ -79,31 +85,24 @@ class Batch:
         for frame in self._cached:
             frame.unpersist()
 
-    def _with_later_runs_apart(self, records: DataFrame, facts: Facts, known_runs: pd.DataFrame) -> DataFrame:
-        prefixes = facts.trial_prefixes(known_runs)
-        if not prefixes or "trial" not in self.kind.columns:
-            return records
+    def _with_later_runs_apart(self, prefixes: dict[str, str]) -> DataFrame:
         later = self._spark.createDataFrame(pa.table({"run": list(prefixes), "prefix": list(prefixes.values())}))
-        return records.join(sql.broadcast(later), "run", "left").withColumn(
+        return self.records.join(sql.broadcast(later), "run", "left").withColumn(
             "trial", sql.concat_ws("", "prefix", "trial")
         )
 
     def _is_scored(self) -> Column:
         return sql.col("reason").isNull() & sql.col(self.kind.outcome).isNotNull()
 
-    def _one_row_a_key(self) -> DataFrame:
+    def _one_row_a_key(self, scored: DataFrame) -> DataFrame:
         varies = (
             (sql.min(name) != sql.max(name)) | ~sql.count(name).isin(0, sql.count("*")) for name in self.kind.compared
         )
         values = [name for name in (*self.kind.columns, "scaled_score") if name not in self.kind.key]
-        return (
-            self.records.where(self._is_scored())
-            .groupBy(self.kind.key)
-            .agg(
-                sql.count("*").alias("copies"),
-                sql.coalesce(reduce(or_, varies), sql.lit(False)).alias("contested"),
-                *(sql.min(name).alias(name) for name in values),
-            )
+        return scored.groupBy(self.kind.key).agg(
+            sql.count("*").alias("copies"),
+            sql.coalesce(reduce(or_, varies), sql.lit(False)).alias("contested"),
+            *(sql.min(name).alias(name) for name in values),
         )
 
     def _with_ambiguous_marked(self, contested: DataFrame) -> DataFrame:
@@ -125,19 +124,24 @@ class Batch:
         first = self._bad().select("file", "line", "reason").orderBy("file", "line").limit(CAUSES_SHOWN)
         return describe(first.toPandas())
 
-    def write_quarantine(self, store: Store, ingest_id: str) -> None:
+    def write_quarantine(self, ingest_id: str) -> None:
         rows = self._bad().withColumn("ingest_id", sql.lit(ingest_id)).select(*tables()["quarantine"].columns)
-        rows.write.format("delta").mode("append").save(_spark_uri(store, "quarantine"))
+        self._append(rows, "quarantine")
 
-    def merge(self, store: Store, ingest_id: str) -> tuple[int, int]:
+    def _append(self, rows: DataFrame, table: str) -> None:
+        self._store.require_lease()
+        rows.write.format("delta").mode("append").partitionBy(*tables()[table].partition_by).save(
+            self._store.spark_uri(table)
+        )
+
+    def merge(self, ingest_id: str) -> tuple[int, int]:
         """Returns the rows inserted and replaced. A batch with nothing new commits nothing."""
         kind = self.kind
         rows = self.accepted.select(*kind.columns, sql.lit(ingest_id).alias("ingest_id"))
-        uri = _spark_uri(store, kind.table.name)
-        if store.open(kind.table.name) is None:
-            rows.write.format("delta").partitionBy(*kind.table.partition_by).save(uri)
+        if not self._store.data_files(kind.table.name)["partition.benchmark"].isin(self.benchmarks).any():
+            self._append(rows, kind.table.name)
             return self.keys, 0
-        target = DeltaTable.forPath(self._spark, uri)
+        target = DeltaTable.forPath(self._spark, self._store.spark_uri(kind.table.name))
         same_key = reduce(and_, (sql.col(f"old.{name}") == sql.col(f"new.{name}") for name in kind.key))
         same_key &= sql.col("old.benchmark").isin(self.benchmarks)
         differs = ~reduce(and_, (sql.col(f"old.{name}").eqNullSafe(sql.col(f"new.{name}")) for name in kind.compared))
@@ -149,28 +153,10 @@ class Batch:
             .select("new.*", sql.col(f"old.{kind.outcome}").isNotNull().alias("replaces"))
         )
         changed, replaced = changes.agg(sql.count("*"), sql.count_if("replaces")).collect()[0]
-        if changed:
+        if replaced:
+            self._store.require_lease()
             merge = target.alias("old").merge(changes.drop("replaces").alias("new"), same_key)
-            (merge.whenMatchedUpdateAll() if replaced else merge).whenNotMatchedInsertAll().execute()
+            merge.whenMatchedUpdateAll().whenNotMatchedInsertAll().execute()
+        elif changed:
+            self._append(changes.drop("replaces"), kind.table.name)
         return changed - replaced, replaced
-
-
-def _spark_uri(store: Store, table: str) -> str:
-    return store.uri(table).replace("s3://", "s3a://", 1)
-
-
-def _read(spark: SparkSession, kind: Kind, files: Sequence[File], options: ReadOptions) -> DataFrame:
-    parts = [_Part(file.resolved(), number, str(file)) for file in files for number in file.parts()]
-    tasks = min(len(parts), _TASKS_PER_CORE * spark.sparkContext.defaultParallelism)
-    numbers = spark.range(len(parts), numPartitions=tasks)
-    return numbers.mapInArrow(partial(_read_parts, parts, options), from_arrow_schema(kind.schema))
-
-
-def _read_parts(
-    parts: list[_Part], options: ReadOptions, numbers: Iterator[pa.RecordBatch]
-) -> Iterator[pa.RecordBatch]:
-    reader = PartReader(options)
-    for batch in numbers:
-        for number in batch["id"].to_pylist():
-            for table in reader.read(*parts[number]):
-                yield from table.to_batches()

@@ -1,8 +1,9 @@
 """What a batch changes in the small tables. It is all worked out, and can be refused, before any of it is written."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -38,9 +39,15 @@ class Metadata:
 
 class Changes:
     def __init__(
-        self, store: Store, found: Discovery, metadata: Metadata, facts: Facts, benchmarks: Collection[str]
+        self,
+        store: Store,
+        found: Discovery,
+        metadata: Metadata,
+        facts: Facts,
+        benchmarks: Collection[str],
+        stamp_of: Callable[[Path], str | None],
     ) -> None:
-        self._store, self._found, self._facts = store, found, facts
+        self._store, self._found, self._facts, self._stamp_of = store, found, facts, stamp_of
         self.skipped: list[Skip] = [*found.skipped, *facts.unreadable]
         self._known_metrics = store.dataset("metrics").to_table().to_pylist()
         self._metrics = settled_metrics([dict(row) for row in self._known_metrics], facts.of("metric"))
@@ -94,7 +101,7 @@ class Changes:
             *remarks.suggested_aliases([pair for pair in likely_aliases(every) if names & set(pair)]),
         ]
 
-    def write(self, ingest_id: str) -> dict[str, int]:
+    def write(self, ingest_id: str, further_files: list[dict[str, Any]]) -> dict[str, int]:
         """Returns the rows that changed in each table of metadata."""
         store = self._store
         if self._metrics != self._known_metrics:
@@ -103,7 +110,7 @@ class Changes:
             "harness_runs": pd.DataFrame(self._facts.new_runs(self._runs)),
             "harness_checks": pd.DataFrame(self._facts.of("check")),
             "item_conflicts": self._conflicts,
-            "ingest_files": pd.DataFrame(self._files()),
+            "ingest_files": pd.DataFrame(self._files() + further_files),
         }
         for table, rows in histories.items():
             if len(rows):
@@ -115,9 +122,11 @@ class Changes:
 
     def _files(self) -> list[dict[str, Any]]:
         failed = {skip.file for skip in self.skipped}
+        partly_failed = {skip.file.partition(" [")[0] for skip in self.skipped if skip.unreadable}
         read = [
             {"file": str(file.resolved()), "status": "read", "format": file.format, "destination": file.table}
             | {"source": file.identity, "content_hash": file.identity and content_hash(file)}
+            | {"stamp": None if str(file.path) in partly_failed else self._stamp_of(file.path)}
             for file in self._found.files
             if str(file) not in failed
         ]

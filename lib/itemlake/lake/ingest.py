@@ -1,19 +1,21 @@
 """The ingest job. Everything is checked before anything is written."""
 
 import json
-import uuid
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, replace
-from datetime import UTC, datetime
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from itemlake.config import Config
 from itemlake.errors import BadInput
+from itemlake.lake import staging
 from itemlake.lake.changes import Changes, Metadata
+from itemlake.lake.locks import exclusive
+from itemlake.lake.snapshots import roll_back, transaction
+from itemlake.lake.stamps import Stamps
 from itemlake.lake.store import Store
 from itemlake.sources import remarks
 from itemlake.sources.base import ReadOptions
@@ -44,6 +46,7 @@ class Counts:
     models: int = 0
     items: int = 0
     unreadable: int = 0
+    already_ingested: int = 0
 
 
 @dataclass
@@ -64,52 +67,57 @@ def ingest(
     metadata_files: Mapping[str, Path | None] | None = None,
     say: Callable[[str], None] = lambda stage: None,
     dry_run: bool = False,
+    force: bool = False,
 ) -> IngestReport:
     store = Store.at(config.lake)
     store.require_writable()
-    say("Checking the files")
-    scales = {
-        (row["benchmark"], row["metric"]): scale_in(row) for row in store.dataset("metrics").to_table().to_pylist()
-    }
-    options = replace(options, known_scales=scales)
-    found = _discover(store, paths, options, metadata_files or {})
-    _require_all_readable(config, found.skipped)
-    metadata, files = Metadata.read(found, options), found.of(*KINDS)
-    if dry_run or sum(file.path.stat().st_size for file in files) < _PREFLIGHT_BYTES:
-        whole = survey(files, options, store.frame("harness_runs"), None if dry_run else _PREFLIGHT_RECORDS)
-        preview = whole and _preview(config, store, found, metadata, whole)
-        if preview and dry_run:
-            return preview
+    with ExitStack() as stack:
+        if not dry_run:
+            store = stack.enter_context(exclusive(store, "ingest"))
+            roll_back(store)
+            store.remove_folder(staging.FOLDER)
+        say("Checking the files")
+        metrics = store.dataset("metrics").to_table().to_pylist()
+        options = replace(options, known_scales={(row["benchmark"], row["metric"]): scale_in(row) for row in metrics})
+        stamps = Stamps(store, options, force)
+        found = _discover(store, paths, options, metadata_files or {}, stamps)
+        _require_all_readable(config, found.skipped)
+        metadata, files = Metadata.read(found, options), found.of(*KINDS)
+        if dry_run or sum(file.path.stat().st_size for file in files) < _PREFLIGHT_BYTES:
+            whole = survey(files, options, store.frame("harness_runs"), None if dry_run else _PREFLIGHT_RECORDS)
+            preview = whole and _preview(config, store, found, metadata, whole, stamps)
+            if preview and dry_run:
+                return preview
 
-    ingest_id, facts = uuid.uuid4().hex, Facts()
-    with store.exclusive("ingest"), ExitStack() as stack:
+        facts = Facts()
         batches = _read_in_spark(config, store, found, options, facts, say, stack) if files else []
-        report = IngestReport(ingest_id, benchmarks=sorted({name for one in batches for name in one.benchmarks}))
+        report = IngestReport(None, benchmarks=sorted({name for one in batches for name in one.benchmarks}))
         for name in ("read", "missing", "duplicate", "quarantined"):
             setattr(report.counts, name, sum(getattr(batch, name) for batch in batches))
-        say("Validating with Great Expectations")
+        if batches:
+            say("Validating with Great Expectations")
         validation = [result for batch in batches if batch.read for result in _gate(batch, config.ingest.max_bad)]
-        changes = _changes(config, store, found, metadata, facts, report)
+        changes = _changes(config, store, found, metadata, facts, report, stamps)
 
         say("Writing to Delta")
-        changed = changes.write(ingest_id)
-        report.counts.models, report.counts.items = changed["models"], changed["items"]
-        for batch in batches:
-            _write(batch, store, ingest_id, report)
-        record = {
-            "ingest_id": ingest_id,
-            "time": datetime.now(UTC),
-            "sources": json.dumps([str(file.resolved()) for file in found.files], ensure_ascii=False),
-            "status": "ok",
-            "responses_version": store.version("responses"),
-            "validation": json.dumps({"success": True, "results": validation}),
-        }
-        store.append("ingests", [record | asdict(report.counts)])
+        store.record_format()
+        with transaction(store) as record:
+            report.ingest_id = ingest_id = record["ingest_id"]
+            for batch in batches:
+                _write(batch, ingest_id, report)
+            changed = changes.write(ingest_id, stamps.renewals() if report.counts.replaced else [])
+            report.counts.models, report.counts.items = changed["models"], changed["items"]
+            record |= asdict(report.counts) | {
+                "sources": json.dumps([str(file.resolved()) for file in found.files], ensure_ascii=False),
+                "benchmarks": json.dumps(report.benchmarks, ensure_ascii=False),
+                "status": "ok",
+                "validation": json.dumps({"success": True, "results": validation}),
+            }
     return report
 
 
 def _discover(
-    store: Store, paths: Sequence[str | Path], options: ReadOptions, named: Mapping[str, Path | None]
+    store: Store, paths: Sequence[str | Path], options: ReadOptions, named: Mapping[str, Path | None], stamps: Stamps
 ) -> Discovery:
     files = {table: file for table, file in named.items() if file is not None}
     for table, file in files.items():
@@ -117,7 +125,7 @@ def _discover(
             raise BadInput(f"{_FLAGS[table]} {file}: there is no such file.")
     if not paths and not files:
         raise BadInput("Name at least one file, folder or glob to ingest.")
-    found = discover(paths, options, files)
+    found = discover(paths, options, files, stamps.take)
     if found.of("preferences"):
         rows = store.frame("ingest_files").dropna(subset="source").itertuples()
         earlier = {name: row.source for row in rows for name in (row.file, row.content_hash)}
@@ -131,16 +139,26 @@ def _require_all_readable(config: Config, skipped: list[Skip]) -> None:
 
 
 def _changes(
-    config: Config, store: Store, found: Discovery, metadata: Metadata, facts: Facts, report: IngestReport
+    config: Config,
+    store: Store,
+    found: Discovery,
+    metadata: Metadata,
+    facts: Facts,
+    report: IngestReport,
+    stamps: Stamps,
 ) -> Changes:
     _require_all_readable(config, facts.unreadable)
-    require_something(found, facts, report.counts.read, report.counts.missing)
-    changes = Changes(store, found, metadata, facts, report.benchmarks)
+    if not stamps.skipped:
+        require_something(found, facts, report.counts.read, report.counts.missing)
+    report.counts.already_ingested = len(stamps.skipped)
+    changes = Changes(store, found, metadata, facts, {*report.benchmarks, *stamps.benchmarks}, stamps.of)
     report.notes, report.counts.unreadable = changes.remarks(), sum(skip.unreadable for skip in changes.skipped)
     return changes
 
 
-def _preview(config: Config, store: Store, found: Discovery, metadata: Metadata, whole: Survey) -> IngestReport:
+def _preview(
+    config: Config, store: Store, found: Discovery, metadata: Metadata, whole: Survey, stamps: Stamps
+) -> IngestReport:
     require_few_bad(whole.by_table.values(), config.ingest.max_bad)
     report = IngestReport(None)
     for rows in whole.by_table.values():
@@ -150,7 +168,7 @@ def _preview(config: Config, store: Store, found: Discovery, metadata: Metadata,
         report.counts.duplicate += rows.read - rows.missing - len(rows.bad) - len(rows.good)
         report.benchmarks = sorted({*report.benchmarks, *rows.good["benchmark"].unique()})
         report.causes += describe(rows.bad)
-    _changes(config, store, found, metadata, whole.facts, report)
+    _changes(config, store, found, metadata, whole.facts, report, stamps)
     return report
 
 
@@ -171,13 +189,15 @@ def _read_in_spark(
         # Great Expectations takes as long to import as the JVM takes to start.
         background.submit(import_module, "itemlake.lake.quality")
         say("Starting Spark")
-        spark = spark_session(config.spark)
+        spark = spark_session(config.spark, store)
+        store.make_folder(staging.FOLDER)
+        stack.callback(store.remove_folder, staging.FOLDER)
         # Executors do not share this process's working folder.
         options = replace(options, split_ids=[path.resolve() for path in options.split_ids])
         for name, kind in KINDS.items():
             if files := found.of(name):
                 say(f"Reading {remarks.counted(len(files), 'file')} of {name}")
-                batches.append(Batch(spark, kind, files, options, facts, store.frame("harness_runs")))
+                batches.append(Batch(spark, store, kind, files, options, facts))
                 stack.callback(batches[-1].release)
     return batches
 
@@ -195,11 +215,11 @@ def _gate(batch: "Batch", max_bad: float) -> list[dict[str, Any]]:
     return share.results + rules.results
 
 
-def _write(batch: "Batch", store: Store, ingest_id: str, report: IngestReport) -> None:
+def _write(batch: "Batch", ingest_id: str, report: IngestReport) -> None:
     if batch.quarantined:
-        batch.write_quarantine(store, ingest_id)
+        batch.write_quarantine(ingest_id)
         report.causes += batch.first_causes()
-    inserted, replaced = batch.merge(store, ingest_id) if batch.keys else (0, 0)
+    inserted, replaced = batch.merge(ingest_id) if batch.keys else (0, 0)
     report.counts.inserted += inserted
     report.counts.replaced += replaced
     report.counts.unchanged += batch.keys - inserted - replaced

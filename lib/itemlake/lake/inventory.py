@@ -1,11 +1,16 @@
 """What a pinned lake holds, in enough detail to tell whether a partition has changed."""
 
+import hashlib
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+
+from pyarrow.dataset import field
 
 from itemlake.lake.sql import connect
 from itemlake.lake.store import Store
 
+_CACHE = "_inventory.json"
 # A sum of row hashes ignores row order and file layout, so rewriting a file changes nothing.
 _BY_MODEL = """
 SELECT benchmark, metric, list(model), sum(n)::BIGINT, sum(digest)::VARCHAR
@@ -40,10 +45,21 @@ class Holding:
 
 
 def holdings(store: Store, versions: Mapping[str, int]) -> list[Holding]:
-    held = []
-    with connect() as connection:
-        for table, statement in (("responses", _BY_MODEL), ("preferences", _BY_PAIRING)):
-            if table in versions:
-                connection.register(table, store.dataset(table, versions[table]))
-                held += [Holding(table, *row) for row in connection.execute(statement).fetchall()]
-    return held
+    """Delta's files never change, so a benchmark is read only when its list of files has."""
+    known, found = json.loads(store.read_file(_CACHE) or b"{}"), {}
+    for table, statement in (("responses", _BY_MODEL), ("preferences", _BY_PAIRING)):
+        if table not in versions:
+            continue
+        files = store.data_files(table, versions[table]).groupby("partition.benchmark")["path"]
+        keys = {name: hashlib.sha256(repr((table, sorted(paths))).encode()).hexdigest() for name, paths in files}
+        found |= {key: known.get(key, []) for key in keys.values()}
+        if changed := [name for name, key in keys.items() if key not in known]:
+            with connect() as connection:
+                connection.register(
+                    table, store.dataset(table, versions[table]).filter(field("benchmark").isin(changed))
+                )
+                for row in connection.execute(statement).fetchall():
+                    found[keys[row[0]]].append([table, *row])
+    if found != known:
+        store.write_file(_CACHE, json.dumps(found).encode())
+    return [Holding(*row) for rows in found.values() for row in rows]

@@ -1,16 +1,24 @@
 """DuckDB over the Delta tables, with no JVM."""
 
 import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from difflib import get_close_matches
+from typing import Any
 
 import duckdb
 import pyarrow as pa
 
 from itemlake.errors import BadInput
+from itemlake.lake.snapshots import INGESTED_TABLES, Moment, pin
 from itemlake.lake.store import Store, conform
 from itemlake.sources.model_names import merged_models
-from itemlake.tables import SCHEMAS, tables
+from itemlake.tables import tables, views
 
+Parameters = Sequence[Any] | Mapping[str, Any]
 _READING = {duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN}
+_CATALOGUE = {"show", "information_schema", "duckdb_tables", "duckdb_views", "duckdb_columns", "sqlite_master"}
+_WITH_MODELS = {"responses", "preferences", "models"}
 
 
 def connect() -> duckdb.DuckDBPyConnection:
@@ -27,39 +35,73 @@ def connect() -> duckdb.DuckDBPyConnection:
     return connection
 
 
-def query(store: Store, statement: str) -> pa.Table:
+def query(store: Store, statement: str, parameters: Parameters = (), moment: Moment | None = None) -> pa.Table:
     store.require_existing()
-    with connect() as connection:
-        try:
-            parsed = connection.extract_statements(statement)
-            if len(parsed) != 1 or parsed[0].type not in _READING:
-                raise BadInput("A query is one SELECT statement. It cannot change the lake.")
-            _define_views(connection, store, statement)
-            return connection.sql(statement).to_arrow_table()
-        except duckdb.Error as error:
-            raise BadInput(str(error)) from None
+    with connect() as connection, _explained():
+        parsed = connection.extract_statements(statement)
+        if len(parsed) != 1 or parsed[0].type not in _READING:
+            raise BadInput("A query is one SELECT statement. It cannot change the lake.")
+        _define(connection, store, _words(statement), moment or Moment())
+        return connection.execute(statement, parameters).to_arrow_table()
 
 
-def _define_views(connection: duckdb.DuckDBPyConnection, store: Store, statement: str) -> None:
-    views = {path.stem: path.read_text() for path in sorted(SCHEMAS.glob("*.sql"))}
-    words = {word.removesuffix("_history") for word in re.findall(r"\w+", statement.lower())}
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        if missing := re.match(r"Catalog Error: Table with name (.+?) does not exist", str(error)):
+            near = get_close_matches(missing[1].strip('"').lower(), [*tables(), *views()], cutoff=0.5)
+            hint = f"Did you mean {' or '.join(near)}?" if near else "`itemlake tables` lists them."
+            raise BadInput(f"There is no table called {missing[1]}. {hint}") from None
+        if re.search(r"Failed to open local file|Path does not exist", str(error)):
+            raise BadInput("That version's files are gone: `itemlake maintain` keeps only recent ones.") from None
+        raise BadInput(str(error)) from None
+
+
+def _words(statement: str) -> set[str]:
+    """With those of the views that it names. A table that is not among them is never opened."""
+    words = set(re.findall(r"\w+", statement.lower()))
+    words |= {word.removesuffix("_history") for word in words}
+    return words.union(*(_words(views()[name]) for name in words & views().keys()))
+
+
+def _define(connection: duckdb.DuckDBPyConnection, store: Store, words: set[str], moment: Moment) -> None:
+    listing = bool(words & _CATALOGUE)
+    wanted = [name for name in tables() if name in words or listing]
+    pinned = [name for name in INGESTED_TABLES if name in words or (name == "model_aliases" and words & _WITH_MODELS)]
+    ingested = {**(pin(store, pinned) if moment.ingested is None else moment.ingested), **moment.versions}
+    aliases = store.aliases(ingested)
+
+    def rows_of(name: str) -> Any:
+        if name in INGESTED_TABLES:
+            return (
+                store.dataset(name, ingested[name]) if name in ingested else tables()[name].arrow_schema.empty_table()
+            )
+        if name != "fits" and name not in words:
+            return tables()[name].arrow_schema.empty_table()
+        rows = store.dataset(name, moment.versions.get(name))
+        return (
+            rows.to_table(filter=pa.dataset.field("time") <= moment.time)
+            if moment.time and name in ("fits", "ingests")
+            else rows
+        )
+
     # `fits` opens first. It is committed last, so every fit that it lists is whole in the tables opened after it.
-    connection.register("fits", store.dataset("fits"))
-    for name, definition in views.items():
-        connection.execute(f"CREATE TEMP VIEW {name} AS {definition}")
-    for name, table in tables().items():
-        if name == "fits":
-            continue
-        # A table that the statement does not name is never opened, but can still be listed and suggested.
-        rows = store.dataset(name) if name in words else table.arrow_schema.empty_table()
-        if name in ("responses", "preferences", "models") and name in words and (aliases := store.aliases()):
-            _define_under_aliases(connection, name, rows, aliases)
-            continue
-        if table.analysis is None:
-            connection.register(name, rows)
-            continue
-        for view, fits in ((name, "current_fits"), (f"{name}_history", "fits WHERE status = 'ok'")):
-            connection.from_arrow(rows).filter(f"fit_id IN (SELECT fit_id FROM {fits})").create_view(view)
+    connection.register("fits", rows_of("fits"))
+    connection.execute(f"CREATE TEMP VIEW current_fits AS {views()['current_fits']}")
+    for name in (name for name in wanted if name != "fits"):
+        if name in _WITH_MODELS and name in ingested and aliases:
+            _define_under_aliases(connection, name, rows_of(name), aliases)
+        elif tables()[name].analysis is None:
+            connection.register(name, rows_of(name))
+        else:
+            rows = connection.from_arrow(rows_of(name))
+            for view, fits in ((name, "current_fits"), (f"{name}_history", "fits WHERE status = 'ok'")):
+                rows.filter(f"fit_id IN (SELECT fit_id FROM {fits})").create_view(view)
+    for name, definition in views().items():
+        if name != "current_fits" and (name in words or listing):
+            connection.execute(f"CREATE TEMP VIEW {name} AS {definition}")
 
 
 def _define_under_aliases(

@@ -1,10 +1,12 @@
 """A lake's tables, read and written without a JVM."""
 
+import json
 import os
-import shutil
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,26 +15,44 @@ import pyarrow as pa
 import pyarrow.dataset
 import pyarrow.fs
 from deltalake import DeltaTable, write_deltalake
-from filelock import FileLock, Timeout
 
-from itemlake.errors import BadInput, ItemlakeError
+from itemlake.errors import BadInput, Busy
 from itemlake.sources.metadata import overlay
 from itemlake.sources.model_names import resolved_aliases
 from itemlake.tables import tables
 
-INPUT_TABLES = ("responses", "preferences", "models", "model_aliases", "items", "metrics")
+# Raise it, with a migration, when an older itemlake would misread what a newer one writes.
+FORMAT, _FORMAT_FILE = 1, "_itemlake.json"
+# Delta would drop the log of a version after 30 days, while a fit still names it.
+_PROPERTIES = {"delta.enableExpiredLogCleanup": "false"}
+
+
+@cache
+def _file_system(location: str) -> tuple[pa.fs.FileSystem, str]:
+    if "://" not in location:
+        return pa.fs.LocalFileSystem(), location
+    if not location.startswith("s3://"):
+        return pa.fs.FileSystem.from_uri(location)
+    # With a region given, Arrow asks nobody for it.
+    region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION") or "us-east-1"
+    system = pa.fs.S3FileSystem(region=region, endpoint_override=os.environ.get("AWS_ENDPOINT_URL"))
+    return system, location.removeprefix("s3://")
 
 
 @dataclass(frozen=True)
 class Store:
     location: str
+    # In object storage: the files that show that this job still holds its locks.
+    claims: tuple[str, ...] = ()
 
     @classmethod
     def at(cls, location: str) -> "Store":
         if location.startswith("file://"):
             location = pa.fs.FileSystem.from_uri(location)[1]
         if "://" in location:
-            return cls(location.rstrip("/"))
+            if "@" in location.split("/")[2] or "?" in location:
+                raise BadInput("The lake's URI may not hold credentials or options. Put them in the environment.")
+            return cls(location.rstrip("/").replace("s3a://", "s3://", 1))
         folder = Path(location).expanduser().resolve()
         if any(character in str(folder) for character in "%\\[]{}*?^|"):
             # Hadoop expands these as globs and delta-rs decodes them as URLs, so the two would part ways.
@@ -47,6 +67,9 @@ class Store:
     def uri(self, table: str) -> str:
         return f"{self.location}/{table}"
 
+    def spark_uri(self, name: str) -> str:
+        return self.uri(name).replace("s3://", "s3a://", 1)
+
     def why_unwritable(self) -> str | None:
         if self.folder is None:
             return None
@@ -56,32 +79,69 @@ class Store:
         return None if os.access(nearest, os.W_OK | os.X_OK) else f"{nearest} is not writable"
 
     def require_writable(self) -> None:
+        self.require_known_format()
         if problem := self.why_unwritable():
             raise BadInput(f"Cannot write the lake: {problem}. Choose another with --lake.")
 
     def require_existing(self) -> None:
+        self.require_known_format()
         if self.open("ingests") is None and self.open("responses") is None:
             raise BadInput(f"There is no lake at {self.location}. Create it with `itemlake ingest`, or pass --lake.")
 
-    @contextmanager
-    def exclusive(self, job: str) -> Iterator[None]:
-        """Refuse a second job of the same kind. The system releases the lock when its holder dies."""
-        if self.folder is None:
-            yield
-            return
-        is_new = not self.folder.exists()
-        lock = FileLock(self.folder / f".{job}.lock")
+    def require_known_format(self) -> None:
+        if (content := self.read_file(_FORMAT_FILE)) is not None and (stated := json.loads(content))["format"] > FORMAT:
+            raise BadInput(
+                f"The lake at {self.location} has format {stated['format']}, and this itemlake reads up to {FORMAT}. "
+                "Upgrade itemlake."
+            )
+
+    def record_format(self) -> None:
+        if self.read_file(_FORMAT_FILE) is None:
+            self.write_file(_FORMAT_FILE, json.dumps({"format": FORMAT}).encode())
+
+    def require_lease(self) -> None:
+        if any(self.read_file(claim) is None for claim in self.claims):
+            raise Busy("This job stalled for so long that another took over the lake. Run it again.")
+
+    def files(self, name: str = "") -> tuple[pa.fs.FileSystem, str]:
+        system, root = _file_system(self.location)
+        return system, f"{root}/{name}".rstrip("/")
+
+    def read_file(self, name: str) -> bytes | None:
+        system, path = self.files(name)
         try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            raise ItemlakeError(f"Another {job} is writing to {self.location}. Try again when it ends.") from None
-        try:
-            yield
-        finally:
-            # A job that wrote nothing leaves no lake behind.
-            if is_new and list(self.folder.iterdir()) == [Path(lock.lock_file)]:
-                shutil.rmtree(self.folder)
-            lock.release()
+            with system.open_input_file(path) as file:
+                return file.read()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def write_file(self, name: str, content: bytes) -> None:
+        """Whole or not at all."""
+        system, path = self.files(name)
+        with system.open_output_stream(path if self.folder is None else f"{path}.part") as file:
+            file.write(content)
+        if self.folder is not None:
+            system.move(f"{path}.part", path)
+
+    def remove_file(self, name: str) -> None:
+        system, path = self.files(name)
+        with suppress(FileNotFoundError):
+            system.delete_file(path)
+
+    def make_folder(self, name: str) -> None:
+        if self.folder is not None:
+            (self.folder / name).mkdir(exist_ok=True)
+
+    def remove_folder(self, name: str) -> None:
+        system, path = self.files(name)
+        if system.get_file_info(path).type == pa.fs.FileType.Directory:
+            system.delete_dir(path)
+
+    def modified(self, folder: str) -> dict[str, datetime]:
+        system, path = self.files(folder)
+        return {
+            one.base_name: one.mtime for one in system.get_file_info(pa.fs.FileSelector(path, allow_not_found=True))
+        }
 
     def open(self, table: str, version: int | None = None) -> DeltaTable | None:
         # delta-rs creates a local folder that it is asked about.
@@ -93,18 +153,20 @@ class Store:
         delta = self.open(table)
         return None if delta is None else delta.version()
 
-    def pin(self) -> dict[str, int]:
-        # Responses first: an ingest commits them last, so the metadata read next is never older.
-        return {name: version for name in INPUT_TABLES if (version := self.version(name)) is not None}
-
     def dataset(self, table: str, version: int | None = None) -> pa.dataset.Dataset:
         """A table that has not been written yet is empty."""
         delta = self.open(table, version)
         if delta is None:
             return pa.dataset.dataset(tables()[table].arrow_schema.empty_table())
         # delta-rs's default file system calls into Python from Arrow's threads, which can abort the process at exit.
-        system, root = pa.fs.FileSystem.from_uri(self.uri(table))
+        system, root = self.files(table)
         return delta.to_pyarrow_dataset(filesystem=pa.fs.SubTreeFileSystem(root, system))
+
+    def data_files(self, table: str, version: int | None = None) -> pd.DataFrame:
+        columns = ["path", "size_bytes", *(f"partition.{name}" for name in tables()[table].partition_by)]
+        delta = self.open(table, version)
+        rows = pd.DataFrame() if delta is None else pa.table(delta.get_add_actions(flatten=True)).to_pandas()
+        return rows.reindex(columns=columns)
 
     def frame(self, table: str) -> pd.DataFrame:
         return self.dataset(table).to_table().to_pandas()
@@ -125,7 +187,11 @@ class Store:
 
     def append(self, table: str, *parts: pd.DataFrame | list[dict[str, Any]]) -> None:
         arrow = pa.concat_tables(conform(table, pd.DataFrame(rows)) for rows in parts)
-        write_deltalake(self.uri(table), arrow, mode="append", schema_mode="merge", description=tables()[table].about)
+        self._write(table, arrow, mode="append", schema_mode="merge")
+
+    def _write(self, table: str, rows: pa.Table, **how: Any) -> None:
+        self.require_lease()
+        write_deltalake(self.uri(table), rows, description=tables()[table].about, configuration=_PROPERTIES, **how)
 
     def upsert(self, table: str, rows: pd.DataFrame) -> int:
         """Lay `rows` over a small table, key by key; an empty cell erases nothing. Returns the rows that changed."""
@@ -140,11 +206,16 @@ class Store:
             self.replace(table, after)
         return len(new - old)
 
+    def fill_in(self, table: str, column: str, by_key: Mapping[str, str]) -> None:
+        if by_key and (delta := self.open(table)) is not None:
+            self.require_lease()
+            (key,) = tables()[table].key
+            values = pa.table({key: list(by_key), column: list(by_key.values())})
+            merge = delta.merge(values, f"old.{key} = new.{key}", source_alias="new", target_alias="old")
+            merge.when_matched_update({column: f"new.{column}"}).execute()
+
     def replace(self, table: str, rows: pd.DataFrame) -> None:
-        arrow = conform(table, rows, keep_further=True)
-        write_deltalake(
-            self.uri(table), arrow, mode="overwrite", schema_mode="overwrite", description=tables()[table].about
-        )
+        self._write(table, conform(table, rows, keep_further=True), mode="overwrite", schema_mode="overwrite")
 
     def aliases(self, versions: Mapping[str, int] | None = None) -> dict[str, str]:
         rows = self.dataset("model_aliases").to_table() if versions is None else self.pinned("model_aliases", versions)

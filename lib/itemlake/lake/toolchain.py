@@ -16,14 +16,18 @@ import platformdirs
 
 from itemlake.errors import SetupError
 
-DELTA_VERSION = "4.4.1"
-_JAR_SHA256 = {
-    "delta-spark_4.1_2.13": "ef0e152d6f43a22a4fed7b65a1b7508cee1e20a70f7d301fb53c6a9225e1b979",
-    "delta-storage": "f585818d646cb3625b305270ec24f3e6f0b6ea63ed9bac1ae8f340f8faaeae8f",
+# By Maven coordinate, the SHA-256.
+_DELTA_JARS = {
+    "io.delta:delta-spark_4.1_2.13:4.4.1": "ef0e152d6f43a22a4fed7b65a1b7508cee1e20a70f7d301fb53c6a9225e1b979",
+    "io.delta:delta-storage:4.4.1": "f585818d646cb3625b305270ec24f3e6f0b6ea63ed9bac1ae8f340f8faaeae8f",
+}
+_S3_JARS = {
+    "@@": "",
 }
 _JAVA_VERSIONS = [str(version) for version in range(17, 22)]
 NO_JAVA = "Spark needs Java 17 or 21, and none was found. Run `itemlake setup` to fetch one, or set JAVA_HOME."
 NO_JARS = "Delta's JARs have not been fetched. Run `itemlake setup`."
+NO_S3_JARS = "The JARs for Delta on S3 have not been fetched. Run `itemlake setup --s3`."
 
 
 def cache_folder() -> Path:
@@ -42,27 +46,30 @@ def java_home() -> Path | None:
     return None
 
 
-def delta_jars() -> list[Path] | None:
-    jars = [cache_folder() / "jars" / _jar_name(artifact) for artifact in _JAR_SHA256]
-    return jars if all(map(_is_intact, jars, _JAR_SHA256.values())) else None
+def jars(s3: bool = False) -> list[Path] | None:
+    paths = [_jar_path(coordinate) for coordinate in _DELTA_JARS | (_S3_JARS if s3 else {})]
+    return paths if all(path.is_file() for path in paths) else None
 
 
-def fetch_missing(say: Callable[[str], None]) -> None:
+def fetch_missing(say: Callable[[str], None], s3: bool = False) -> None:
     if java_home() is None:
         say(f"Fetching OpenJDK 21 from conda-forge into {cache_folder()} (560 MB)")
         _fetch_java()
-    if delta_jars() is None:
-        say(f"Fetching Delta's two JARs from Maven Central into {cache_folder()} (10 MB)")
-        for artifact in _JAR_SHA256:
-            _fetch_jar(artifact)
+    for coordinate, sha256 in (_DELTA_JARS | (_S3_JARS if s3 else {})).items():
+        if not _is_intact(_jar_path(coordinate), sha256):
+            say(f"Fetching {coordinate} from Maven Central into {cache_folder()}")
+            _fetch_jar(coordinate, sha256)
 
 
-def _jar_name(artifact: str) -> str:
-    return f"{artifact}-{DELTA_VERSION}.jar"
+def _jar_path(coordinate: str) -> Path:
+    return cache_folder() / "jars" / "{1}-{2}.jar".format(*coordinate.split(":"))
 
 
 def _is_intact(jar: Path, sha256: str) -> bool:
-    return jar.is_file() and hashlib.sha256(jar.read_bytes()).hexdigest() == sha256
+    if not jar.is_file():
+        return False
+    with jar.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() == sha256
 
 
 def _fetch_java() -> None:
@@ -80,7 +87,7 @@ def _fetch_java() -> None:
         raise SetupError(f"Could not fetch Java ({error}). Install Java 17 or 21 and set JAVA_HOME.") from None
 
 
-def _fetch_jar(artifact: str) -> None:
+def _fetch_jar(coordinate: str, sha256: str) -> None:
     """Through the Ivy that ships with Spark, asking one repository for one file."""
     home, pyspark = java_home(), find_spec("pyspark")
     if home is None or pyspark is None or pyspark.origin is None:
@@ -88,17 +95,17 @@ def _fetch_jar(artifact: str) -> None:
     ivy = next((Path(pyspark.origin).parent / "jars").glob("ivy-*.jar"))
     mirror = os.environ.get("ITEMLAKE_MAVEN_MIRROR")
     root = f"root={quoteattr(mirror)}" if mirror else ""
-    target = cache_folder() / "jars" / _jar_name(artifact)
+    target = _jar_path(coordinate)
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "settings.xml").write_text(
             '<ivysettings><settings defaultResolver="maven"/><resolvers>'
             f'<ibiblio name="maven" m2compatible="true" usepoms="false" {root}/></resolvers></ivysettings>'
         )
         command = [str(home / "bin/java"), "-jar", str(ivy), "-settings", "settings.xml", "-cache", scratch]
-        command += ["-notransitive", "-dependency", "io.delta", artifact, DELTA_VERSION, "-retrieve", "[artifact].jar"]
+        command += ["-notransitive", "-dependency", *coordinate.split(":"), "-retrieve", "fetched.jar"]
         subprocess.run(command, cwd=scratch, capture_output=True)
-        fetched = Path(scratch, f"{artifact}.jar")
-        if not _is_intact(fetched, _JAR_SHA256[artifact]):
+        fetched = Path(scratch, "fetched.jar")
+        if not _is_intact(fetched, sha256):
             raise SetupError(
                 f"Could not fetch {target.name} with the expected checksum. Set ITEMLAKE_MAVEN_MIRROR to a Maven "
                 f"repository that you can reach, or copy the file into {target.parent}."

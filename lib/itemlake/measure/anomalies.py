@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,7 @@ class PersonFit(Result):
     models: pd.DataFrame
     cells: pd.DataFrame
     items: pd.DataFrame
+    _shown: ClassVar = {"person_fit": "models"}
 
 
 @falls_back_to_cpu

@@ -1,9 +1,9 @@
 """`calibrate`: abilities and item parameters, with their errors."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -11,12 +11,13 @@ import pandas as pd
 from itemlake.errors import BadInput
 from itemlake.measure.connectivity import components, describe_parts
 from itemlake.measure.devices import falls_back_to_cpu, resolve_device
-from itemlake.measure.irt import em, reports, selection
+from itemlake.measure.frozen import FrozenItems, positions
+from itemlake.measure.irt import reports, selection
 from itemlake.measure.irt.bootstrap import Bootstrap, cluster_bootstrap
 from itemlake.measure.irt.fitting import Fit, Model, fit
 from itemlake.measure.irt.linking import Link, stocking_lord
 from itemlake.measure.labels import Labels, aligned, items_in
-from itemlake.measure.ranking import clearly_apart, rank_table
+from itemlake.measure.ranking import rank_table
 from itemlake.measure.responses import Responses, as_responses
 from itemlake.measure.results import Diagnostics, Result
 
@@ -34,6 +35,7 @@ class Calibration(Result):
     items: pd.DataFrame
     engine: Fit = field(compare=False)
     subtasks: np.ndarray | None = None
+    _shown: ClassVar = {"abilities": "abilities", "item_parameters": "items", "test_information": "information"}
 
     @property
     def kind(self) -> str:
@@ -52,34 +54,20 @@ class Calibration(Result):
         """Of a graded fit: the ability at which each level becomes as likely to be reached as not."""
         return reports.thresholds(self.engine)
 
+    @cached_property
+    def frozen(self) -> FrozenItems:
+        return FrozenItems.of(self.engine, self.abilities, self.items["component"].to_numpy())
+
     def predict(self, frame: pd.DataFrame) -> np.ndarray:
         """The expected score of each row's model on its item. NaN where the two lie in disconnected parts."""
         responses = self.engine.responses
-        rows, columns = _positions(frame, "model", responses.models), _positions(frame, "item", responses.items)
+        rows, columns = positions(frame, "model", responses.models), positions(frame, "item", responses.items)
         joined = self.abilities["component"].to_numpy()[rows] == self.items["component"].to_numpy()[columns]
         return np.where(joined, responses.scale.from_unit(self.engine.predict(rows, columns)), np.nan)
 
     def score(self, data: pd.DataFrame | Responses) -> pd.DataFrame:
         """Abilities of new models on these items, which stay frozen. Each is ranked among the calibrated models."""
-        new = self._on_these_items(data)
-        family = self.engine.model.family(new, self.engine.solution.parameters.device)
-        family = family.averaged_like(self.engine.solution.family)
-        posterior = em.posterior_of(family, self.engine.solution.parameters)
-        item_parts = self.items["component"].to_numpy()
-        met = pd.Series(item_parts[new.cells.columns]).groupby(new.cells.rows)
-        if (met.nunique() > 1).any():
-            raise BadInput("Some of these models met items from disconnected parts, which share no scale.")
-        parts = met.first().reindex(range(new.shape[0]), fill_value=1).to_numpy()
-        variance = self.engine.variance_with_item_error(family, posterior)
-        table = reports.abilities(self.engine, new, posterior, variance, parts, item_parts)
-        for part, known in self.abilities.groupby("component"):
-            mine = table[parts == part]
-            if len(mine):
-                theta, others = mine["theta"].to_numpy(), known["theta"].to_numpy()
-                above, below = clearly_apart(theta, mine["se"].to_numpy() ** 2, others, known["se"].to_numpy() ** 2)
-                ranks = [1 + (others > theta[:, None] + 1e-5).sum(1), 1 + above, 1 + len(known) - below]
-                table.loc[mine.index, ["rank", "rank_low", "rank_high"]] = np.column_stack(ranks)
-        return table.astype(dict.fromkeys(["rank", "rank_low", "rank_high"], int))
+        return self.frozen.score(data)
 
     def link(self, reference: "Calibration", anchors: Iterable[str] | None = None, seed: int = 0) -> Link:
         """This fit on `reference`'s scale, by Stocking-Lord over `anchors`, or the shared items that look stable."""
@@ -90,26 +78,6 @@ class Calibration(Result):
     ) -> Bootstrap:
         """Errors from refitting on resampled clusters: `item`, `subtask` or `lineage`."""
         return cluster_bootstrap(self.engine, self.abilities, self.items, by, self.subtasks, lineages, replicates, seed)
-
-    def _on_these_items(self, data: pd.DataFrame | Responses) -> Responses:
-        known = self.engine.responses
-        new = Responses.from_frame(data, known.scale) if isinstance(data, pd.DataFrame) else as_responses(data)
-        self.engine.model.check_suits(new)
-        rows, columns, scores, attempts = new.cells
-        columns = _positions(pd.DataFrame({"item": new.items}), "item", known.items)[columns]
-        order = np.lexsort((columns, rows))
-        attempts = None if attempts is None else attempts[order]
-        index = (rows[order], columns[order])
-        return replace(new, items=known.items, scores=scores[order], attempts=attempts, index=index, answers=None)
-
-
-def _positions(frame: pd.DataFrame, column: str, names: np.ndarray) -> np.ndarray:
-    if column not in frame:
-        raise BadInput(f"The frame has no {column!r} column.")
-    positions = pd.Index(names).get_indexer(frame[column].astype(str))
-    if (positions < 0).any():
-        raise BadInput(f"The fit does not know the {column} {frame[column].iloc[positions.argmin()]!r}.")
-    return positions
 
 
 @falls_back_to_cpu

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -36,6 +36,7 @@ class Drift(Result):
     items: pd.DataFrame
     abilities: pd.DataFrame
     cohorts: pd.DataFrame
+    _shown: ClassVar = {"drift_parameters": "parameters", "drift_items": "items"}
 
 
 @dataclass(frozen=True)

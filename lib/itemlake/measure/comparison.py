@@ -1,7 +1,7 @@
 """`compare`: is the difference between two models, or two conditions, real?"""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,7 @@ class Comparison(Result):
 
     benchmarks: pd.DataFrame
     subtasks: pd.DataFrame
+    _shown: ClassVar = {"comparison": "benchmarks"}
 
     @property
     def regressed(self) -> bool:

@@ -1,7 +1,7 @@
 """`adjust_scores`: what each model would average on the whole benchmark."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -37,6 +37,7 @@ class AdjustedScores(Result):
     scores: pd.DataFrame
     drivers: pd.DataFrame
     verdict: pd.DataFrame
+    _shown: ClassVar = {"adjusted_scores": "scores", "score_verdicts": "verdict"}
 
 
 @falls_back_to_cpu

@@ -2,10 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
+
+from itemlake.display.notebook import as_html, sentences
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 Z95 = 1.959963984540054
 
@@ -33,8 +38,29 @@ class Diagnostics(Mapping[str, Any]):
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
     diagnostics: Diagnostics
+    # The attributes that charts and findings read, by their tables' names in the lake.
+    _shown: ClassVar[Mapping[str, str]] = {}
+
+    def plot(self, *charts: str) -> "Figure":
+        """The report's charts of this result, or those named, as a matplotlib figure."""
+        from matplotlib import pyplot
+
+        from itemlake.display.charts import figure_of
+
+        return figure_of(self._tables(), charts, pyplot.figure)
+
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        return {table: getattr(self, name) for table, name in self._shown.items()}
+
+    def _frames(self) -> dict[str, pd.DataFrame]:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if isinstance(value, pd.DataFrame)}
 
     def __repr__(self) -> str:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        sizes = [f"{name}: {len(value):,} rows" for name, value in values.items() if isinstance(value, pd.DataFrame)]
-        return "\n  ".join([f"{type(self).__name__}({', '.join(sizes)})", *self.diagnostics["warnings"]])
+        sizes = ", ".join(f"{name}: {len(frame):,} rows" for name, frame in self._frames().items())
+        return "\n  ".join(
+            [f"{type(self).__name__}({sizes})", *sentences(self._tables(), self.diagnostics["warnings"])]
+        )
+
+    def _repr_html_(self) -> str:
+        return as_html(type(self).__name__, self._frames(), sentences(self._tables(), self.diagnostics["warnings"]))

@@ -23,6 +23,8 @@ def start_ray(config: RayConfig) -> None:
     if address is None:
         # Without this, Ray swaps loopback for the machine's routable address.
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+        # Without this, a task that was given no GPU sees them all.
+        os.environ["RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO"] = "1"
         os.environ["RAY_AUTH_MODE"] = "token"
         os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
     import ray

@@ -1,7 +1,7 @@
 """Running partitions as Ray tasks. Import it only after `start_ray`."""
 
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -11,9 +11,9 @@ import ray
 from itemlake.analyses.base import Output
 from itemlake.config import RayConfig
 from itemlake.lake.store import Store
-from itemlake.runner.cluster import restore_home
 from itemlake.runner.plan import Partition
 from itemlake.runner.task import Outcome, attempt, start_fit
+from itemlake.runner.workers import Workers, on_cpu
 
 
 @dataclass(frozen=True)
@@ -24,34 +24,20 @@ class _Split:
     pieces: int
 
 
-def _device() -> str:
-    """A GPU only if Ray gave this task one."""
-    restore_home()
-    import torch
-
-    return "cuda" if ray.get_gpu_ids() and torch.cuda.is_available() else "cpu"
-
-
-# max_calls=0 keeps a GPU worker alive between tasks, with its torch import and CUDA context.
-@ray.remote(max_calls=0)
-def _start(store: Store, partition: Partition) -> Outcome:
-    device = _device()
+def _start(device: str, store: Store, partition: Partition) -> Outcome:
     outcome = attempt(partial(start_fit, store, partition), device)
     if outcome.status != "ok" or isinstance(outcome.value, Output):
         return outcome
     return replace(outcome, value=_Split(ray.cloudpickle.dumps(outcome.value), len(outcome.value.pieces)))
 
 
-@ray.remote(max_calls=0)
-def _piece(started: Outcome, number: int) -> Outcome:
-    device = _device()
+def _piece(device: str, started: Outcome, number: int) -> Outcome:
     return attempt(pickle.loads(started.value.work).pieces[number], device)
 
 
-@ray.remote
-def _join(started: Outcome, *pieces: Outcome) -> Outcome:
+def _join(device: str, started: Outcome, *pieces: Outcome) -> Outcome:
     failure = next((piece for piece in pieces if piece.status != "ok"), None)
-    joined = failure or attempt(lambda _: pickle.loads(started.value.work).join([p.value for p in pieces]), "cpu")
+    joined = failure or attempt(lambda _: pickle.loads(started.value.work).join([p.value for p in pieces]), device)
     seconds = sum(step.seconds for step in (started, *pieces)) + (0 if failure else joined.seconds)
     reason = next((step.reason for step in (joined, started, *pieces) if step.reason), None)
     return replace(joined, reason=reason, seconds=seconds, device=started.device)
@@ -59,18 +45,38 @@ def _join(started: Outcome, *pieces: Outcome) -> Outcome:
 
 def execute(store: Store, partitions: Sequence[Partition], config: RayConfig) -> Iterator[tuple[Partition, Outcome]]:
     """Each partition's outcome as it arrives. The largest start first."""
-    resources: dict[str, Any] = {"num_gpus": config.gpus_per_task if ray.cluster_resources().get("GPU") else 0}
-    start, piece, join = (task.options(**resources) for task in (_start, _piece, _join))
-    pending = {start.remote(store, one): one for one in sorted(partitions, key=lambda one: -one.rows)}
-    while pending:
-        (done,), _ = ray.wait(list(pending))
-        partition = pending.pop(done)
-        try:
-            outcome = ray.get(done)
-        except ray.exceptions.RayError as error:
-            outcome = Outcome("failed", reason=f"Its Ray task was lost: {str(error).splitlines()[0]}", trace=str(error))
-        if isinstance(outcome.value, _Split):
-            pieces = [piece.remote(done, number) for number in range(outcome.value.pieces)]
-            pending[join.remote(done, *pieces)] = partition
-        else:
-            yield partition, outcome
+    # By a partition's position: its start, then its pieces.
+    steps: dict[int, list[Any]] = {}
+    with Workers(config) as workers:
+        for at in sorted(range(len(partitions)), key=lambda at: -partitions[at].memory):
+            workers.submit((at, None), partitions[at].memory, _start, store, partitions[at])
+        for (at, number), done in workers.finished():
+            if number is not None:
+                steps[at][1 + number] = done
+                if None not in steps[at]:
+                    workers.submit((at, None), None, _join, *steps.pop(at))
+            elif isinstance((outcome := _fetched(done)).value, _Split):
+                steps[at] = [done, *[None] * outcome.value.pieces]
+                for number in range(outcome.value.pieces):
+                    workers.submit((at, number), partitions[at].memory, _piece, done, number)
+                if not outcome.value.pieces:
+                    workers.submit((at, None), None, _join, *steps.pop(at))
+            else:
+                yield partitions[at], outcome
+
+
+def _fetched(done: Any) -> Outcome:
+    try:
+        return ray.get(done)
+    except ray.exceptions.RayError as error:
+        return Outcome(
+            "failed", reason=f"Its Ray task was lost: {str(error).strip().splitlines()[0]}", trace=str(error)
+        )
+
+
+def map_on_ray(function: Callable[[Any], Any], values: Sequence[Any]) -> Iterator[Any]:
+    return map(ray.get, [on_cpu.remote(_without_device, function, value) for value in values])
+
+
+def _without_device(device: str, function: Callable[[Any], Any], value: Any) -> Any:
+    return function(value)

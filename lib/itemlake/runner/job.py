@@ -1,11 +1,12 @@
-"""The fit job: plan, reuse what has not changed, run the rest, publish."""
+"""The fit job: plan, reuse what has not changed, run the rest, publish, and log."""
 
 import json
+import os
 import time
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -18,13 +19,15 @@ from itemlake.analyses.base import Analysis
 from itemlake.config import Config
 from itemlake.errors import BadInput
 from itemlake.lake.export import json_value
+from itemlake.lake.locks import exclusive
+from itemlake.lake.results import PARTITION_KEY, all_fits, newest
 from itemlake.lake.store import Store
+from itemlake.runner.backlog import Mapper, log_backlog, unlogged
 from itemlake.runner.cluster import start_ray
 from itemlake.runner.plan import Partition, choose, plan
 from itemlake.runner.task import Outcome
-from itemlake.runner.tracking import Tracker
+from itemlake.runner.tracking import Tracker, embedded_store, tracking_server
 
-_PARTITION_KEY = ["analysis", "benchmark", "metric", "cohort"]
 # A commit for every fit would be slow; one at the end would lose a long run's work to a crash.
 _PUBLISH_EVERY_SECONDS = 30
 
@@ -37,6 +40,13 @@ class RunReport:
     reused: list[dict[str, Any]] = field(default_factory=list)
     skipped: list[dict[str, Any]] = field(default_factory=list)
     failed: list[dict[str, Any]] = field(default_factory=list)
+    run_id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    # Why some fits are in the lake but not yet in MLflow.
+    tracking_problem: str | None = None
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {name: len(getattr(self, name)) for name in ("fitted", "reused", "skipped", "failed")}
 
 
 def run(
@@ -51,58 +61,75 @@ def run(
     store = Store.at(config.lake)
     store.require_existing()
     store.require_writable()
-    with store.exclusive("run"):
+    if tracking_server(config) is None:
+        embedded_store(store)
+    with exclusive(store, "run") as store, ThreadPoolExecutor(1) as background:
         say("Planning")
         partitions = plan(store, analyses, config.suites, benchmarks)
         if not partitions:
             wanted = " or ".join(names) or "any analysis"
             raise BadInput(f"The lake at {store.location} has no data for {wanted}. Add some with `itemlake ingest`.")
         report, todo = RunReport(), []
-        newest = {} if force else _newest_settled(store)
+        settled = {} if force else newest(all_fits(store), "ok", "skipped")
         for partition in partitions:
-            fit = newest.get(partition.key)
+            fit = settled.get(partition.key)
             if fit is None or fit["fingerprint"] != partition.fingerprint:
                 todo.append(partition)
             else:
                 (report.reused if fit["status"] == "ok" else report.skipped).append(fit)
-        if todo:
-            _fit(config, store, todo, report, say)
+        if todo or unlogged(store):
+            # Ray must start on the main thread, and mostly waits while it does.
+            tracker = background.submit(Tracker, config, store, report.run_id)
+            mapper = _fit(config, store, todo, report, say) if todo else map
+            report.tracking_problem = _track(store, tracker, known, mapper, say)
     return report
 
 
-def _newest_settled(store: Store) -> dict[tuple[str, ...], dict[str, Any]]:
-    fits = sorted(store.dataset("fits").to_table().to_pylist(), key=lambda fit: fit["time"])
-    return {tuple(fit[name] for name in _PARTITION_KEY): fit for fit in fits if fit["status"] != "failed"}
-
-
-def _fit(config: Config, store: Store, todo: list[Partition], report: RunReport, say: Callable[[str], None]) -> None:
-    say("Starting Ray and MLflow")
-    with ThreadPoolExecutor(1) as background:
-        # Ray must start on the main thread, and mostly waits while it does.
-        opening = background.submit(Tracker, config, store)
-        start_ray(config.ray)
-        tracker = opening.result()
-    from itemlake.runner.execute import execute
+def _fit(config: Config, store: Store, todo: list[Partition], report: RunReport, say: Callable[[str], None]) -> Mapper:
+    say("Starting Ray")
+    start_ray(config.ray)
+    from itemlake.runner.execute import execute, map_on_ray
 
     say(f"Fitting: 0 of {len(todo)}")
     publisher = _Publisher(store)
     try:
         for count, (partition, outcome) in enumerate(execute(store, todo, config.ray), start=1):
-            fit = _fit_row(partition, outcome)
-            fit["mlflow_run_id"] = tracker.log(fit, partition, outcome)
+            fit = _fit_row(partition, outcome) | {"run_id": report.run_id}
             publisher.add(fit, outcome.value.tables if outcome.value else {})
             getattr(report, "fitted" if outcome.status == "ok" else outcome.status).append(fit)
             say(f"Fitting: {count} of {len(todo)}")
     finally:
         publisher.commit()
+    return map_on_ray
+
+
+def _track(
+    store: Store,
+    tracker: Future[Tracker],
+    known: Mapping[str, Analysis[Any]],
+    mapper: Mapper,
+    say: Callable[[str], None],
+) -> str | None:
+    try:
+        log_backlog(store, tracker.result(), known, mapper, say)
+    except Exception as error:  # each of MLflow's stores fails in a way of its own
+        if os.environ.get("ITEMLAKE_DEBUG"):
+            raise
+        # Its message may quote a URI with a password.
+        cause = getattr(error, "error_code", type(error).__name__)
+        return (
+            f"MLflow could not take {len(unlogged(store)):,} of the fits ({cause}). They are in the lake, and the next "
+            "run will log them. If this lasts, check the tracking URI."
+        )
+    return None
 
 
 def _fit_row(partition: Partition, outcome: Outcome) -> dict[str, Any]:
-    diagnostics = dict(outcome.value.diagnostics) if outcome.value else {}
+    diagnostics, curves = (dict(outcome.value.diagnostics), outcome.value.curves) if outcome.value else ({}, {})
     return {
         "fit_id": uuid.uuid4().hex,
         "time": datetime.now(UTC),
-        **dict(zip(_PARTITION_KEY, partition.key, strict=True)),
+        **dict(zip(PARTITION_KEY, partition.key, strict=True)),
         "status": outcome.status,
         "reason": " ".join(filter(None, [outcome.reason, *diagnostics.get("warnings", ())])) or None,
         "converged": diagnostics.get("converged"),
@@ -114,6 +141,10 @@ def _fit_row(partition: Partition, outcome: Outcome) -> dict[str, Any]:
         "package_version": itemlake.__version__,
         "device": outcome.device,
         "seconds": outcome.seconds,
+        "n_rows": partition.rows,
+        "data_table": partition.members[0].table,
+        "curves": json.dumps({name: list(map(float, values)) for name, values in curves.items()}),
+        "traceback": outcome.trace,
     }
 
 

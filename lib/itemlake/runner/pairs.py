@@ -6,6 +6,7 @@ from difflib import get_close_matches
 import pandas as pd
 
 from itemlake.errors import BadInput
+from itemlake.lake.snapshots import pin
 from itemlake.lake.store import Store
 from itemlake.runner.reading import benchmark_inputs, chosen_metric
 
@@ -18,7 +19,7 @@ def rows_to_compare(
         chosen_metric(store, benchmark, metric)
     aliases, metrics = store.aliases(), store.frame("metrics")
     met = (
-        store.pinned("responses", store.pin(), columns=["benchmark", "model"])
+        store.pinned("responses", pin(store), columns=["benchmark", "model"])
         .group_by(["benchmark", "model"])
         .aggregate([])
         .to_pandas()

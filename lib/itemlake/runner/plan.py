@@ -14,8 +14,11 @@ from itemlake.analyses.scopes import BATTLES, Source
 from itemlake.config import Config, Section, validated
 from itemlake.errors import BadInput
 from itemlake.lake.inventory import holdings
+from itemlake.lake.snapshots import pin
 from itemlake.lake.store import Store
 from itemlake.sources.model_names import merged_models
+
+_BYTES_A_FIT, _BYTES_A_ROW = 2**28, 128
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,11 @@ class Partition:
     @property
     def data_version(self) -> int:
         return self.versions[self.members[0].table]
+
+    @property
+    def memory(self) -> int:
+        """A generous estimate of a fit's bytes on its device."""
+        return _BYTES_A_FIT + _BYTES_A_ROW * self.rows
 
     @property
     def key(self) -> tuple[str, str, str, str]:
@@ -56,7 +64,7 @@ def plan(
     suites: Mapping[str, Sequence[str]],
     benchmarks: Sequence[str],
 ) -> list[Partition]:
-    versions = store.pin()
+    versions = pin(store)
     models, items, metrics = (store.pinned(name, versions).to_pandas() for name in ("models", "items", "metrics"))
     aliases = store.aliases(versions)
     models = merged_models(models, aliases).drop(columns="family_inferred")

@@ -7,6 +7,7 @@ import pandas as pd
 from itemlake.analyses.base import WHOLE, Inputs, Part
 from itemlake.analyses.scopes import Source
 from itemlake.errors import BadInput
+from itemlake.lake.snapshots import pin
 from itemlake.lake.store import Store
 from itemlake.measure.responses import Scale, pooled_name
 from itemlake.runner.plan import Partition
@@ -47,12 +48,12 @@ def load_inputs(store: Store, partition: Partition, device: str) -> Inputs:
 def benchmark_inputs(store: Store, benchmark: str, metric: str | None = None, only: Sequence[str] = ()) -> Inputs:
     """The primary metric unless one is named, for all models or `only` some."""
     source = Source("responses", benchmark, chosen_metric(store, benchmark, metric))
-    return _inputs(store, store.pin(), [source], only)
+    return _inputs(store, pin(store), [source], only)
 
 
 def chosen_metric(store: Store, benchmark: str, metric: str | None = None) -> str:
     store.require_existing()
-    known = store.frame("metrics")
+    known = store.pinned("metrics", pin(store, ["metrics"])).to_pandas()
     own = known[known["benchmark"] == benchmark]
     if own.empty:
         listed = ", ".join(known["benchmark"].unique()[:20]) or "none"

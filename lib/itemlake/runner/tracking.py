@@ -1,23 +1,34 @@
-"""MLflow: an experiment for each analysis and a run for each fit, logged from the driver alone."""
+"""MLflow: an experiment for each analysis, a run for each fit and a parent for each job, logged from the driver."""
 
 import json
 import logging
 import math
 import os
 import tempfile
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from itemlake.analyses.base import WHOLE, Output
+from itemlake.analyses.base import WHOLE
 from itemlake.config import Config
-from itemlake.errors import BadInput, SetupError
+from itemlake.display import Tables
+from itemlake.display.findings import findings
+from itemlake.errors import BadInput
 from itemlake.lake.export import for_spreadsheets
+from itemlake.lake.results import Fit, diagnostics_of
 from itemlake.lake.store import Store
 from itemlake.offline import turn_telemetry_off
-from itemlake.runner.plan import Partition
-from itemlake.runner.task import Outcome
+from itemlake.runner import registry
+
+# By default the client waits for minutes on a server that is down.
+_PATIENCE = {
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
+    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "0",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
+}
+_LONGEST_VALUE = 5000
 
 
 def tracking_server(config: Config) -> str | None:
@@ -32,23 +43,23 @@ def embedded_store(store: Store) -> tuple[str, Path]:
 
 
 class Tracker:
-    def __init__(self, config: Config, store: Store) -> None:
+    def __init__(self, config: Config, store: Store, run_id: str) -> None:
+        """What jobs before `run_id` made may be half logged."""
         turn_telemetry_off()
+        os.environ.update({name: value for name, value in _PATIENCE.items() if name not in os.environ})
         import mlflow
 
         logging.getLogger("mlflow").setLevel(logging.ERROR)
-        self._store = store
+        self._store, self._run_id, self.wants_plots = store, run_id, config.mlflow.plots
         self._experiments: dict[str, str] = {}
+        self._parents: dict[str, str] = {}
         self._artifacts = None
         uri = tracking_server(config)
         if uri is None:
             uri, self._artifacts = embedded_store(store)
             self._artifacts.mkdir(parents=True, exist_ok=True)
-        try:
-            self._client = mlflow.MlflowClient(uri)
-            self._client.search_experiments(max_results=1)
-        except mlflow.MlflowException as error:
-            raise SetupError(f"MLflow's tracking store does not answer ({error.error_code}). Check its URI.") from None
+        self._client = mlflow.MlflowClient(uri, uri)
+        self._client.search_experiments(max_results=1)
 
     def _experiment(self, analysis: str) -> str:
         if analysis not in self._experiments:
@@ -64,57 +75,118 @@ class Tracker:
             )
         return self._experiments[analysis]
 
-    def log(self, fit: Mapping[str, Any], partition: Partition, outcome: Outcome) -> str:
-        """`fit` is the row for `fits`. Returns the run's id."""
+    def _already_logged(self, experiment: str, fit: Fit, tag: str) -> str | None:
+        """A run that a killed job left unfinished is deleted."""
+        if fit["run_id"] != self._run_id:
+            for run in self._client.search_runs([self._experiment(experiment)], f"tags.{tag} = '{fit[tag]}'"):
+                if run.info.status != "RUNNING":
+                    return str(run.info.run_id)
+                self._client.delete_run(run.info.run_id)
+        return None
+
+    def parent(self, fits: Sequence[Fit]) -> str:
+        """The run of the job that made these."""
+        job = fits[0]["run_id"]
+        if job not in self._parents:
+            self._parents[job] = self._already_logged("jobs", fits[0], "run_id") or self._log_job(fits)
+        return self._parents[job]
+
+    def _log_job(self, fits: Sequence[Fit]) -> str:
+        job, statuses = fits[0]["run_id"], Counter(fit["status"] for fit in fits)
+        name = f"job {fits[0]['time']:%Y-%m-%d %H:%M} · {job[:8]}"
+        tags = {"run_id": job, "mlflow.source.name": "itemlake run"}
+        run_id = self._client.create_run(self._experiment("jobs"), min(map(_started, fits)), tags, name).info.run_id
+        counts = {"fitted": [statuses["ok"]], "skipped": [statuses["skipped"]], "failed": [statuses["failed"]]}
+        params = {
+            key: ", ".join(sorted({fit[column] for fit in fits}))
+            for key, column in (("analyses", "analysis"), ("benchmarks", "benchmark"))
+        }
+        self._log_batch(run_id, params, counts, _ended(fits[-1]))
+        self._client.set_terminated(run_id, "FAILED" if statuses["failed"] else "FINISHED", _ended(fits[-1]))
+        return str(run_id)
+
+    def log(self, fit: Fit, parent: str, tables: Tables, plots: Mapping[str, bytes], model_table: str | None) -> str:
+        """Returns the run's id."""
+        if earlier := self._already_logged(fit["analysis"], fit, "fit_id"):
+            return earlier
+        diagnostics = diagnostics_of(fit)
+        note = " ".join(filter(None, [*(one.text for one in findings(tables)), fit["reason"]]))
+        tags = {name: value for name, value in diagnostics.items() if isinstance(value, str)}
+        tags |= {name: fit[name] for name in ("fit_id", "run_id", "status", "fingerprint", "package_version", "device")}
+        tags |= {
+            "mlflow.source.name": "itemlake run",
+            "mlflow.parentRunId": parent,
+            "mlflow.note.content": _as_text(note),
+        }
+        parts = [
+            fit["benchmark"],
+            *[fit["metric"]] * (fit["metric"] != "score"),
+            *[fit["cohort"]] * (fit["cohort"] != WHOLE),
+        ]
+        run = self._client.create_run(
+            self._experiment(fit["analysis"]),
+            start_time=_started(fit),
+            run_name=f"{' · '.join(parts)[:220]} · {fit['fit_id'][:8]}",
+            tags={name: value[:_LONGEST_VALUE] for name, value in tags.items() if value},
+        )
+        run_id = run.info.run_id
+        params = {name: fit[name] for name in ("benchmark", "metric", "cohort", "data_version")}
+        numbers = {**diagnostics, "seconds": fit["seconds"], "responses": fit["n_rows"]}
+        curves = {name: [value] for name, value in numbers.items() if isinstance(value, int | float)}
+        self._log_batch(run_id, params | json.loads(fit["settings"]), curves | json.loads(fit["curves"]), _ended(fit))
+        self._log_dataset(run_id, fit)
+        self._log_artifacts(run_id, fit, tables, plots, model_table)
+        if model_table in tables:
+            registry.register(self._client, fit, run)
+        self._client.set_terminated(run_id, "FAILED" if fit["status"] == "failed" else "FINISHED", _ended(fit))
+        return str(run_id)
+
+    def _log_batch(
+        self, run_id: str, params: Mapping[str, Any], curves: Mapping[str, Sequence[float]], time: int
+    ) -> None:
         from mlflow.entities import Metric, Param
 
-        output = outcome.value or Output({}, {})
-        end = int(fit["time"].timestamp() * 1000)
-        tags = {name: fit[name] for name in ("fit_id", "status", "fingerprint", "package_version", "device")}
-        tags |= {"mlflow.source.name": "itemlake run", "mlflow.note.content": fit["reason"] and _as_text(fit["reason"])}
-        tags |= {name: value for name, value in output.diagnostics.items() if isinstance(value, str)}
-        parts = [partition.benchmark, partition.metric, *([] if partition.cohort == WHOLE else [partition.cohort])]
-        run_id = self._client.create_run(
-            self._experiment(partition.analysis.name),
-            start_time=end - int(outcome.seconds * 1000),
-            run_name=" · ".join(parts)[:240],
-            tags={name: str(value)[:5000] for name, value in tags.items() if value is not None},
-        ).info.run_id
-
-        params = {name: fit[name] for name in ("benchmark", "metric", "cohort", "data_version")}
-        params |= partition.settings.model_dump(mode="json")
-        numbers = {**output.diagnostics, "seconds": outcome.seconds, "responses": partition.rows}
-        curves = {name: [value] for name, value in numbers.items() if isinstance(value, int | float)}
         self._client.log_batch(
             run_id,
-            params=[Param(name, str(value)[:5000]) for name, value in params.items()],
+            params=[Param(name, str(value)[:_LONGEST_VALUE]) for name, value in params.items()],
             metrics=[
-                Metric(name, float(value), end, step)
-                for name, values in (curves | dict(output.curves)).items()
+                Metric(name, float(value), time, step)
+                for name, values in curves.items()
                 for step, value in enumerate(values)
                 if math.isfinite(value)
             ],
         )
-        self._log_dataset(run_id, partition)
-        self._log_artifacts(run_id, output, outcome.trace)
-        self._client.set_terminated(run_id, "FAILED" if outcome.status == "failed" else "FINISHED", end)
-        return str(run_id)
 
-    def _log_dataset(self, run_id: str, partition: Partition) -> None:
+    def _log_dataset(self, run_id: str, fit: Fit) -> None:
         from mlflow.entities import Dataset, DatasetInput, InputTag
 
-        table, version = partition.members[0].table, partition.data_version
+        table, version = fit["data_table"], fit["data_version"]
         source = json.dumps({"path": self._store.uri(table), "delta_table_version": version})
         dataset = Dataset(table, f"v{version}", "delta_table", source)
         self._client.log_inputs(run_id, [DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])])
 
-    def _log_artifacts(self, run_id: str, output: Output, trace: str | None) -> None:
+    def _log_artifacts(
+        self, run_id: str, fit: Fit, tables: Tables, plots: Mapping[str, bytes], model_table: str | None
+    ) -> None:
         with tempfile.TemporaryDirectory() as folder:
-            for name, frame in output.tables.items():
-                for_spreadsheets(frame).to_csv(Path(folder, f"{name}.csv"), index=False)
-            if trace:
-                Path(folder, "traceback.txt").write_text(trace)
+            for name, frame in tables.items():
+                if name == model_table:
+                    registry.save_model(Path(folder), frame["content"].iloc[0], fit)
+                else:
+                    for_spreadsheets(frame).to_csv(Path(folder, f"{name}.csv"), index=False)
+            for name, content in plots.items():
+                Path(folder, name).write_bytes(content)
+            if fit["traceback"]:
+                Path(folder, "traceback.txt").write_text(fit["traceback"], encoding="utf-8")
             self._client.log_artifacts(run_id, folder)
+
+
+def _ended(fit: Fit) -> int:
+    return int(fit["time"].timestamp() * 1000)
+
+
+def _started(fit: Fit) -> int:
+    return _ended(fit) - int(fit["seconds"] * 1000)
 
 
 def _as_text(note: str) -> str:

@@ -129,6 +129,11 @@ class _LineCounter:
 
 
 def _line_breaks(texts: pa.Array) -> np.ndarray:
+    """Searching the bytes first spares nearly every column the regular expression."""
+    chunks = texts.chunks if isinstance(texts, pa.ChunkedArray) else [texts]
+    contents = (chunk.buffers()[2].to_pybytes() for chunk in chunks if chunk.buffers()[2])
+    if not any(b"\n" in content or b"\r" in content for content in contents):
+        return np.zeros(len(texts), np.int64)
     return pc.count_substring_regex(texts, _LINE_BREAK).to_numpy()
 
 

@@ -2,7 +2,7 @@
 
 import codecs
 import glob
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -49,7 +49,12 @@ class Discovery:
         return [file for file in self.files if file.table in names]
 
 
-def discover(paths: Iterable[str | Path], options: ReadOptions, named: Mapping[str, Path] | None = None) -> Discovery:
+def discover(
+    paths: Iterable[str | Path],
+    options: ReadOptions,
+    named: Mapping[str, Path] | None = None,
+    is_known: Callable[[Path], bool] = lambda path: False,
+) -> Discovery:
     """A table that is named outright must be usable; one that lies in a folder may be of something else.
 
     Metadata is what `named` lists by table, and any table called `models`, `items` or `aliases` that has no scores.
@@ -62,14 +67,15 @@ def discover(paths: Iterable[str | Path], options: ReadOptions, named: Mapping[s
             candidates.setdefault(file.resolve(), (file, is_named))
     for file in (*(named or {}).values(), *options.split_ids):
         candidates.pop(file.resolve(), None)
-    for file, is_named in candidates.values():
+    fresh = [one for one in candidates.values() if not is_known(one[0])]
+    for file, is_named in fresh:
         try:
             _add(found, file, options, is_named)
         except Unreadable as error:
             found.skipped.append(Skip.because(str(file), error, True))
     for table, file in (named or {}).items():
         found.files.append(metadata_file(file, table, options))
-    if not found.files:
+    if not found.files and len(fresh) == len(candidates):
         raise nothing_to_read(found.skipped)
     return found
 

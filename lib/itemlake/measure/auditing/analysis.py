@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -33,6 +33,7 @@ class Audit(Result):
     subtasks: pd.DataFrame
     weightings: pd.DataFrame
     reweighted: pd.DataFrame
+    _shown: ClassVar = {"item_audit": "items", "benchmark_audit": "summary"}
 
 
 @falls_back_to_cpu

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -33,6 +33,7 @@ class Coverage(Result):
     items: pd.DataFrame
     summary: pd.DataFrame
     scale: FrozenScale | None
+    _shown: ClassVar = {"coverage_gaps": "gaps", "difficulty_coverage": "summary"}
 
     def briefs(self, items: pd.DataFrame | None = None, gaps: int = 3) -> list[dict[str, Any]]:
         """For each of the widest gaps, what a writer needs. `items` gives the parents' text and key."""

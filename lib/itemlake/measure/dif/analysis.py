@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,7 @@ class Invariance(Result):
     tests: pd.DataFrame
     impact: pd.DataFrame
     summary: pd.DataFrame
+    _shown: ClassVar = {"item_dif": "items", "dif_summary": "summary"}
 
 
 @falls_back_to_cpu

@@ -1,6 +1,7 @@
 """`dimensions`: how many abilities a benchmark measures, and which items go with each."""
 
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,7 @@ class Dimensions(Result):
     scores: pd.DataFrame
     clusters: pd.DataFrame
     makeup: pd.DataFrame
+    _shown: ClassVar = {"factor_counts": "factors"}
 
 
 @falls_back_to_cpu

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -39,6 +39,11 @@ class Generalizability(Result):
     decisions: pd.DataFrame
     quartiles: pd.DataFrame
     planner: Planner = field(compare=False)
+    _shown: ClassVar = {
+        "variance_components": "components",
+        "study_designs": "designs",
+        "reliability_decisions": "decisions",
+    }
 
     def design(self, **sizes: float) -> pd.Series:
         """A row of `designs` for any sizes, such as `design(item=500, judge=3)`. The others stay as observed."""

@@ -48,7 +48,7 @@ class Family(ABC):
     """A response model bound to data."""
 
     further: tuple[Further, ...] = ()
-    _covariance: Tensor | None = None
+    item_covariance: Tensor | None = None
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
@@ -72,16 +72,16 @@ class Family(ABC):
         An item seen by few models has a skewed posterior, whose mode understates its slope. This finds the mean.
         """
         averaged = copy(self)
-        averaged._covariance = covariance
+        averaged.item_covariance = covariance
         return averaged
 
     def averaged_like(self, other: "Family") -> "Family":
-        return self if other._covariance is None else self.averaged_over(other._covariance)
+        return self if other.item_covariance is None else self.averaged_over(other.item_covariance)
 
     def _logit_pair(self, parameters: Tensor, nodes: Tensor) -> tuple[Tensor, Tensor]:
         """One SD of the item's error to either side: two-point Gauss-Hermite quadrature."""
         logit = logits(parameters, nodes)
-        error = 0 if self._covariance is None else logit_variance(self._covariance, nodes).sqrt_()
+        error = 0 if self.item_covariance is None else logit_variance(self.item_covariance, nodes).sqrt_()
         return logit - error, logit.add_(error)
 
     def constant(self, parameters: Tensor) -> Tensor:

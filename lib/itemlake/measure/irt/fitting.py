@@ -12,7 +12,6 @@ from itemlake.measure.irt import em
 from itemlake.measure.irt.categorical import Graded, Guessing
 from itemlake.measure.irt.families import Beta, Family, Logistic, flattening, logit_variance, logits
 from itemlake.measure.irt.operators import Layout, ResponseLayout
-from itemlake.measure.irt.quadrature import Posterior
 from itemlake.measure.responses import Responses, blocks
 
 KINDS = ("rasch", "2pl", "3pl", "graded", "beta")
@@ -111,13 +110,9 @@ class Fit:
 
     @cached_property
     def theta_variance(self) -> Tensor:
-        return self.variance_with_item_error(self.solution.family, self.solution.posterior)
-
-    def variance_with_item_error(self, family: Family, posterior: Posterior) -> Tensor:
         """The posterior variance, plus what the items' own errors pass on to an ability."""
-        parameters = self.solution.parameters
-        same = posterior is self.solution.posterior
-        unit = self.solution.unit_information if same else family.derivatives(parameters, posterior)[2]
+        family, parameters, posterior = self.solution.family, self.solution.parameters, self.solution.posterior
+        unit = self.solution.unit_information
         noise = (parameters[:, :1] * unit[0][0]) ** 2 * logit_variance(self.solution.covariance, posterior.grid.nodes)
         passed_on = (family.trials.by_model(noise) * posterior.weights).sum(1).clamp(min=0)
         return posterior.variance * (1 + posterior.variance * passed_on)

@@ -18,7 +18,7 @@ _CELLS_AT_ONCE = 2**21
 
 def unit(result: Fit) -> float:
     """Reported ability per unit of the engine's. A Rasch fit moves its common slope into the abilities."""
-    return float(result.solution.prior.mean[0]) if result.model.kind == "rasch" else 1.0
+    return float(result.solution.parameters[0, 0]) if result.model.kind == "rasch" else 1.0
 
 
 def abilities(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,7 @@ _LEAST_REPLICATES, _FEW_CLUSTERS, _DISAGREEMENT = 20, 20, 0.5
 class JointCalibration(Result):
     abilities: pd.DataFrame
     items: pd.DataFrame
+    _shown: ClassVar = {"joint_abilities": "abilities"}
 
 
 @falls_back_to_cpu

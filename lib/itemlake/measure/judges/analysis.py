@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -35,6 +36,7 @@ class JudgeReport(Result):
     calibrated: pd.DataFrame
     # By the hierarchical rater model.
     models: pd.DataFrame
+    _shown: ClassVar = {"judge_quality": "judges", "judge_agreement": "agreement"}
 
 
 @falls_back_to_cpu

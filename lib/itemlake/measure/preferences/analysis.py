@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,7 @@ class Preferences(Result):
     effects: pd.DataFrame
     # Glicko-2, where the votes have a time.
     history: pd.DataFrame
+    _shown: ClassVar = {"ratings": "ratings", "preference_effects": "effects"}
 
 
 def rank_preferences(

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -59,6 +60,7 @@ class ShortForm(Result):
     items: pd.DataFrame
     strategies: pd.DataFrame
     scorer: Scorer = field(compare=False)
+    _shown: ClassVar = {"subset_strategies": "strategies"}
 
     def score(self, data: pd.DataFrame | Responses) -> pd.DataFrame:
         """Each model's estimated score on the whole benchmark, and its rank among the models that chose the form."""

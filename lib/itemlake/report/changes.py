@@ -1,0 +1,94 @@
+"""What the last run changed."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+import pandas as pd
+
+from itemlake.display import Tables, counted, has, shortened
+from itemlake.lake.results import Fit, diagnostics_of, joined, newest, partition_of, results_of
+from itemlake.lake.store import Store
+
+Kind = Literal["first", "models", "leader", "reliability", "drift", "dif", "suspects", "average", "cleared", "failed"]
+_RANKINGS = ("abilities", "ratings", "joint_abilities")
+_FLAGS: dict[str, tuple[Kind, str, str]] = {
+    "drift_items": ("drift", "drifted", "Drift"),
+    "item_dif": ("dif", "flagged", "Bias by group"),
+    "item_audit": ("suspects", "suspicion > 0.5", "Suspicion"),
+}
+_READ = (*_RANKINGS, *_FLAGS, "score_verdicts")
+
+
+class Change(NamedTuple):
+    benchmark: str
+    metric: str
+    kind: Kind
+    text: str
+    # How much worse: a count of new flags, or the fall in reliability.
+    size: float = 0
+
+
+def changes_of(store: Store, fits: Sequence[Fit], run_id: str) -> list[Change]:
+    """Each partition that the run fitted, against its good fit before that. `fits` is all of them, the oldest first."""
+    made = [fit for fit in fits if fit["run_id"] == run_id]
+    earlier = newest([fit for fit in fits if made and fit["time"] < made[0]["time"]], "ok")
+    pairs = [(earlier.get(partition_of(fit)), fit) for fit in made if fit["status"] == "ok"]
+    results = results_of(store, [fit for pair in pairs for fit in pair if fit and pair[0]], _READ)
+    known = {key[1:3] for key in earlier}
+    found = [
+        Change(fit["benchmark"], fit["metric"], "failed", f"The {fit['analysis']} fit failed.")
+        for fit in made
+        if fit["status"] == "failed"
+    ]
+    for name in dict.fromkeys((fit["benchmark"], fit["metric"]) for _, fit in pairs):
+        own = [(old, new) for old, new in pairs if (new["benchmark"], new["metric"]) == name]
+        if added := sorted({new["analysis"] for old, new in own if old is None}):
+            found.append(Change(*name, "first", f"First results for {', '.join(added)}." if name in known else "New."))
+        refitted = [(old, new) for old, new in own if old is not None]
+        before, after = (joined(results, [pair[side] for pair in refitted]) for side in (0, 1))
+        found += [Change(*name, *one) for one in (*between(before, after), *_reliability(refitted))]
+    return found
+
+
+def between(before: Tables, after: Tables) -> Iterator[tuple[Kind, str, float]]:
+    for name in (name for name in _RANKINGS if has(before, name) and has(after, name)):
+        old, new = before[name], after[name]
+        for verb, names in (
+            ("added", set(new["model"]) - set(old["model"])),
+            ("removed", set(old["model"]) - set(new["model"])),
+        ):
+            if names:
+                yield "models", f"{counted(len(names), 'model')} {verb}: {_some(names)}.", 0
+        if _leader(old) != _leader(new):
+            yield "leader", f"{shortened(_leader(new), 60)} now leads, in place of {shortened(_leader(old), 60)}.", 0
+    for name, (kind, condition, what) in _FLAGS.items():
+        if has(before, name) and has(after, name):
+            was, now = (set(one[name].query(condition)["item"]) for one in (before, after))
+            if now - was:
+                yield kind, f"{what} newly shows in {len(now - was):,}: {_some(now - was)}.", len(now - was)
+            if was - now:
+                yield "cleared", f"{what} no longer shows in {len(was - now):,}: {_some(was - now)}.", 0
+    if has(before, "score_verdicts") and has(after, "score_verdicts"):
+        was_safe, is_safe = (one["score_verdicts"]["verdict"].iloc[0] == "safe" for one in (before, after))
+        if was_safe != is_safe:
+            yield "average", f"The plain average is {'now' if is_safe else 'no longer'} safe.", int(was_safe)
+
+
+def _reliability(pairs: Sequence[tuple[Fit, Fit]]) -> Iterator[tuple[Kind, str, float]]:
+    for pair in pairs:
+        for name, words in (("generalizability", "Generalizability"), ("reliability", "The abilities' reliability")):
+            old, new = (diagnostics_of(fit).get(name) for fit in pair)
+            if old is not None and new is not None and abs(new - old) >= 0.001:
+                yield (
+                    "reliability",
+                    f"{words} {'fell' if new < old else 'rose'} from {old:.3f} to {new:.3f}.",
+                    old - new,
+                )
+
+
+def _leader(table: pd.DataFrame) -> str:
+    return table.sort_values([name for name in ("component", "rank", "model") if name in table])["model"].iloc[0]
+
+
+def _some(names: set[str]) -> str:
+    return ", ".join(shortened(name, 40) for name in sorted(names)[:3]) + " and others" * (len(names) > 3)

@@ -1,0 +1,183 @@
+"""`itemlake report`: static pages, each whole in one file."""
+
+import base64
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+import itemlake
+from itemlake.display import Tables, has
+from itemlake.display.charts import CHARTS, Chart, charts_of, image
+from itemlake.display.findings import TABLES_READ, findings
+from itemlake.errors import BadInput
+from itemlake.lake.results import Fit, all_fits, joined, newest, results_of
+from itemlake.lake.snapshots import pin
+from itemlake.lake.sql import query
+from itemlake.lake.store import Store
+from itemlake.measure.responses import pooled_name
+from itemlake.report.changes import changes_of
+from itemlake.report.listings import PAGE_ROWS, leaderboards, review_queue
+from itemlake.tables import tables
+
+_SIGNATURE = '<meta name="generator" content="itemlake">'
+_READ = {*TABLES_READ, *(name for chart in CHARTS for name in chart.tables), "rank_flips"}
+_LEVELS = ("warning", "note", "fine")
+_BENCHMARKS_AT_ONCE = 16
+
+
+@dataclass(frozen=True)
+class _Subject:
+    """One metric of one benchmark."""
+
+    benchmark: str
+    metric: str
+    # Each partition's newest good fit, and its newest of any status.
+    good: list[Fit]
+    last: list[Fit]
+
+    @property
+    def title(self) -> str:
+        return self.benchmark if self.metric == "score" else f"{self.benchmark} · {self.metric}"
+
+    @property
+    def stem(self) -> str:
+        readable = re.sub(r"[^a-z0-9]+", "-", self.title.lower()).strip("-")[:50] or "benchmark"
+        return f"{readable}-{hashlib.sha256(repr((self.benchmark, self.metric)).encode()).hexdigest()[:8]}"
+
+    def origin(self, analysis: str | None) -> str:
+        return "; ".join(
+            f"{fit['analysis']} fit {fit['fit_id'][:8]}, {fit['data_table']} version {fit['data_version']}"
+            for fit in self.good
+            if fit["analysis"] == analysis
+        )
+
+
+def write_report(
+    store: Store, folder: Path, only: Sequence[str] = (), say: Callable[[str], None] = lambda stage: None
+) -> Path:
+    store.require_existing()
+    fits = all_fits(store)
+    subjects = _subjects(fits, only)
+    site = _Site(folder)
+    health = {(row["benchmark"], row["metric"]): row for row in query(store, "FROM benchmark_health").to_pylist()}
+    changes = defaultdict(list)
+    for change in changes_of(store, fits, fits[-1]["run_id"]):
+        changes[change.benchmark, change.metric].append(change)
+    items, cards = store.pinned("items", pin(store, ["items"])).select(["benchmark", "item", "text"]).to_pandas(), []
+    for at, subject in enumerate(subjects):
+        say(f"Drawing: {at + 1} of {len(subjects)}")
+        if at % _BENCHMARKS_AT_ONCE == 0:
+            results = results_of(
+                store, [fit for one in subjects[at : at + _BENCHMARKS_AT_ONCE] for fit in one.good], _READ
+            )
+        key = subject.benchmark, subject.metric
+        card = {"subject": subject, "health": health.get(key, {}), "changes": changes[key]}
+        card["refitted"] = any(fit["run_id"] == fits[-1]["run_id"] for fit in subject.last)
+        cards.append(card | {"findings": _write_pages(site, subject, joined(results, subject.good), items, card)})
+    site.write("index.html", "index.html", cards=cards, last_run=fits[-1]["time"])
+    site.remove_stale()
+    return folder / "index.html"
+
+
+def _subjects(fits: list[Fit], only: Sequence[str]) -> list[_Subject]:
+    names = sorted({key[1:3] for key in newest(fits, "ok", "skipped", "failed")})
+    if not names:
+        raise BadInput("The lake has no fits to report. Make some with `itemlake run`.")
+    if unknown := sorted(set(only) - {name for name, _ in names}):
+        raise BadInput(f"No fit is of a benchmark called {unknown[0]!r}.")
+    good, last = defaultdict(list), defaultdict(list)
+    for groups, statuses in ((good, ["ok"]), (last, ["ok", "skipped", "failed"])):
+        for key, fit in sorted(newest(fits, *statuses).items()):
+            groups[key[1:3]].append(fit)
+    return [_Subject(*name, good[name], last[name]) for name in names if not only or name[0] in only]
+
+
+def _write_pages(
+    site: "_Site", subject: _Subject, found: Tables, items: pd.DataFrame, card: dict[str, Any]
+) -> list[Any]:
+    said = findings(found)
+    said = said[:1] + sorted(said[1:], key=lambda one: _LEVELS.index(one.level))
+    figures = {chart.name: _figure(subject, chart, found) for chart in charts_of(found)}
+    listings = leaderboards(found)
+    if has(found, "item_audit"):
+        own = items[items["benchmark"] == subject.benchmark]
+        described = own if len(own) else items.assign(item=pooled_name(items["benchmark"], items["item"]))
+        listings.append(review_queue(found["item_audit"], described))
+    decisions = (
+        found["reliability_decisions"].sort_values("decision").to_dict("records")
+        if has(found, "reliability_decisions")
+        else []
+    )
+    shared = {**card, "figures": figures, "decisions": decisions}
+    current = {(fit["analysis"], fit["cohort"]): fit for fit in subject.good}
+    site.write(
+        f"{subject.stem}.html",
+        "benchmark.html",
+        **shared,
+        findings=said,
+        listings=listings,
+        current=current,
+        page_rows=PAGE_ROWS,
+    )
+    if decisions:
+        designs = found["study_designs"].query("kind != 'grid'").to_dict("records")
+        site.write(f"{subject.stem}-reliability.html", "reliability.html", **shared, designs=designs, current=current)
+    return said
+
+
+def _figure(subject: _Subject, chart: Chart, found: Tables) -> dict[str, str]:
+    content, reading = image(chart, found, "svg")
+    origin = subject.origin(tables()[chart.tables[0]].analysis)
+    return {"title": chart.title, "svg": base64.b64encode(content).decode(), "reading": reading, "origin": origin}
+
+
+class _Site:
+    """It replaces and removes only pages that a report wrote."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._written = folder, set[Path]()
+        if (folder / "index.html").exists() and not _is_ours(folder / "index.html"):
+            raise BadInput(f"{folder} has an index.html that is not a report's. Choose another folder with --output.")
+        self._templates = Environment(
+            loader=PackageLoader("itemlake.report"),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        script = self._templates.get_template("search.js").render()
+        self._templates.globals |= {
+            "script": script,
+            "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            "version": itemlake.__version__,
+            "now": datetime.now(UTC),
+            "known": pd.notna,
+        }
+
+    def write(self, name: str, template: str, **values: Any) -> None:
+        path, part = self._folder / name, self._folder / f".{name}.part"
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            part.write_text(self._templates.get_template(template).render(values), encoding="utf-8")
+            part.replace(path)
+        except OSError as error:
+            raise BadInput(f"Cannot write the report to {self._folder}: {error.strerror}.") from None
+        self._written.add(path)
+
+    def remove_stale(self) -> None:
+        for path in set(self._folder.glob("*.html")) - self._written:
+            if re.search(r"-[0-9a-f]{8}(-reliability)?$", path.stem) and _is_ours(path):
+                path.unlink()
+
+
+def _is_ours(path: Path) -> bool:
+    with path.open("rb") as file:
+        return _SIGNATURE.encode() in file.read(500)

@@ -1,0 +1,33 @@
+-- One row for each benchmark and metric. A figure is empty where its analysis has not run.
+-- fitted: When it was last fitted.
+-- n_models: Models ranked.
+-- n_items: Items calibrated.
+-- leader: The first model.
+-- tied_at_top: Models in the first tier.
+-- tiers: Their number.
+-- dif_items: Items flagged for any group.
+-- drifted: Subtasks or items that drifted.
+-- plain_average: Whether it is `safe`.
+WITH ranked AS (
+    SELECT benchmark, metric, model, rank, tier, component FROM abilities
+    UNION ALL SELECT benchmark, metric, model, rank, tier, component FROM ratings
+    UNION ALL SELECT benchmark, metric, model, rank, tier, 1 FROM joint_abilities
+)
+SELECT *
+FROM (SELECT benchmark, metric, max(time) AS fitted FROM current_fits GROUP BY ALL)
+LEFT JOIN (
+    SELECT benchmark, metric, count(*) AS n_models, first(model ORDER BY component, rank, model) AS leader,
+           count(*) FILTER (tier = 1 AND component = 1) AS tied_at_top, max(tier) FILTER (component = 1) AS tiers
+    FROM ranked GROUP BY ALL
+) USING (benchmark, metric)
+LEFT JOIN (SELECT benchmark, metric, count(*) AS n_items FROM item_parameters GROUP BY ALL) USING (benchmark, metric)
+LEFT JOIN (SELECT benchmark, metric, generalizability FROM study_designs WHERE kind = 'observed') USING (benchmark, metric)
+LEFT JOIN (SELECT benchmark, metric, alpha, saturated, suspect_items FROM benchmark_audit) USING (benchmark, metric)
+LEFT JOIN (
+    SELECT benchmark, metric, count(DISTINCT item) FILTER (flagged) AS dif_items FROM item_dif GROUP BY ALL
+) USING (benchmark, metric)
+LEFT JOIN (
+    SELECT benchmark, metric, count(DISTINCT item) FILTER (drifted) AS drifted FROM drift_items GROUP BY ALL
+) USING (benchmark, metric)
+LEFT JOIN (SELECT benchmark, metric, verdict AS plain_average FROM score_verdicts) USING (benchmark, metric)
+ORDER BY benchmark, metric

@@ -1,0 +1,11 @@
+-- The review queue with each item's text, and the groups that it favours or hinders.
+-- dif_groups: The groups for which it is flagged.
+SELECT a.benchmark, a.metric, a.review_rank, a.item, a.suspicion, a.reason, a.pass_rate, a.item_rest_r,
+       i.subtask, i.key, a.leading_wrong_answer, d.dif_groups, i.text, a.fit_id
+FROM item_audit a
+LEFT JOIN items i USING (benchmark, item)
+LEFT JOIN (
+    SELECT benchmark, metric, item, string_agg(focal, ', ' ORDER BY focal) AS dif_groups
+    FROM item_dif WHERE flagged GROUP BY ALL
+) d USING (benchmark, metric, item)
+ORDER BY a.benchmark, a.metric, a.review_rank
