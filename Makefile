@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint benchmark validate harnesses reference constraints
+.PHONY: setup demo test test-cluster test-faults lint benchmark validate harnesses reference constraints
 
 setup: .venv/installed
 	$(BIN)/itemlake setup
@@ -17,6 +17,14 @@ demo: setup
 
 test: setup
 	$(BIN)/pytest
+
+test-faults: setup
+	$(BIN)/pytest tests/faults
+
+test-cluster: setup
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable ".[cluster]"
+	$(BIN)/itemlake setup --s3
+	$(BIN)/pytest tests/cluster
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -40,4 +48,4 @@ reference: .venv/installed
 	$(BIN)/python -m itemlake.tables > docs/tables.md
 
 constraints:
-	$(BIN)/uv pip compile --quiet --no-header --no-annotate --extra dev --extra benchmark pyproject.toml -o constraints.txt
+	$(BIN)/uv pip compile --quiet --no-header --no-annotate --extra dev --extra benchmark --extra cluster pyproject.toml -o constraints.txt

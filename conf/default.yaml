@@ -63,6 +63,7 @@ analyses:
     seed: 0
   missingness:
     text_model: tfidf       # or the name or folder of a sentence-transformers model
+    outcome: irt            # or best, the predictor with the least held-out loss
     sensitivity: 1.0        # in logits
     seed: 0
   audit:
@@ -106,4 +107,10 @@ analyses:
     humans: null            # the judges to trust; null takes human, human-1 and so on
     families: {}            # judge: family, for self-preference
     features: []            # metrics or item attributes that ought not to sway a judge, such as length
+    seed: 0
+  prediction:
+    kind: auto              # or rasch, 2pl, skills, soft-impute, factor, hybrid, lookup, lltm, amortised, twin-tower
+    features: null          # the item attributes that explain difficulty, in order; null takes all
+    skills: null            # the item attribute that names skills; null takes tags, or else subtask
+    text_model: tfidf
     seed: 0

@@ -24,6 +24,10 @@ if TYPE_CHECKING:
     from itemlake.measure.judges import rate_judges
     from itemlake.measure.learned_groups import discover_groups
     from itemlake.measure.missingness import adjust_scores
+    from itemlake.measure.prediction.detection import rate_detectors
+    from itemlake.measure.prediction.explanation import explain_difficulty
+    from itemlake.measure.prediction.predictor import fit_predictor
+    from itemlake.measure.prediction.skills import profile_skills
     from itemlake.measure.preferences import rank_preferences
     from itemlake.measure.responses import Responses
     from itemlake.measure.short_forms.adaptive import next_item
@@ -44,11 +48,15 @@ _HOMES = {
     "dimensions": "measure.factors.analysis",
     "discover_groups": "measure.learned_groups",
     "drift": "measure.cohort_drift",
+    "explain_difficulty": "measure.prediction.explanation",
+    "fit_predictor": "measure.prediction.predictor",
     "generalizability": "measure.gtheory",
     "invariance": "measure.dif",
     "next_item": "measure.short_forms.adaptive",
     "person_fit": "measure.anomalies",
+    "profile_skills": "measure.prediction.skills",
     "rank_preferences": "measure.preferences",
+    "rate_detectors": "measure.prediction.detection",
     "rate_judges": "measure.judges",
     "read": "sources",
     "repeat_sampling": "measure.trials",
@@ -72,11 +80,15 @@ __all__ = [
     "dimensions",
     "discover_groups",
     "drift",
+    "explain_difficulty",
+    "fit_predictor",
     "generalizability",
     "invariance",
     "next_item",
     "person_fit",
+    "profile_skills",
     "rank_preferences",
+    "rate_detectors",
     "rate_judges",
     "read",
     "repeat_sampling",

@@ -1,6 +1,16 @@
 """Timings beside peers, in one run. Prints the tables in docs/performance.md."""
 
-from tests.benchmarks import audit, calibration, invariance, logs, preferences, reliability, scale
+from tests.benchmarks import (
+    audit,
+    calibration,
+    invariance,
+    logs,
+    operations,
+    prediction,
+    preferences,
+    reliability,
+    scale,
+)
 from tests.report import run_sections
 
 if __name__ == "__main__":
@@ -13,6 +23,11 @@ if __name__ == "__main__":
             "audit": audit.main,
             "reliability": reliability.main,
             "preferences": preferences.main,
+            "cells": prediction.cells,
+            "new-items": prediction.new_items,
+            "ingest": operations.ingest,
+            "jobs": operations.jobs,
+            "report": operations.report,
             "logs": logs.main,
         }
     )

@@ -107,7 +107,7 @@ def test_the_gate_catches_rows_that_a_reader_let_through():
     from itemlake.lake.spark import spark_session
 
     constants = [f"'x' AS `{name}`" for name in tables()["responses"].key if name != "model"]
-    rows = spark_session(load_config().spark).range(1)
+    rows = spark_session(load_config().spark, Store.at("lake")).range(1)
     verdict = judge_accepted(
         rows.selectExpr(*constants, "string(NULL) AS model", "2.0D AS score", "2.0D AS scaled_score", "0L AS attempts"),
         tables()["responses"],

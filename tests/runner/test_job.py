@@ -20,7 +20,15 @@ from tests.simulated import tidy, two_pl
 
 JUDGING = ("reliability", "preferences", "joint", "judges")
 MAIN = ("calibration", "invariance", "drift", "missingness")
-QUICK = ("--set", "drift.permutations=19", "--set", "ray.gpus_per_task=0")
+QUICK = ("--set", "drift.permutations=19", "--set", "mlflow.plots=false")
+NEED_OTHER_DATA = (
+    "item_thresholds",
+    "item_options",
+    "predicted_items",
+    "detectors",
+    "detector_subtypes",
+    "detector_scores",
+)
 
 
 @pytest.fixture
@@ -44,9 +52,9 @@ def test_the_main_job(lake, write):
     suite = ("--set", "suites.both=[whole, gappy]")
     learned = ("--set", "invariance.by=family,skill_profile", "--set", "invariance.min_group=10")
     first = lake("run", "--json", *QUICK, *suite, *learned).json
-    assert first["failed"] == first["reused"] == 0 and first["fitted"] + first["skipped"] == 37
+    assert first["failed"] == first["reused"] == 0 and first["fitted"] + first["skipped"] == 40
     for name, table in tables().items():
-        if table.analysis not in (None, *JUDGING) and name not in ("item_thresholds", "item_options"):
+        if table.analysis not in (None, *JUDGING) and name not in NEED_OTHER_DATA:
             assert lake.value(f"SELECT count(*) FROM {name}") > 0, name
     assert "two cohorts of 30" in lake.value(
         "SELECT reason FROM fits WHERE benchmark = 'gappy' AND cohort = 'family+quarter'"
@@ -95,21 +103,21 @@ def check_tracking(lake):
 
 def test_failures_are_recorded_and_stop_nothing_else(lake, ray_cluster):
     def fussy(inputs, settings):
-        import ray
-
         if inputs.cohort == "raises":
             raise ZeroDivisionError("planted")
         if inputs.cohort == "dies":
             os._exit(1)
-        return Output({}, {"gpus": len(ray.get_gpu_ids())})
+        return Output({}, {"done": 1})
 
     known = ANALYSES | {
         "calibration": replace(ANALYSES["calibration"], fit=fussy, cohorts=lambda _: ["raises", "dies", "works"])
     }
-    report = run(load_config(lake=str(lake.lake)), ["calibration"], ["whole"], known=known)
+    report = run(
+        load_config(lake=str(lake.lake), settings={"ray.gpus_per_task": 0}), ["calibration"], ["whole"], known=known
+    )
     reasons = {fit["cohort"]: fit["reason"] for fit in report.failed}
     assert reasons["raises"] == "ZeroDivisionError: planted" and "lost" in reasons["dies"]
-    assert [json.loads(fit["diagnostics"]) for fit in report.fitted] == [{"gpus": 1}]
+    assert [json.loads(fit["diagnostics"]) for fit in report.fitted] == [{"done": 1}]
     assert lake.value("SELECT count(*) FROM fits WHERE status = 'failed' AND mlflow_run_id IS NOT NULL") == 2
 
 

@@ -12,6 +12,7 @@ from itemlake.analyses.invariance import INVARIANCE
 from itemlake.analyses.joint import JOINT
 from itemlake.analyses.judges import JUDGES
 from itemlake.analyses.missingness import MISSINGNESS
+from itemlake.analyses.prediction import PREDICTION
 from itemlake.analyses.preferences import PREFERENCES
 from itemlake.analyses.reliability import RELIABILITY
 from itemlake.analyses.subsets import SUBSETS
@@ -22,5 +23,6 @@ ANALYSES: dict[str, Analysis[Any]] = {
         *(CALIBRATION, INVARIANCE, DRIFT, MISSINGNESS),
         *(AUDIT, DIMENSIONS, SUBSETS, ANOMALIES),
         *(RELIABILITY, PREFERENCES, JOINT, JUDGES),
+        PREDICTION,
     )
 }

@@ -1,5 +1,7 @@
 """Scores adjusted for missing items: one fit for each benchmark and metric. Any metadata may explain the gaps."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from itemlake.analyses.base import Analysis, Inputs, Output, Seed
@@ -8,6 +10,7 @@ from itemlake.config import Section
 
 class Settings(Section):
     text_model: str
+    outcome: Literal["irt", "best"]
     sensitivity: float = Field(ge=0, le=10)
     seed: Seed
 

@@ -28,7 +28,7 @@ def run(
         typer.Argument(
             metavar="[ANALYSIS]...",
             help="calibration, invariance, drift, missingness, audit, dimensions, subsets, anomalies, "
-            "reliability, judges, preferences, joint. Default: all.",
+            "reliability, judges, preferences, joint, prediction. Default: all.",
         ),
     ] = None,
     benchmark: Annotated[

@@ -41,6 +41,9 @@ CHARTS = (
     Chart("judges", "Judges", drawings.judges, ("judge_quality",)),
     Chart("short_forms", "Short forms", drawings.short_forms, ("subset_strategies",), 3.0),
     Chart("odd_models", "Odd patterns", drawings.odd_models, ("person_fit",), 3.0),
+    Chart("predictors", "Predicting what was not run", drawings.predictors, ("predictor_scores",)),
+    Chart("explained", "What makes items hard", drawings.explained, ("difficulty_shares",), 2.4),
+    Chart("skills", "A skill profile", drawings.skills, ("skill_profiles",), 4.4),
     Chart("differences", "Differences", drawings.differences, ("comparison",), 3.0),
 )
 

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter, ScalarFormatter
 
-from itemlake.display import Tables
+from itemlake.display import Tables, counted
 from itemlake.display.marks import BLUE, GREY, INK, RED, SERIES, intervals, label, legend, points, rows
 
 _ROWS, _REACH = 20, 5.0
@@ -21,7 +21,7 @@ def _ranking(axes: Axes, table: pd.DataFrame, value: str, low: str, high: str, t
     axes.text(1.0, 1.01, "tier", transform=axes.transAxes, fontsize=9)
     intervals(axes, at, top[value], top[low], top[high])
     axes.set_xlabel(title)
-    return f"The top {len(top)} of {len(table):,} models, with 95% intervals. No model is clearly below the first of its tier."
+    return f"The top {len(top)} of {len(table):,}, with 95% intervals. No model is clearly below the first of its tier."
 
 
 def leaderboard(axes: Axes, tables: Tables) -> str:
@@ -45,7 +45,7 @@ def item_map(axes: Axes, tables: Tables) -> str:
     low, high = min(-_REACH, theta.min() - 0.5), max(_REACH, theta.max() + 0.5)
     shown = items[items["difficulty"].between(low, high)]
     if items["discrimination"].nunique() == 1:
-        axes.hist(shown["difficulty"], 40, (low, high), color=BLUE, alpha=0.6, label="Items")
+        axes.hist(shown["difficulty"], 40, range=(low, high), color=BLUE, alpha=0.6, label="Items")
         axes.set_ylabel("Items")
     else:
         backwards = shown["discrimination"] < 0
@@ -68,7 +68,7 @@ def item_map(axes: Axes, tables: Tables) -> str:
     twin.set(ylabel="Test information", ylim=(0, None))
     axes.set(xlabel="Difficulty and ability", xlim=(low, high))
     legend(axes, 4)
-    hidden = f" {len(items) - len(shown):,} items lie beyond these axes." * (len(shown) < len(items))
+    hidden = f" Beyond these axes: {counted(len(items) - len(shown), 'item')}." * (len(shown) < len(items))
     return f"The benchmark measures best at an ability of {curve['theta'][curve['information'].idxmax()]:.1f}.{hidden}"
 
 
@@ -114,7 +114,13 @@ def drift(axes: Axes, tables: Tables) -> str:
     wide = parameters.pivot(index="cohort", columns="item", values=name)
     wide = wide / wide.mean() if in_slope else wide - wide.mean()
     at = rows(axes, wide.index)
-    if len(steady := items["item"][~items["drifted"].astype(bool)].head(60)):
+    # An item with a flat curve has a wild difficulty, which would set the axis.
+    steady = (
+        parameters[~parameters["item"].isin(items["item"][items["drifted"].astype(bool)])]
+        .groupby("item")[f"{name}_se"]
+        .max()
+    )
+    if len(steady := steady.nsmallest(40).index):
         axes.plot(wide[steady].to_numpy(), at, color=GREY, alpha=0.5, linewidth=0.8)[0].set_label("No drift shown")
     for item, (colour, marker, line) in zip(drifted["item"], SERIES, strict=False):
         axes.plot(wide[item], at, color=colour, marker=marker, linestyle=line, markersize=4.5, label=label(item, 22))
@@ -248,3 +254,36 @@ def differences(axes: Axes, tables: Tables) -> str:
     axes.axvline(0, color=INK, linewidth=0.8)
     axes.set_xlabel("B − A")
     return "Paired differences, with 95% intervals."
+
+
+def predictors(axes: Axes, tables: Tables) -> str:
+    table = tables["predictor_scores"]
+    compared = table[table["baseline"].notna()]
+    names = [f"{row.holdout}: {row.predictor}{' ✓' * row.used}" for row in compared.itertuples()]
+    intervals(axes, rows(axes, names), compared["gain"], compared["gain_low"], compared["gain_high"])
+    axes.axvline(0, color=INK, linewidth=0.8)
+    axes.locator_params(axis="x", nbins=5)
+    axes.set_xlabel("Log loss saved, against the baseline")
+    baselines = ", ".join(
+        f"{row.baseline} for {row.holdout}" for row in compared.drop_duplicates("holdout").itertuples()
+    )
+    return f"By what was held out, with 95% intervals. A tick marks those in use. The baselines: {baselines}."
+
+
+def explained(axes: Axes, tables: Tables) -> str:
+    table = tables["difficulty_shares"].sort_values("position").head(_ROWS)
+    intervals(axes, rows(axes, table["features"]), table["share"], table["low"], table["high"])
+    axes.xaxis.set_major_formatter(PercentFormatter(1, 0))
+    axes.set(xlabel="Share of the variance in difficulty", xlim=(-0.02, 1))
+    return "What each group of features adds to those above it, with 95% intervals."
+
+
+def skills(axes: Axes, tables: Tables) -> str:
+    table = tables["skill_profiles"]
+    leader = table.groupby("model")["expected_score"].mean().idxmax()
+    own = table[table["model"] == leader].sort_values("edge", ascending=False)
+    own = own if len(own) <= _ROWS else pd.concat([own[: _ROWS // 2], own[-_ROWS // 2 :]])
+    intervals(axes, rows(axes, own["skill"]), own["edge"], own["low"], own["high"])
+    axes.axvline(0, color=INK, linewidth=0.8)
+    axes.set_xlabel("Edge over its ability, in logits")
+    return f"The strongest and weakest skills of {label(leader, 60)}. The table skill_profiles has every model's."

@@ -35,7 +35,13 @@ def label(name: object, most: int = 24) -> str:
 
 def rows(axes: Axes, names: Iterable[object]) -> np.ndarray:
     """One row for each name, the first on top."""
-    labels = [label(name) for name in names]
+    whole = [str(name) for name in names]
+    # An organisation's prefix is the first thing to go.
+    bare = [name.rpartition("/")[2] for name in whole]
+    labels = [
+        label(name, 28)
+        for name in (bare if len(set(bare)) == len(whole) and max(map(len, whole), default=0) > 28 else whole)
+    ]
     axes.set_yticks(range(len(labels)), labels, fontsize=9)
     axes.set_ylim(len(labels) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
@@ -54,7 +60,7 @@ def points(axes: Axes, x: pd.Series, y: pd.Series, name: str | None = None, mark
     look = {"marker": "x", "color": RED} if marked else {"marker": "o", "color": BLUE, "markeredgewidth": 0}
     size, alpha = (2, 0.25) if many else (4, 0.85 if marked or len(x) < 100 else 0.45)
     if len(x):
-        axes.plot(x, y, linestyle="", markersize=size, alpha=alpha, rasterized=many, label=name, **look)  # type: ignore[arg-type]
+        axes.plot(x, y, linestyle="", markersize=size, alpha=alpha, rasterized=many, label=name, **look)
 
 
 def legend(axes: Axes, columns: int = 2) -> None:

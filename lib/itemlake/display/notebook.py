@@ -18,8 +18,7 @@ def as_html(title: str, frames: Mapping[str, pd.DataFrame], said: Sequence[str])
     for at, (name, frame) in enumerate(frames.items()):
         ordered = frame.sort_values("rank", kind="stable") if "rank" in frame else frame
         table = ordered.head(8).to_html(index=False, float_format="{:.3f}".format, border=0, na_rep="")
-        parts.append(
-            f"<details{' open' * (at == 0)}><summary><code>.{name}</code>: {len(frame):,} rows</summary>{table}</details>"
-        )
+        heading = f"<code>.{name}</code>: {len(frame):,} rows"
+        parts.append(f"<details{' open' * (at == 0)}><summary>{heading}</summary>{table}</details>")
     # The classes keep a notebook from reading dollar signs as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from pyarrow.dataset import field
 
@@ -46,7 +47,8 @@ class Holding:
 
 def holdings(store: Store, versions: Mapping[str, int]) -> list[Holding]:
     """Delta's files never change, so a benchmark is read only when its list of files has."""
-    known, found = json.loads(store.read_file(_CACHE) or b"{}"), {}
+    known = json.loads(store.read_file(_CACHE) or b"{}")
+    found: dict[str, list[list[Any]]] = {}
     for table, statement in (("responses", _BY_MODEL), ("preferences", _BY_PAIRING)):
         if table not in versions:
             continue

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-import pyarrow as pa
 from deltalake import DeltaTable
+from pyarrow.dataset import field
 
 from itemlake.config import Config
 from itemlake.lake import staging
@@ -65,24 +65,22 @@ def _beyond(fits: list[Fit], keep: int | None) -> set[str]:
     return dropped
 
 
-def _writable(store: Store, name: str) -> DeltaTable:
-    store.require_lease()
-    return DeltaTable(store.uri(name))
-
-
 def _delete_fits(store: Store, name: str, ids: set[str]) -> int:
     if not ids:
         return 0
-    merge = _writable(store, name).merge(pa.table({"fit_id": list(ids)}), "old.fit_id = gone.fit_id", "gone", "old")
-    return int(merge.when_matched_delete().execute()["num_target_rows_deleted"])
+    gone = field("fit_id").isin(list(ids))
+    count = store.dataset(name).count_rows(gone)
+    store.rewrite(name, ~gone)
+    return count
 
 
 def _compact(config: Config, store: Store, name: str) -> int:
     """Returns how many files fewer there are."""
-    files, delta = store.data_files(name), _writable(store, name)
+    files = store.data_files(name)
     small = files[files["size_bytes"] < _SMALL_FILE_BYTES]
     if not tables()[name].partition_by:
-        delta.optimize.compact()
+        if len(small) > max(1, len(files) - len(small)):
+            store.rewrite(name)
     elif small.duplicated("partition.benchmark").any():
         # delta-rs would name folders after the benchmarks, which not every name survives.
         from delta.tables import DeltaTable as SparkTable
@@ -97,7 +95,8 @@ def _compact(config: Config, store: Store, name: str) -> int:
 
 def _vacuum(store: Store, name: str, named: set[int], since: datetime) -> int:
     """The locks are held, so a file that no kept version names is not about to be committed."""
-    delta = _writable(store, name)
+    store.require_lease()
+    delta = DeltaTable(store.uri(name))
     old = [one["version"] for one in delta.history() if one["timestamp"] < since.timestamp() * 1000]
     kept = sorted(named | set(range(max(old, default=0), delta.version() + 1)))
     return len(delta.vacuum(0, dry_run=False, enforce_retention_duration=False, full=True, keep_versions=kept))

@@ -42,7 +42,7 @@ def query(store: Store, statement: str, parameters: Parameters = (), moment: Mom
         if len(parsed) != 1 or parsed[0].type not in _READING:
             raise BadInput("A query is one SELECT statement. It cannot change the lake.")
         _define(connection, store, _words(statement), moment or Moment())
-        return connection.execute(statement, parameters).to_arrow_table()
+        return connection.sql(statement, params=parameters or None).to_arrow_table()
 
 
 @contextmanager

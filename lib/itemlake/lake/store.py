@@ -189,7 +189,7 @@ class Store:
         arrow = pa.concat_tables(conform(table, pd.DataFrame(rows)) for rows in parts)
         self._write(table, arrow, mode="append", schema_mode="merge")
 
-    def _write(self, table: str, rows: pa.Table, **how: Any) -> None:
+    def _write(self, table: str, rows: pa.Table | pa.RecordBatchReader, **how: Any) -> None:
         self.require_lease()
         write_deltalake(self.uri(table), rows, description=tables()[table].about, configuration=_PROPERTIES, **how)
 
@@ -207,12 +207,19 @@ class Store:
         return len(new - old)
 
     def fill_in(self, table: str, column: str, by_key: Mapping[str, str]) -> None:
-        if by_key and (delta := self.open(table)) is not None:
-            self.require_lease()
-            (key,) = tables()[table].key
-            values = pa.table({key: list(by_key), column: list(by_key.values())})
-            merge = delta.merge(values, f"old.{key} = new.{key}", source_alias="new", target_alias="old")
-            merge.when_matched_update({column: f"new.{column}"}).execute()
+        if by_key:
+            rows, (key,) = self.dataset(table).to_table(), tables()[table].key
+            values = [
+                by_key.get(name, old) for name, old in zip(rows[key].to_pylist(), rows[column].to_pylist(), strict=True)
+            ]
+            self._write(table, rows.set_column(rows.column_names.index(column), column, [values]), mode="overwrite")
+
+    def rewrite(self, table: str, keep: pa.dataset.Expression | None = None) -> None:
+        """Into few files. delta-rs's own MERGE and OPTIMIZE write string views, which Arrow then cannot filter."""
+        rows = self.dataset(table)
+        self._write(
+            table, pa.RecordBatchReader.from_batches(rows.schema, rows.to_batches(filter=keep)), mode="overwrite"
+        )
 
     def replace(self, table: str, rows: pd.DataFrame) -> None:
         self._write(table, conform(table, rows, keep_further=True), mode="overwrite", schema_mode="overwrite")

@@ -22,7 +22,11 @@ _DELTA_JARS = {
     "io.delta:delta-storage:4.4.1": "f585818d646cb3625b305270ec24f3e6f0b6ea63ed9bac1ae8f340f8faaeae8f",
 }
 _S3_JARS = {
-    "@@": "",
+    "org.apache.hadoop:hadoop-aws:3.4.2": "d2d24e6b715b5656b9d238bf13b6682a07e2004dd36aad74a73aeb854319f4d9",
+    "software.amazon.awssdk:bundle:2.29.52": "62638f33045690c6bc5e496b54b0b2e89a9ad38cbedacdf6e017fea6bc85f55c",
+    "software.amazon.s3.analyticsaccelerator:analyticsaccelerator-s3:1.2.1": (
+        "11029552e37408e41e689b20150f4b372e0b4f232de321ccafd0fcf443cdfb5a"
+    ),
 }
 _JAVA_VERSIONS = [str(version) for version in range(17, 22)]
 NO_JAVA = "Spark needs Java 17 or 21, and none was found. Run `itemlake setup` to fetch one, or set JAVA_HOME."

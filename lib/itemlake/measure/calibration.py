@@ -107,6 +107,11 @@ def calibrate(
     else:
         model, reason = Model.suited_to(responses, kind, priors, guessing), "It was asked for."
     result = fit(responses, model, where)
+    if held and model.kind != "rasch" and (followed := selection.agreement(result)) < selection.LEAST_AGREEMENT:
+        # A fit of all the cells can settle on another dimension than the held-out fits did.
+        simple = fit(responses, held["rasch"].fit.model, where)
+        if selection.strays(followed, simple):
+            result, model, reason = simple, simple.model, reason + selection.strayed(model.kind, followed)
     if holdout and model.kind not in held and responses.margins.model_counts.sum() >= 100:
         held[model.kind] = selection.hold_out(responses, model, seed, where)
 

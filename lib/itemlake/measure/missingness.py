@@ -19,6 +19,7 @@ from itemlake.measure.labels import aligned
 from itemlake.measure.missing import estimators, verdict
 from itemlake.measure.missing.features import TFIDF, Features, describe
 from itemlake.measure.missing.propensity import Propensity, area_under_curve
+from itemlake.measure.prediction.outcome import Outcome, best_outcome
 from itemlake.measure.responses import MOST_DENSE_CELLS, Responses, as_responses
 from itemlake.measure.results import Diagnostics, Result
 
@@ -47,6 +48,7 @@ def adjust_scores(
     items: pd.DataFrame | None = None,
     *,
     text_model: str = TFIDF,
+    outcome: str = "irt",
     sensitivity: float = 1.0,
     seed: int = 0,
     device: str | None = None,
@@ -55,9 +57,12 @@ def adjust_scores(
 
     Every column of `models` and `items` may explain which cells are missing. `text_model` is "tfidf" or the name of a
     sentence-transformers model. The sensitivity band shifts the missing cells' logits by ±`sensitivity`.
+    `outcome` is "irt", or "best" for the predictor that `fit_predictor` would choose.
     """
     if not 0 <= sensitivity < np.inf:
         raise BadInput("sensitivity is a shift in logits, of 0 or more.")
+    if outcome not in ("irt", "best"):
+        raise BadInput(f"outcome={outcome!r} is not known. Choose irt or best.")
     everything, where = as_responses(data), resolve_device(device)
     if everything.shape[0] * everything.shape[1] > MOST_DENSE_CELLS and not everything.is_complete:
         raise InsufficientData(
@@ -73,7 +78,7 @@ def adjust_scores(
         drivers = pd.DataFrame(columns=["model_attribute", "item_attribute", "logit_sd"])
     else:
         tables = aligned(models, "model", responses.models), aligned(items, "item", responses.items)
-        scores, drivers, judged = _adjusted(responses, *tables, text_model, sensitivity, seed, where, facts)
+        scores, drivers, judged = _adjusted(responses, *tables, text_model, outcome, sensitivity, seed, where, facts)
     scores = _for_everyone(scores, everything, rows)
     if parts.max() > 1:
         reason = describe_parts(everything.models, parts) + " Only part 1 is adjusted, on its own items."
@@ -100,6 +105,7 @@ def _adjusted(
     models: pd.DataFrame,
     items: pd.DataFrame,
     text_model: str,
+    outcome: str,
     sensitivity: float,
     seed: int,
     device: torch.device,
@@ -109,8 +115,12 @@ def _adjusted(
     model, _, _ = selection.choose(responses, True, None, seed, device, richest="2pl")
     whole = fit(responses, model, device)
     features = describe(models), describe(items, text_model, seed)
-    held_out, propensity, drivers, misfit = _cross_fitted(whole, *features, seed, device)
-    scores, predicted = responses.matrix().astype(np.float64), whole.predict_matrix()
+    kind, predict = (
+        best_outcome(responses, items, text_model, seed, device) if outcome == "best" else (model.kind, None)
+    )
+    held_out, propensity, drivers, misfit = _cross_fitted(whole, predict, *features, seed, device)
+    scores = responses.matrix().astype(np.float64)
+    predicted = whole.predict_matrix() if predict is None else predict(np.zeros(responses.shape, dtype=bool))
     missing = np.isnan(scores)
 
     # In a thin matrix every propensity is small, so the floor follows each model's coverage down.
@@ -153,7 +163,7 @@ def _adjusted(
     )
     facts |= {
         "converged": whole.solution.converged,
-        "outcome_model": model.kind,
+        "outcome_model": kind,
         "outcome_rmse": float(np.sqrt(np.nanmean((scores - held_out) ** 2))) * responses.scale.width,
         "outcome_error_ratio": misfit,
         "propensity_auc": area_under_curve(~missing, propensity),
@@ -163,7 +173,7 @@ def _adjusted(
 
 
 def _cross_fitted(
-    whole: Fit, models: Features, items: Features, seed: int, device: torch.device
+    whole: Fit, predict: Outcome | None, models: Features, items: Features, seed: int, device: torch.device
 ) -> tuple[np.ndarray, np.ndarray, pd.DataFrame, float]:
     """Each cell's prediction and propensity, from fits that saw neither its score nor whether it has one.
 
@@ -178,7 +188,7 @@ def _cross_fitted(
         hidden = folds == fold
         training = responses.without(hidden if responses.index is None else hidden[responses.index])
         outcome = fit(training, whole.model, device, whole, tolerance=0.2)
-        expected = outcome.predict_matrix()
+        expected = outcome.predict_matrix() if predict is None else predict(hidden)
         expected_error += outcome.expected_squared_error(*np.nonzero(hidden & observed)).sum()
         # Strong models meeting hard items is the commonest pattern, whether or not any metadata shows it.
         chance = Propensity(

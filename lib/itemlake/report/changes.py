@@ -46,7 +46,7 @@ def changes_of(store: Store, fits: Sequence[Fit], run_id: str) -> list[Change]:
             found.append(Change(*name, "first", f"First results for {', '.join(added)}." if name in known else "New."))
         refitted = [(old, new) for old, new in own if old is not None]
         before, after = (joined(results, [pair[side] for pair in refitted]) for side in (0, 1))
-        found += [Change(*name, *one) for one in (*between(before, after), *_reliability(refitted))]
+        found += [Change(name[0], name[1], *one) for one in (*between(before, after), *_reliability(refitted))]
     return found
 
 

@@ -93,11 +93,12 @@ def _subjects(fits: list[Fit], only: Sequence[str]) -> list[_Subject]:
         raise BadInput("The lake has no fits to report. Make some with `itemlake run`.")
     if unknown := sorted(set(only) - {name for name, _ in names}):
         raise BadInput(f"No fit is of a benchmark called {unknown[0]!r}.")
-    good, last = defaultdict(list), defaultdict(list)
+    good: dict[tuple[str, ...], list[Fit]] = defaultdict(list)
+    last: dict[tuple[str, ...], list[Fit]] = defaultdict(list)
     for groups, statuses in ((good, ["ok"]), (last, ["ok", "skipped", "failed"])):
         for key, fit in sorted(newest(fits, *statuses).items()):
             groups[key[1:3]].append(fit)
-    return [_Subject(*name, good[name], last[name]) for name in names if not only or name[0] in only]
+    return [_Subject(name[0], name[1], good[name], last[name]) for name in names if not only or name[0] in only]
 
 
 def _write_pages(

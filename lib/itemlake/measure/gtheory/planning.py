@@ -139,7 +139,10 @@ def _product(sizes: pd.DataFrame, term: Term) -> np.ndarray:
 
 def describe(sizes: pd.DataFrame) -> list[str]:
     return [
-        " × ".join(f"{size:.4g} {name}" if size % 1 else f"{size:,.0f} {name}" for name, size in row.items())
+        " × ".join(
+            f"{size:.4g} {name}s" if size % 1 else f"{size:,.0f} {name}{'s' * (size != 1)}"
+            for name, size in row.items()
+        )
         for row in sizes.to_dict("records")
     ]
 

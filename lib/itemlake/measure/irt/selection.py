@@ -81,6 +81,17 @@ def agreement(result: Fit) -> float:
     return rank_correlation(result.theta, responses.model_means - ease)
 
 
+def strays(followed: float, rasch: Fit) -> bool:
+    return followed < min(LEAST_AGREEMENT, agreement(rasch) - 0.1)
+
+
+def strayed(kind: str, followed: float) -> str:
+    return (
+        f" The {kind} predicts better, but its abilities do not follow the scores (rank correlation {followed:.2f}): "
+        "it measures some other habit of the models, so it is not used to rank them."
+    )
+
+
 def kind_by_type(responses: Responses) -> tuple[str, str]:
     """The simplest model that suits the type of score, and that type in words."""
     if responses.is_binary:
@@ -113,11 +124,8 @@ def choose(
         if not held[richer].beats(held[model.kind]):
             remark = f" The {richer} is not clearly better."
             break
-        if (followed := agreement(held[richer].fit)) < min(LEAST_AGREEMENT, agreement(held["rasch"].fit) - 0.1):
-            remark = (
-                f" The {richer} predicts better, but its abilities do not follow the scores (rank correlation "
-                f"{followed:.2f}): it measures some other habit of the models, so it is not used to rank them."
-            )
+        if strays(followed := agreement(held[richer].fit), held["rasch"].fit):
+            remark = strayed(richer, followed)
             break
         model = candidate
     losses = ", ".join(f"{name} {one.loss:.4f}" for name, one in held.items())

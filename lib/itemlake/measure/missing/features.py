@@ -1,6 +1,8 @@
 """Model and item metadata as numbers. Each attribute becomes a named block of columns."""
 
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -67,7 +69,7 @@ def _text(column: pd.Series, text_model: str, seed: int) -> np.ndarray:
     from sklearn.decomposition import TruncatedSVD
 
     texts = column.fillna("").astype(str).tolist()
-    vectors = _tfidf(texts) if text_model == TFIDF else _embedded(texts, text_model)
+    vectors = _tfidf(texts) if text_model == TFIDF else embedded(texts, text_model)
     dimensions = min(_TEXT_DIMENSIONS, min(vectors.shape) - 1)
     if dimensions < 1:
         return np.zeros((len(texts), 0))
@@ -84,14 +86,17 @@ def _tfidf(texts: list[str]) -> np.ndarray:
         return np.zeros((len(texts), 0))
 
 
-def _embedded(texts: list[str], name: str) -> np.ndarray:
+def embedded(texts: list[str], name: str) -> np.ndarray:
+    return np.asarray(_text_model(name).encode(texts, normalize_embeddings=True, show_progress_bar=False))
+
+
+@cache
+def _text_model(name: str) -> Any:
     try:
         from sentence_transformers import SentenceTransformer
     except ImportError:
         raise SetupError('Text embeddings need an extra. In the checkout: pip install ".[embeddings]"') from None
     try:
-        model = SentenceTransformer(name, device="cpu")
+        return SentenceTransformer(name, device="cpu")
     except (OSError, ValueError) as error:
         raise BadInput(f"Cannot load the text model {name!r}: {str(error).splitlines()[0]}") from None
-    vectors = model.encode(texts, normalize_embeddings=True, show_progress_bar=False)
-    return np.asarray(vectors - vectors.mean(0))

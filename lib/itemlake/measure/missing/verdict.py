@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
+from itemlake.display import counted
 from itemlake.measure.irt.fitting import Fit, fit
 from itemlake.measure.ranking import rank_correlation, reversed_pairs
 
@@ -28,7 +29,7 @@ def judge(result: Fit, predicted: np.ndarray, seed: int) -> tuple[dict[str, Any]
         "verdict": "unsafe" if beyond_error or reordered else "safe",
         "reason": (
             f"The items that each model met shift {beyond_error:,} of {len(naive):,} averages by more than their "
-            f"standard error, and reorder {reordered:,} pairs of models, by up to {moved:.0f} places."
+            f"standard error, and reorder {counted(reordered, 'pair')} of models, by up to {counted(moved, 'place')}."
         ),
         "largest_exposure_bias": float(np.abs(exposure).max()) * result.responses.scale.width,
         "models_beyond_error": beyond_error,

@@ -1,0 +1,1 @@
+"""Predicting responses that nobody has run, and explaining difficulty."""

@@ -1,0 +1,69 @@
+"""What every predictor is given, and what it returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from itemlake.measure.irt import selection
+from itemlake.measure.irt.fitting import Fit, Model, fit
+from itemlake.measure.prediction.features import Described
+from itemlake.measure.responses import Responses
+
+
+@dataclass(frozen=True)
+class Paraphrases:
+    # The position of each one's original among the items.
+    originals: np.ndarray
+    described: Described
+
+
+@dataclass(frozen=True)
+class Problem:
+    # Laid out as a matrix.
+    responses: Responses
+    items: Described
+    # The attribute behind each feature, numbered.
+    groups: np.ndarray
+    # Items by skills, of zeros and ones.
+    skills: np.ndarray
+    paraphrases: Paraphrases
+    device: torch.device
+    seed: int
+
+    def without(self, hidden: np.ndarray) -> "Problem":
+        return replace(self, responses=self.responses.without(hidden))
+
+    def tensor(self, values: Any) -> Tensor:
+        return torch.as_tensor(values, dtype=torch.float32, device=self.device)
+
+    @cached_property
+    def seen(self) -> np.ndarray:
+        return ~np.isnan(self.responses.scores)
+
+    @cached_property
+    def scores(self) -> Tensor:
+        return self.tensor(np.nan_to_num(self.responses.scores))
+
+    @cached_property
+    def weights(self) -> Tensor:
+        return self.tensor(self.seen)
+
+    @cached_property
+    def one_ability(self) -> Fit:
+        """The 2PL, or its like for graded and fractional scores."""
+        kind = selection.kind_by_type(self.responses)[0]
+        return fit(self.responses, Model.suited_to(self.responses, "2pl" if kind == "rasch" else kind), self.device)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    # The expected score, from 0 to 1, of every model on every item.
+    matrix: np.ndarray
+    # The same for items that it never met. None where it uses no features.
+    on_new: Callable[[Described], np.ndarray] | None = None
+    facts: dict[str, Any] = field(default_factory=dict)
