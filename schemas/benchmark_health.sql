@@ -22,7 +22,9 @@ LEFT JOIN (
 ) USING (benchmark, metric)
 LEFT JOIN (SELECT benchmark, metric, count(*) AS n_items FROM item_parameters GROUP BY ALL) USING (benchmark, metric)
 LEFT JOIN (SELECT benchmark, metric, generalizability FROM study_designs WHERE kind = 'observed') USING (benchmark, metric)
-LEFT JOIN (SELECT benchmark, metric, alpha, saturated, suspect_items FROM benchmark_audit) USING (benchmark, metric)
+LEFT JOIN (
+    SELECT benchmark, metric, alpha, saturated, suspect_items FROM benchmark_audit
+) USING (benchmark, metric)
 LEFT JOIN (
     SELECT benchmark, metric, count(DISTINCT item) FILTER (flagged) AS dif_items FROM item_dif GROUP BY ALL
 ) USING (benchmark, metric)
