@@ -1,35 +1,17 @@
 """Ingest of many small lm-eval logs, beside parsing the same lines with the json module."""
 
 import json
-import subprocess
 import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import psutil
 
-from tests.benchmarks.measuring import timed
+from tests.benchmarks.measuring import timed, watched
 from tests.report import print_header, print_row
 from tests.sources.logs import lm_eval
 
 SAMPLES, TASKS = 500, 20
-
-
-def watched(command):
-    """Seconds, and the peak memory in GB of the command and all that it starts."""
-    start, peak, process = (
-        time.perf_counter(),
-        0,
-        psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL),
-    )
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(peak, sum(one.memory_info().rss for one in (process, *process.children(recursive=True))))
-        time.sleep(0.5)
-    return time.perf_counter() - start, peak / 1e9, json.load(process.stdout)
 
 
 def parse_all(folder):

@@ -1,6 +1,11 @@
+import json
 import multiprocessing
 import resource
+import subprocess
 import time
+from contextlib import suppress
+
+import psutil
 
 
 def timed(work, repeats=1):
@@ -11,6 +16,20 @@ def timed(work, repeats=1):
         result = work()
         seconds.append(time.perf_counter() - start)
     return sorted(seconds)[len(seconds) // 2], result
+
+
+def watched(command):
+    """Seconds, and the peak memory in GB of the command and all that it starts."""
+    start, peak, process = (
+        time.perf_counter(),
+        0,
+        psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL),
+    )
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, sum(one.memory_info().rss for one in (process, *process.children(recursive=True))))
+        time.sleep(0.2)
+    return time.perf_counter() - start, peak / 1e9, json.load(process.stdout)
 
 
 def _with_peak(work, arguments):

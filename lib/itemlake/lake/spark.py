@@ -20,6 +20,8 @@ _DELTA = {
     "spark.databricks.delta.properties.defaults.enableExpiredLogCleanup": "false",
     # Within a benchmark's files, minima and maxima of names prune nothing and slow the write.
     "spark.databricks.delta.properties.defaults.dataSkippingNumIndexedCols": "0",
+    # Writing the benchmarks side by side spares a sort, which takes as long as the write.
+    "spark.sql.maxConcurrentOutputFileWriters": "100",
     # A batch is cached once and scanned a few times, which does not repay compressing it.
     "spark.sql.inMemoryColumnarStorage.compressed": "false",
     "spark.sql.session.timeZone": "UTC",

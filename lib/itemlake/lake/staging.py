@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -38,10 +38,20 @@ def stage(
     (system, path), reader = store.files(name), PartReader(options)
     schema = kind.schema.append(pa.field("key_hash", pa.int64()))
     repetitive = [column for column in schema.names if column not in ("line", "key_hash", "record")]
+    layout = {
+        "use_dictionary": repetitive,
+        "column_encoding": {"line": "DELTA_BINARY_PACKED"},
+        "write_statistics": False,
+    }
     waiting: list[pa.Table] = []
-    with ExitStack() as stack:
-        writer = pq.ParquetWriter(path, schema, system, use_dictionary=repetitive, write_statistics=["reason"])
-        stack.enter_context(writer)
+    # One large CSV file is one task, so it is written on a second core while it is read.
+    with pq.ParquetWriter(path, schema, system, **layout) as writer, ThreadPoolExecutor(1) as background:
+
+        def write(tables: Sequence[pa.Table]) -> None:
+            if tables:
+                writer.write_table(_with_key_hash(kind, tables))
+
+        writing = background.submit(write, [])
         for number in (number for batch in numbers for number in batch["id"].to_pylist()):
             for table in reader.read(*parts[number]):
                 if table["fact"].null_count < len(table):
@@ -49,10 +59,10 @@ def stage(
                 else:
                     waiting.append(table)
                 if sum(map(len, waiting)) >= BATCH_ROWS:
-                    writer.write_table(_with_key_hash(kind, waiting))
-                    waiting = []
-        if waiting:
-            writer.write_table(_with_key_hash(kind, waiting))
+                    writing.result()
+                    writing, waiting = background.submit(write, waiting), []
+        writing.result()
+        write(waiting)
     yield pa.record_batch([[name], [STAGED], [None]], schema=RETURNED)
 
 

@@ -43,7 +43,9 @@ def java_home() -> Path | None:
     homes = [os.environ.get("JAVA_HOME"), cache_folder() / "java/lib/jvm"]
     commands = [shutil.which("java", path=Path(home) / "bin") if home else None for home in homes]
     for command in filter(None, [commands[0], shutil.which("java"), commands[1]]):
-        said = subprocess.run([command, "-XshowSettings:properties", "-version"], capture_output=True, text=True)
+        # With its own copy of the environment, it cannot trip over an import on another thread that changes ours.
+        asking = [command, "-XshowSettings:properties", "-version"]
+        said = subprocess.run(asking, capture_output=True, text=True, env=dict(os.environ))
         properties = dict(re.findall(r"(java\.home|java\.specification\.version) = (.+)", said.stderr))
         if properties.get("java.specification.version") in _JAVA_VERSIONS:
             return Path(properties["java.home"])

@@ -22,6 +22,7 @@ from itemlake.lake.export import json_value
 from itemlake.lake.locks import exclusive
 from itemlake.lake.results import PARTITION_KEY, all_fits, newest
 from itemlake.lake.store import Store
+from itemlake.offline import turn_telemetry_off
 from itemlake.runner.backlog import Mapper, log_backlog, unlogged
 from itemlake.runner.cluster import start_ray
 from itemlake.runner.plan import Partition, choose, plan
@@ -78,6 +79,7 @@ def run(
             else:
                 (report.reused if fit["status"] == "ok" else report.skipped).append(fit)
         if todo or unlogged(store):
+            turn_telemetry_off()
             # Ray must start on the main thread, and mostly waits while it does.
             tracker = background.submit(Tracker, config, store, report.run_id)
             mapper = _fit(config, store, todo, report, say) if todo else map

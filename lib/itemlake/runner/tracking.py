@@ -22,12 +22,6 @@ from itemlake.lake.store import Store
 from itemlake.offline import turn_telemetry_off
 from itemlake.runner import registry
 
-# By default the client waits for minutes on a server that is down.
-_PATIENCE = {
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
-    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "0",
-    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
-}
 _LONGEST_VALUE = 5000
 
 
@@ -46,7 +40,6 @@ class Tracker:
     def __init__(self, config: Config, store: Store, run_id: str) -> None:
         """What jobs before `run_id` made may be half logged."""
         turn_telemetry_off()
-        os.environ.update({name: value for name, value in _PATIENCE.items() if name not in os.environ})
         import mlflow
 
         logging.getLogger("mlflow").setLevel(logging.ERROR)

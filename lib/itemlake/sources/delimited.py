@@ -150,7 +150,8 @@ def _raw_batch(source: Source, header: _Header, records: pa.Table, counter: _Lin
     if any(name != name.strip() for name in header.names):
         columns = [pc.utf8_trim_whitespace(column) for column in columns]
     keep = lines != header.line
-    records = pa.table(columns, names=header.names).filter(keep)
+    records = pa.table(columns, names=header.names)
+    records = records if keep.all() else records.filter(keep)
     return without_headers(source, RawBatch(records, pa.array(lines[keep]), broken))
 
 

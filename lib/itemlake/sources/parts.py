@@ -59,7 +59,8 @@ class PartReader:
                 )
                 facts += [("model", {"model": model}) for names in models for model in names.to_pylist()]
                 is_blank = reduce(pc.and_, (column.is_null() for column in texts.values()))
-                yield checked_table(kind, name, batch, columns, reasons).filter(pc.invert(is_blank))
+                checked = checked_table(kind, name, batch, columns, reasons)
+                yield checked.filter(pc.invert(is_blank)) if is_blank.true_count else checked
             if batch.broken:
                 lines, causes, raws = zip(*batch.broken, strict=True)
                 yield side_rows(kind, name, line=lines, reason=causes, record=raws)

@@ -26,7 +26,8 @@ def as_text(values: pa.ChunkedArray) -> pa.Array:
     if pa.types.is_floating(array.type):
         array = pc.if_else(pc.is_nan(array), None, array)
     array = array.cast(pa.string())
-    return pc.if_else(pc.equal(pc.utf8_trim_whitespace(array), ""), None, array)
+    is_blank = pc.or_(pc.utf8_is_space(array), pc.equal(array, ""))
+    return pc.if_else(is_blank, None, array) if is_blank.true_count else array
 
 
 def parse_number(text: str, low: float = 0.0, high: float = float("inf")) -> float:
