@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from itemlake import InsufficientData, Responses, drift
 from itemlake.measure.cohort_drift import Options, plan_drift
-from itemlake.measure.drifting.linking import link
+from itemlake.measure.drifting.linking import link_each
 from tests.simulated import by_position, growing_cohorts, tidy, two_pl
 
 
@@ -14,7 +14,8 @@ def test_linking_undoes_a_change_of_scale_despite_a_drifted_item():
     links = np.array([[0.8, -0.6], [0.8, 0.6]])
     own = np.array([np.column_stack([common[:, 0] * a, common[:, 1] + common[:, 0] * b]) for a, b in links])
     own[1, 3, 1] += 2
-    linked = link(own, np.tile(0.01 * np.eye(2), (2, 12, 1, 1)), np.array([[1.0, 0], [1, 0]]), np.ones(2))
+    study = own, np.tile(0.01 * np.eye(2), (2, 12, 1, 1)), np.array([[1.0, 0], [1, 0]]), np.ones(2)
+    (linked,) = link_each(*(part[None] for part in study))
     np.testing.assert_allclose(linked.links, links, atol=1e-6)
     assert linked.disagreement.argmax() == 3
 

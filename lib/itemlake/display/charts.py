@@ -63,10 +63,13 @@ def _styled() -> Iterator[None]:
 def image(chart: Chart, tables: Tables, format: str) -> tuple[bytes, str]:
     """The file's content, and how to read it."""
     with _styled():
-        figure = Figure((_WIDTH, chart.height), layout="constrained")
+        figure = Figure((_WIDTH, chart.height))
         reading = chart.draw(figure.subplots(), tables)
+        # Laid out once. Left to itself, the engine would draw everything twice.
+        figure.tight_layout(pad=0.5)
+        figure.set_layout_engine(None)
         figure.savefig(
-            file := io.BytesIO(), format=format, dpi=150, metadata={"Date": None} if format == "svg" else None
+            file := io.BytesIO(), format=format, dpi=120, metadata={"Date": None} if format == "svg" else None
         )
     return file.getvalue(), reading
 

@@ -108,9 +108,9 @@ def _fetch_jar(coordinate: str, sha256: str) -> None:
             f'<ibiblio name="maven" m2compatible="true" usepoms="false" {root}/></resolvers></ivysettings>'
         )
         command = [str(home / "bin/java"), "-jar", str(ivy), "-settings", "settings.xml", "-cache", scratch]
-        command += ["-notransitive", "-dependency", *coordinate.split(":"), "-retrieve", "fetched.jar"]
+        command += ["-notransitive", "-dependency", *coordinate.split(":"), "-retrieve", "[artifact].jar"]
         subprocess.run(command, cwd=scratch, capture_output=True)
-        fetched = Path(scratch, "fetched.jar")
+        fetched = Path(scratch, coordinate.split(":")[1] + ".jar")
         if not _is_intact(fetched, sha256):
             raise SetupError(
                 f"Could not fetch {target.name} with the expected checksum. Set ITEMLAKE_MAVEN_MIRROR to a Maven "

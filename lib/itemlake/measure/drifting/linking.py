@@ -39,40 +39,42 @@ def _times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 
 def _to_own(links: np.ndarray) -> np.ndarray:
-    """cohorts × 1 × 2 × 2: the matrix that takes common (a, d) to a cohort's own."""
-    matrices = np.zeros((len(links), 1, 2, 2))
-    matrices[:, 0, :, 0], matrices[:, 0, 1, 1] = links, 1
+    """… × cohorts × 1 × 2 × 2: the matrix that takes common (a, d) to a cohort's own."""
+    matrices = np.zeros((*links.shape[:-1], 1, 2, 2))
+    matrices[..., 0, :, 0], matrices[..., 0, 1, 1] = links, 1
     return matrices
 
 
-def _congruent(matrices: np.ndarray, by: np.ndarray) -> np.ndarray:
-    return np.einsum("cij,cnjk,clk->cnil", by[:, 0], matrices, by[:, 0], optimize=True)
+def _congruent(matrices: np.ndarray, links: np.ndarray) -> np.ndarray:
+    """Tᵀ M T, for T of `_to_own`."""
+    along = _times(matrices, links[..., None, :])
+    entries = [(along * links[..., None, :]).sum(-1), along[..., 1], along[..., 1], matrices[..., 1, 1]]
+    return np.stack(entries, axis=-1).reshape(matrices.shape)
 
 
-def link(parameters: np.ndarray, covariance: np.ndarray, links: np.ndarray, sizes: np.ndarray) -> Linked:
-    """`links` is a first guess. On the common scale, all the cohorts' models together have mean 0 and SD 1."""
-    precision, weights = _inverse(covariance), np.ones(parameters.shape[1])
+def link_each(parameters: np.ndarray, covariance: np.ndarray, links: np.ndarray, sizes: np.ndarray) -> list[Linked]:
+    """The first axis runs over separate studies, and `links` is a first guess.
+
+    On a study's common scale, all its cohorts' models together have mean 0 and SD 1.
+    """
+    precision, weights, freedom = _inverse(covariance), np.ones(parameters.shape[::2]), 2.0 * (links.shape[1] - 1)
+    shares = (sizes / sizes.sum(1, keepdims=True))[..., None]
     for round_number in range(_ROUNDS):
-        links = _standardised(links, sizes)
-        to_own = _to_own(links)
-        linked = _times(np.linalg.inv(to_own), parameters)
-        linked_precision = _congruent(precision, to_own.swapaxes(2, 3))
-        consensus = _times(_inverse(linked_precision.sum(0)), _times(linked_precision, linked).sum(0))
-        deviations = linked - consensus
-        disagreement = (deviations * _times(linked_precision, deviations)).sum((0, 2))
-        typical = max(float(np.median(disagreement)), 2.0 * (len(links) - 1))
+        links = links - (shares * links).sum(1, keepdims=True) * [0, 1]
+        links = links / np.sqrt((shares * links**2).sum((1, 2), keepdims=True))
+        linked, linked_precision = _times(np.linalg.inv(_to_own(links)), parameters), _congruent(precision, links)
+        consensus = _times(_inverse(linked_precision.sum(1)), _times(linked_precision, linked).sum(1))
+        deviations = linked - consensus[:, None]
+        disagreement = (deviations * _times(linked_precision, deviations)).sum((1, 3))
+        typical = np.maximum(np.median(disagreement, axis=1, keepdims=True), freedom)
         if round_number:
             weights = np.clip(1 - (disagreement / (_OUTLYING * typical)) ** 2, 0, 1) ** 2
-        slope = consensus[:, 0]
-        normal = np.einsum("n,cnij->cij", weights * slope**2, precision) + 1e-9 * np.eye(2)
+        slope = consensus[..., 0]
+        normal = np.einsum("sn,scnij->scij", weights * slope**2, precision) + 1e-9 * np.eye(2)
         if round_number < _ROUNDS - 1:
-            targets = _times(precision, parameters - consensus * [0, 1])
-            links = _times(_inverse(normal), np.einsum("n,cni->ci", weights * slope, targets))
-            links[:, 0] = np.maximum(links[:, 0], 0.05)
-    link_covariance = _inverse(normal) * typical / (2 * (len(links) - 1))
-    return Linked(linked, _inverse(linked_precision), consensus, links, link_covariance, disagreement, weights)
-
-
-def _standardised(links: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    centred = links - [0, np.average(links[:, 1], weights=sizes)]
-    return centred / np.sqrt(np.average((centred**2).sum(1), weights=sizes))
+            targets = _times(precision, parameters - consensus[:, None] * [0, 1])
+            links = _times(_inverse(normal), np.einsum("sn,scni->sci", weights * slope, targets))
+            links[..., 0] = np.maximum(links[..., 0], 0.05)
+    link_covariance = _inverse(normal) * typical[..., None, None] / freedom
+    parts = linked, _inverse(linked_precision), consensus, links, link_covariance, disagreement, weights
+    return [Linked(*own) for own in zip(*parts, strict=True)]

@@ -8,7 +8,7 @@ import torch
 from scipy.stats import rankdata
 
 from itemlake.measure.devices import resolve_device
-from itemlake.measure.drifting.linking import Linked, link
+from itemlake.measure.drifting.linking import Linked, link_each
 from itemlake.measure.irt import em
 from itemlake.measure.irt.batched import Refit, refit_together
 from itemlake.measure.irt.fitting import Model
@@ -63,10 +63,13 @@ class Study:
         return max(float(theta.std()), 0.2), float(theta.mean())
 
     def linked(self, fits: list[Refit]) -> Linked:
+        return link_each(*(part[None] for part in self._to_link(fits)))[0]
+
+    def _to_link(self, fits: list[Refit]) -> tuple[np.ndarray, ...]:
         parameters = np.stack([one.parameters[:, :2] for one in fits])
         covariance = np.stack([one.covariance[:, :2, :2] for one in fits])
         first = np.array([self._first_link(self.cohorts == cohort) for cohort in range(self.count)])
-        return link(parameters, covariance, first, np.bincount(self.cohorts))
+        return parameters, covariance, first, np.bincount(self.cohorts)
 
     def strata(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each model's unit, and each unit's cohort and stratum. A stratum's units are alike in control and ability."""
@@ -83,19 +86,20 @@ class Study:
             )
         return units, distinct[:, 2], strata
 
-    def shuffled(self, number: int) -> "Study":
+    def _shuffled(self, number: int, units: np.ndarray, cohorts: np.ndarray, strata: np.ndarray) -> "Study":
         """The permutation depends on its number alone, not on the block that it is run in."""
-        units, cohorts, strata = self.strata()
         noise = np.random.default_rng([self.seed, number]).random(len(strata))
         dealt = np.empty_like(cohorts)
         dealt[np.argsort(strata, kind="stable")] = cohorts[np.lexsort((noise, strata))]
         return replace(self, cohorts=dealt[units])
 
     def null_statistics(self, numbers: range, device: str) -> list[Statistics]:
-        studies = [self.shuffled(number) for number in numbers]
+        strata = self.strata()
+        studies = [self._shuffled(number, *strata) for number in numbers]
         # One batch for each cohort, since its shuffled versions are about the same size.
         by_cohort = [self._fit_each([one.cohorts == cohort for one in studies], device) for cohort in range(self.count)]
-        return [summarise(study.linked(fits)) for study, *fits in zip(studies, *by_cohort, strict=True)]
+        parts = [study._to_link(fits) for study, *fits in zip(studies, *by_cohort, strict=True)]
+        return [summarise(one) for one in link_each(*map(np.stack, zip(*parts, strict=True)))]
 
 
 def summarise(linked: Linked) -> Statistics:

@@ -1,0 +1,121 @@
+"""Real kills, a full disk and races, on simulated responses. Each case starts its own Spark or Ray, so they are slow."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import itemlake
+from itemlake.lake.store import Store
+from tests.benchmarks.operations import simulate
+from tests.processes import ITEMLAKE, Job, wait_for
+
+OLD, NEW = 4 * 60 * 50, 8 * 60 * 50
+
+
+@pytest.fixture(scope="module")
+def prepared(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("faults")
+    simulate(folder / "old", 4, 60, 50)
+    simulate(folder / "new", 8, 60, 50)
+    assert Job([*ITEMLAKE, "ingest", folder / "old", "--json", "--lake", folder / "lake"]).json["inserted"] == OLD
+    return folder
+
+
+@pytest.fixture
+def lake(prepared, tmp_path):
+    return shutil.copytree(prepared / "lake", tmp_path / "lake")
+
+
+def start(lake, *arguments):
+    return Job([*ITEMLAKE, *arguments, "--json", "--lake", lake])
+
+
+def state(lake):
+    counts = "(SELECT count(*) FROM responses), (SELECT count(*) FROM (SELECT DISTINCT benchmark, model, item FROM responses)), (SELECT count(*) FROM metrics)"
+    return tuple(itemlake.Lake(lake).query(f"SELECT {counts}").iloc[0])
+
+
+@pytest.mark.parametrize("stage", ["Reading", "Validating", "Writing", "between two tables"])
+def test_a_killed_ingest(lake, prepared, stage):
+    job = start(lake, "ingest", prepared / "new")
+    if stage == "between two tables":
+        wait_for((lake / f"responses/_delta_log/{1:020}.json").exists)
+    else:
+        job.until(stage)
+    job.kill()
+    assert state(lake) == (OLD, OLD, 4)
+    assert start(lake, "ingest", prepared / "new").json["inserted"] == NEW - OLD
+    assert state(lake) == (NEW, NEW, 8) and not (lake / "_staging").exists()
+
+
+def check_whole_fits(lake):
+    reader = itemlake.Lake(lake)
+    fits = len(reader.table("current_fits"))
+    assert (len(reader.table("abilities")), len(reader.table("item_parameters"))) == (60 * fits, 50 * fits)
+    return fits
+
+
+@pytest.mark.parametrize("stage", ["Starting Ray", "Fitting", "publishing", "Logging"])
+def test_a_killed_run(lake, stage):
+    job = start(lake, "run", "calibration")
+    if stage == "publishing":
+        wait_for((lake / f"abilities/_delta_log/{0:020}.json").exists)
+    else:
+        job.until(stage)
+        wait_for(job.alive)
+    job.kill()
+    done = check_whole_fits(lake)
+    assert start(lake, "run", "calibration").json == {"fitted": 4 - done, "reused": done, "skipped": 0, "failed": 0}
+    assert check_whole_fits(lake) == 4 == itemlake.Lake(lake).table("fits")["mlflow_run_id"].nunique()
+
+
+def test_a_killed_ray_worker(lake):
+    job = start(lake, "run", "calibration").until("Fitting")
+    wait_for(lambda: [one for one in job.alive() if "ray::on_cpu" in " ".join(one.cmdline())])[0].kill()
+    assert job.json["fitted"] == check_whole_fits(lake) == 4
+    wait_for(lambda: not job.alive(), 30)
+
+
+def test_two_ingests_and_two_runs_at_once(lake, prepared):
+    for arguments in (("ingest", prepared / "new"), ("run", "calibration")):
+        jobs = [start(lake, *arguments) for _ in range(2)]
+        assert sorted(job.finish() for job in jobs) == [0, 1]
+        assert sum(f"Another {arguments[0]}" in job.err for job in jobs) == 1
+    assert state(lake) == (NEW, NEW, 8) and check_whole_fits(lake) == 8
+
+
+ON_A_SMALL_DISK = """
+import pathlib, shutil, subprocess, sys
+disk, lake, free, *command = sys.argv[1:]
+subprocess.run(["mount", "-t", "tmpfs", "-o", "size=20m", "none", disk], check=True)
+shutil.copytree(lake, f"{disk}/lake")
+job = subprocess.Popen([*command, "--lake", f"{disk}/lake"], stderr=subprocess.PIPE, text=True)
+for line in job.stderr:
+    if "Writing" in line or "Fitting: 0" in line:
+        pathlib.Path(disk, "filler").write_bytes(bytes(shutil.disk_usage(disk).free - int(free)))
+    print(line, end="", file=sys.stderr)
+shutil.rmtree(lake)
+shutil.copytree(f"{disk}/lake", lake)
+sys.exit(job.wait())
+"""
+
+
+@pytest.mark.parametrize(("command", "free"), [("ingest", 8192), ("ingest", 65536), ("run", 65536)])
+def test_a_full_disk(lake, prepared, tmp_path, command, free):
+    unshare = ["unshare", "--map-root-user", "--mount"]
+    if not shutil.which("unshare") or subprocess.run([*unshare, "true"]).returncode:
+        pytest.skip("needs mount namespaces")
+    (disk := tmp_path / "disk").mkdir()
+    arguments = ("ingest", prepared / "new") if command == "ingest" else ("run", "calibration")
+    job = Job([*unshare, sys.executable, "-c", ON_A_SMALL_DISK, disk, lake, free, *ITEMLAKE, *arguments])
+    assert job.finish() == 1 and "The disk is full" in job.err and "Traceback" not in job.err, job.err
+    wait_for(lambda: not job.alive(), 30)
+    assert state(lake) == (OLD, OLD, 4) and check_whole_fits(lake) == 0
+    if command == "run":
+        # MLflow's database names the small disk's folders.
+        shutil.rmtree(lake / "mlflow", ignore_errors=True)
+    assert start(lake, *arguments).finish() == 0
+    assert state(lake) == (NEW, NEW, 8) if command == "ingest" else check_whole_fits(lake) == 4
+    assert Store.at(str(lake)).read_file("_unfinished_ingest.json") is None
