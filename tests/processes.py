@@ -35,7 +35,7 @@ class Job:
         return self
 
     def finish(self):
-        self.out, self.err = self.process.communicate(timeout=900)
+        self.out, self.err = self.process.communicate(timeout=300)
         return self.process.returncode
 
     @property

@@ -159,35 +159,14 @@ def cluster():
             "--work-dir",
             folder / "work",
         )
-        node = (
-            "ray",
-            "start",
-            "--block",
-            "--disable-usage-stats",
-            f"--node-ip-address={HOST}",
-            '--resources={"TPU": 0}',
-            "--object-store-memory=300000000",
-            "--min-worker-port=0",
-            "--max-worker-port=0",
-        )
         serve(
             "jobs",
-            *node,
-            "--head",
-            "--num-cpus=0",
-            f"--port={PORTS['ray']}",
-            f"--dashboard-host={HOST}",
-            f"--dashboard-port={PORTS['jobs']}",
-            f"--temp-dir={folder}/ray",
+            sys.executable,
+            Path(__file__).with_name("ray_nodes.py"),
+            PORTS["ray"],
+            PORTS["jobs"],
+            folder / "ray",
         )
-        for number in (1, 2):
-            serve(
-                f"ray-worker-{number}",
-                *node,
-                "--num-cpus=1",
-                f"--address={HOST}:{PORTS['ray']}",
-                "--dashboard-agent-listen-port=0",
-            )
         for name, value in for_clients.items():
             patch.setenv(name, value)
         yield SimpleNamespace(

@@ -1,4 +1,4 @@
-"""Real kills, a full disk and races, on simulated responses. Each case starts its own Spark or Ray, so they are slow."""
+"""Real kills, a full disk and races, on simulated responses. Each case starts its own Spark or Ray."""
 
 import shutil
 import subprocess
@@ -33,7 +33,7 @@ def start(lake, *arguments):
 
 
 def state(lake):
-    counts = "(SELECT count(*) FROM responses), (SELECT count(*) FROM (SELECT DISTINCT benchmark, model, item FROM responses)), (SELECT count(*) FROM metrics)"
+    counts = "count(*), count(DISTINCT (benchmark, model, item)), (SELECT count(*) FROM metrics) FROM responses"
     return tuple(itemlake.Lake(lake).query(f"SELECT {counts}").iloc[0])
 
 

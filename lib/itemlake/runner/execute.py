@@ -48,7 +48,7 @@ def execute(store: Store, partitions: Sequence[Partition], config: RayConfig) ->
     # By a partition's position: its start, then its pieces.
     steps: dict[int, list[Any]] = {}
     with Workers(config) as workers:
-        for at in sorted(range(len(partitions)), key=lambda at: -partitions[at].memory):
+        for at in reversed(range(len(partitions))):
             workers.submit((at, None), partitions[at].memory, _start, store, partitions[at])
         for (at, number), done in workers.finished():
             if number is not None:

@@ -69,6 +69,8 @@ class Workers:
         worker = _GpuWorker.options(num_gpus=10_000 // sharing / 10_000)  # type: ignore[attr-defined]
         self._slots = [_Slot(worker.remote()) for _ in range(gpus * sharing)]
         self._starting = {slot.actor.describe.remote(config.gpu_memory_gb): slot for slot in self._slots}
+        # Enough to keep Ray busy, and to show an autoscaler that there is more to do.
+        self._most_queued = 16 + 4 * ray.cluster_resources().get("CPU", 0)
         self._waiting: list[_Step] = []
         self._running: dict[Any, tuple[Any, _Slot | None]] = {}
 
@@ -81,7 +83,7 @@ class Workers:
 
     def submit(self, label: Any, memory: float | None, function: Callable[..., Any], *arguments: Any) -> None:
         """`function` takes the device first. A step with no `memory` needs no GPU."""
-        if memory is None or not self._slots:
+        if memory is None:
             self._running[on_cpu.remote(function, *arguments)] = label, None
         else:
             self._waiting.append(_Step(label, memory, (function, *arguments)))
@@ -101,9 +103,17 @@ class Workers:
             yield label, done
 
     def _place(self) -> None:
-        """The largest step first, on the GPU with the most room. One too large for any gets a GPU to itself."""
-        self._waiting.sort(key=lambda step: -step.memory)
-        for step in list(self._waiting):
+        """The largest step first and, among equals, the newest, so that fits under way finish before others start."""
+        self._waiting.sort(key=lambda step: step.memory)
+        if self._slots:
+            self._place_on_gpus()
+        while not self._slots and self._waiting and len(self._running) < self._most_queued:
+            step = self._waiting.pop()
+            self._running[on_cpu.remote(*step.call)] = step.label, None
+
+    def _place_on_gpus(self) -> None:
+        """Each on the GPU with the most room. One too large for any gets a GPU to itself."""
+        for step in self._waiting[::-1]:
             idle = [slot for slot in self._slots if slot.gpu is not None and slot.load is None]
             if not idle:
                 return
