@@ -24,7 +24,7 @@ def low_rank(seed, rank=3, models=120, items=200):
     return _drawn(random, random.normal(size=(models, rank)) @ loadings.T + random.normal(size=items))
 
 
-def explained(seed, models=40, items=200, effect=1.0, residual=0.7):
+def explained(seed, models=40, items=200, effect=1.0, residual=0.7, ease=0.0):
     """Difficulty rises with `steps` and in the topic `c`. `noise` has no effect."""
     random = np.random.default_rng(seed)
     table = pd.DataFrame(
@@ -35,7 +35,7 @@ def explained(seed, models=40, items=200, effect=1.0, residual=0.7):
         0, residual, items
     )
     total = effect**2 * (1 + 3 / 16) + residual**2
-    return _drawn(random, random.normal(size=(models, 1)) - difficulty, items=table, share=effect**2 / total)
+    return _drawn(random, random.normal(size=(models, 1)) + ease - difficulty, items=table, share=effect**2 / total)
 
 
 def skilled(seed, spread=0.6, models=50, items=240, skills=6):

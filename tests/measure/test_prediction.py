@@ -149,6 +149,15 @@ def test_shares_of_difficulty_recover_the_truth():
     assert shares.at["noise", "high"] < 0.02 and shares.at["topic", "p_value"] < 1e-6
 
 
+def test_the_lltm_holds_where_few_models_pass_most_items():
+    truth = simulated.explained(0, models=12, items=1500, effect=2, residual=3, ease=5)
+    result = itemlake.explain_difficulty(truth.frame, truth.items, ["steps", "topic"])
+    assert result.shares["low"][0] < truth.share < result.shares["high"][0]
+    assert (
+        result.diagnostics["residual_sd"] == pytest.approx(3, abs=0.3) and abs(result.effects["effect"][0] - 1) < 0.15
+    )
+
+
 def test_skill_profiles_find_planted_edges_and_no_others():
     truth = simulated.skilled(0)
     result = itemlake.profile_skills(truth.frame, truth.items)

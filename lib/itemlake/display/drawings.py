@@ -69,7 +69,8 @@ def item_map(axes: Axes, tables: Tables) -> str:
     axes.set(xlabel="Difficulty and ability", xlim=(low, high))
     legend(axes, 4)
     hidden = f" Beyond these axes: {counted(len(items) - len(shown), 'item')}." * (len(shown) < len(items))
-    return f"The benchmark measures best at an ability of {curve['theta'][curve['information'].idxmax()]:.1f}.{hidden}"
+    beyond = {0: " or below", len(curve) - 1: " or above"}.get(best := int(curve["information"].argmax()), "")
+    return f"The benchmark measures best at an ability of {curve['theta'].iloc[best]:.1f}{beyond}.{hidden}"
 
 
 def gaps(axes: Axes, tables: Tables) -> str:
@@ -212,7 +213,7 @@ def decision_study(axes: Axes, tables: Tables) -> str:
     axes.xaxis.set_major_formatter(ScalarFormatter())
     axes.tick_params(axis="x", which="minor", labelbottom=False)
     legend(axes, 4)
-    return f"How reliable the ranking would be at other sizes. The observed design is {observed['design']}."
+    return f"How reliable the ranking would be if all models met the same items. Observed: {observed['design']}."
 
 
 def judges(axes: Axes, tables: Tables) -> str:

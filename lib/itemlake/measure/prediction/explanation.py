@@ -14,6 +14,7 @@ from itemlake.measure.devices import falls_back_to_cpu, resolve_device
 from itemlake.measure.missing.features import TFIDF
 from itemlake.measure.prediction.features import Encoder
 from itemlake.measure.prediction.laplace import Estimate, Laplace
+from itemlake.measure.prediction.marginal import Marginal, is_needed
 from itemlake.measure.prediction.setting import dense, item_table
 from itemlake.measure.responses import Responses
 from itemlake.measure.results import Z95, Diagnostics, Result
@@ -53,16 +54,19 @@ def explain_difficulty(
     terms = pd.DataFrame(
         [(one.attribute, term) for one in encoder.blocks for term in one.terms], columns=["attribute", "term"]
     )
-    values, laplace = encoder.raw(table), Laplace(responses, resolve_device(device))
+    values, method = (
+        encoder.raw(table),
+        (Marginal if is_needed(responses) else Laplace)(responses, resolve_device(device)),
+    )
     kept: list[int] = []
     design, steps, warnings = np.ones((len(table), 1)), {}, []
-    first = last = laplace.fit(design, None)
+    first = last = method.fit(design, None)
     for name, group in ({", ".join(one): one for one in named} or _default_groups(encoder)).items():
         wider, columns = _extended(design, values, np.flatnonzero(terms["attribute"].isin(group)))
         if wider.shape[1] * _ITEMS_A_TERM > len(table):
             warnings.append(f"{name} is left out: {len(table):,} items are too few for its {len(columns)} terms.")
         elif columns:
-            design, kept, before, last = wider, kept + columns, last, laplace.fit(wider, last)
+            design, kept, before, last = wider, kept + columns, last, method.fit(wider, last)
             steps[name] = before, last
     if not steps:
         raise InsufficientData(

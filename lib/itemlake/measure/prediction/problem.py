@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from itemlake.measure.irt import selection
+from itemlake.measure.irt import em, selection
 from itemlake.measure.irt.fitting import Fit, Model, fit
 from itemlake.measure.prediction.features import Described
 from itemlake.measure.responses import Responses
@@ -34,9 +34,11 @@ class Problem:
     paraphrases: Paraphrases
     device: torch.device
     seed: int
+    # A fit that is only scored need not settle as far.
+    is_fold: bool = False
 
     def without(self, hidden: np.ndarray) -> "Problem":
-        return replace(self, responses=self.responses.without(hidden))
+        return replace(self, responses=self.responses.without(hidden), is_fold=True)
 
     def tensor(self, values: Any) -> Tensor:
         return torch.as_tensor(values, dtype=torch.float32, device=self.device)
@@ -57,7 +59,9 @@ class Problem:
     def one_ability(self) -> Fit:
         """The 2PL, or its like for graded and fractional scores."""
         kind = selection.kind_by_type(self.responses)[0]
-        return fit(self.responses, Model.suited_to(self.responses, "2pl" if kind == "rasch" else kind), self.device)
+        model = Model.suited_to(self.responses, "2pl" if kind == "rasch" else kind)
+        limits = (0.2, 60) if self.is_fold else (em.TOLERANCE, em.MAX_PASSES)
+        return fit(self.responses, model, self.device, None, *limits)
 
 
 @dataclass(frozen=True)
