@@ -1,8 +1,10 @@
 """Commands for a scheduler."""
 
+import io
 import json
 import subprocess
 import sys
+from contextlib import redirect_stdout
 from dataclasses import asdict
 from datetime import UTC, datetime
 from functools import partial
@@ -54,7 +56,8 @@ def pipeline(
             stage, flags = "ingest", ["--lake", settings.lake, *(["--config", str(config)] if config else [])]
             summary[stage] = _ingest([*flags, *ingest])
         stage = "run"
-        ran = run(settings, analysis or [], say=terminal.thinned(partial(_log, stage, "info")))
+        with redirect_stdout(_AsLog()):
+            ran = run(settings, analysis or [], say=terminal.thinned(partial(_log, stage, "info")))
         summary[stage] = ran.counts
         for fit in ran.failed:
             _log(stage, "error", fit["reason"], **{name: fit[name] for name in ("analysis", "benchmark", "fit_id")})
@@ -80,6 +83,15 @@ def pipeline(
 def _log(stage: str, level: str, message: str, **facts: Any) -> None:
     line = {"time": datetime.now(UTC).isoformat(timespec="seconds"), "level": level, "stage": stage, "message": message}
     print(json.dumps(line | facts), file=sys.stderr, flush=True)
+
+
+class _AsLog(io.StringIO):
+    """For what Ray prints."""
+
+    def write(self, text: str) -> int:
+        if text.strip():
+            _log("run", "warning", text.strip())
+        return len(text)
 
 
 def _ingest(arguments: list[str]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -76,10 +76,15 @@ def progress() -> Iterator[Callable[[str], None]]:
 
     if not sys.stderr.isatty():
         start = time.monotonic()
-        yield thinned(lambda stage: note(f"[{time.monotonic() - start:4.0f} s] {stage}"))
+        # Ray reports a lost worker on standard output, which is for results.
+        with redirect_stdout(sys.stderr):
+            yield thinned(lambda stage: note(f"[{time.monotonic() - start:4.0f} s] {stage}"))
         return
     columns = SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
+    with (
+        Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as display,
+        redirect_stdout(sys.stderr),
+    ):
         task = display.add_task("")
         yield lambda stage: display.update(task, description=printable(stage))
 

@@ -86,7 +86,7 @@ def contest(problem: Problem, holdout: str, entrants: Sequence[str], clusters: n
             predicted = fitted.matrix
             if holdout == "items" and fitted.on_new is not None:
                 predicted, originals = fitted.on_new(problem.items), problem.paraphrases.originals
-                if (own := hidden[:, originals].any(0)).any():
+                if (own := np.asarray(hidden.any(0))[originals]).any():
                     reworded = fitted.on_new(problem.paraphrases.described.take(own))
                     facts[name]["paraphrase_gap"].append(np.abs(reworded - predicted[:, originals[own]]).mean())
             predictions[name].append(predicted[hidden])
