@@ -7,6 +7,7 @@ import torch
 import itemlake
 from itemlake.measure import calibration, devices
 from tests.simulated import growing_cohorts, skill_gaps, two_groups, two_pl
+from tests.simulated_prediction import explained
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
@@ -41,6 +42,16 @@ def test_the_other_analyses_agree_with_the_cpu():
     assert_agree(
         lambda device: itemlake.calibrate(gappy, "2pl", device=device).bootstrap(replicates=20), "abilities", ["se"]
     )
+
+
+@needs_gpu
+def test_prediction_agrees_with_the_cpu():
+    truth = explained(0)
+    for analyse, table, columns in [
+        (itemlake.fit_predictor, "scores", ["log_loss"]),
+        (itemlake.explain_difficulty, "effects", ["effect"]),
+    ]:
+        assert_agree(lambda device, analyse=analyse: analyse(truth.frame, truth.items, device=device), table, columns)
 
 
 @needs_gpu

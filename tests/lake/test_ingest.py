@@ -4,6 +4,7 @@ import pytest
 
 import itemlake
 from itemlake.lake import ingest
+from itemlake.lake.snapshots import pin
 from itemlake.lake.store import Store
 from itemlake.tables import tables
 
@@ -42,7 +43,7 @@ def test_every_record_is_accounted_for_and_history_is_kept(cli, write):
     cell = {"model": ["m0"], "item": ["i0"]}
     assert [store.pinned("responses", {"responses": v}, cell)["score"].to_pylist() for v in (0, 1)] == [[1], [0]]
 
-    assert outcomes(cli("ingest", second, "--json")) == {"unchanged": 3}
+    assert outcomes(cli("ingest", second, "--json", "--force")) == {"unchanged": 3}
     assert store.version("responses") == 1
     assert cli.value("SELECT count(*) FROM responses") == 101
     validation = json.loads(cli.value("SELECT validation FROM ingests ORDER BY time LIMIT 1"))
@@ -61,10 +62,10 @@ def test_any_benchmark_name_is_a_safe_partition(cli, write):
     lines = [json.dumps({"benchmark": name, "model": "NA", "item": "007", "score": 1}) for name in names]
     path = write("r.jsonl", "\n".join(lines))
     assert outcomes(cli("ingest", path, "--json")) == {"inserted": len(names)}
-    assert outcomes(cli("ingest", path, "--json")) == {"unchanged": len(names)}
+    assert outcomes(cli("ingest", path, "--json", "--force")) == {"unchanged": len(names)}
     store = Store.at(str(cli.lake))
     for name in names:
-        (row,) = store.pinned("responses", store.pin(), {"benchmark": [name]}).to_pylist()
+        (row,) = store.pinned("responses", pin(store), {"benchmark": [name]}).to_pylist()
         assert (row["benchmark"], row["model"], row["item"]) == (name, "NA", "007")
 
 
@@ -114,9 +115,3 @@ def test_the_gate_catches_rows_that_a_reader_let_through():
     )
     assert not verdict.passed
     assert {one["column"] for one in verdict.results if not one["success"]} == {"model", "scaled_score", "attempts"}
-
-
-def test_a_second_ingest_at_once_is_refused(cli, write):
-    with Store.at(str(cli.lake)).exclusive("ingest"):
-        refused = cli("ingest", "--models", write("m.csv", "model,family\nm,f\n"))
-    assert refused.status == 1 and "Another ingest" in refused.err

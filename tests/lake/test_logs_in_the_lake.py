@@ -25,7 +25,7 @@ def test_a_mixed_folder_with_a_broken_file_aliases_and_later_runs(cli, write, tm
     logs.lm_eval(folder / "one", [0, 0], "Phi-4", time="2026-03-03T00-00-00")
     write("logs/aliases.csv", "alias,model\nPhi-4,microsoft/phi-4\n")
     second = cli("ingest", folder, "--json").json
-    assert (second["inserted"], second["replaced"], second["unchanged"]) == (3, 0, 6)
+    assert (second["inserted"], second["replaced"], second["unchanged"], second["already_ingested"]) == (3, 0, 2, 2)
     assert cli.value("SELECT list(DISTINCT model) FROM responses") == ["microsoft/phi-4"]
     assert cli.value("SELECT count(*) FROM preferences WHERE model_a = 'microsoft/phi-4'") == 3
     assert cli.value("SELECT count(DISTINCT trial) FROM responses") == 2

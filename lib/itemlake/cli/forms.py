@@ -44,7 +44,7 @@ def subset(
     metric = chosen_metric(store, benchmark)
     with terminal.progress() as say:
         report = run_job(settings, ["subsets"], [benchmark], say=say)
-    (fit,) = (fit for fits in vars(report).values() for fit in fits if fit["metric"] == metric)
+    (fit,) = (fit for name in report.counts for fit in getattr(report, name) if fit["metric"] == metric)
     if fit["status"] != "ok":
         raise (InsufficientData if fit["status"] == "skipped" else ItemlakeError)(fit["reason"])
     terminal.write(ID_FORMATS[format](form_items(store, fit["fit_id"]), benchmark), output)

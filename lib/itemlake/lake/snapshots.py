@@ -106,7 +106,9 @@ class Moment:
         if not earlier:
             raise BadInput(f"The lake had no data at {time:%Y-%m-%d %H:%M} UTC.")
         ingested = json.loads(max(earlier, key=lambda row: row["time"])["versions"])
-        return cls(time, ingested | (json.loads(named[0]["versions"]) if len(named) == 1 else {}), versions or {})
+        return cls(
+            time, ingested | (json.loads(named[0]["versions"] or "{}") if len(named) == 1 else {}), versions or {}
+        )
 
 
 def _time(text: str | datetime) -> datetime:
