@@ -16,6 +16,8 @@ settings.load_profile("seeded")
 
 for name in ("ITEMLAKE_LAKE", "ITEMLAKE_DEBUG", "MLFLOW_TRACKING_URI", "RAY_ADDRESS"):
     os.environ.pop(name, None)
+# On batches this small, the JVM's optimising compiler costs more than it saves.
+os.environ["SPARK_SUBMIT_OPTS"] = "-XX:TieredStopAtLevel=1"
 
 
 @pytest.fixture(scope="session")

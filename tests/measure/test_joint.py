@@ -4,7 +4,9 @@ import pytest
 import torch
 from torch.nn.functional import binary_cross_entropy
 
-from itemlake import InsufficientData, calibrate, calibrate_jointly
+from itemlake import InsufficientData, Responses, calibrate, calibrate_jointly
+from itemlake.measure.joint.analysis import _evidence
+from itemlake.measure.joint.objective import Parameters, Problem
 from tests.simulated_judging import several_sources
 
 
@@ -28,35 +30,34 @@ def test_without_rewards_it_is_a_2pl():
     assert joint.items["sharpness"].corr(plain.items["discrimination"]) > 0.9
 
 
-def by_the_paper(labels, rewards):
-    """The published recipe, step by step."""
+def published_loss(labels, rewards, theta, b, k, shift):
     z = (rewards - rewards.mean()) / rewards.std(correction=0)
     one, other = torch.triu_indices(len(z), len(z), 1)
     gap, better = z[one] - z[other], torch.maximum(z[one], z[other])
     tie, bad = gap.abs() < gap.abs().quantile(0.15), better < better.quantile(0.15)
-    count = labels.shape[1] + z.shape[1]
-    theta, b, k, shift = (torch.zeros(size, dtype=z.dtype, requires_grad=True) for size in (len(z), count, count, 1))
-    adam = torch.optim.Adam([theta, b, k, shift], 0.02)
-    for _ in range(2000):
-        static, p = (k.exp() * (theta[:, None] - b)).sigmoid().split([labels.shape[1], z.shape[1]], dim=1)
-        mu, misses = (4 * shift.exp() * (p[one] - p[other])).sigmoid(), -(1 - p + 1e-12).log()
-        loss = binary_cross_entropy(static, labels) + binary_cross_entropy(mu[~tie & ~bad], gap.sigmoid()[~tie & ~bad])
-        loss += 0.2 * (misses[one] + misses[other])[bad & ~tie].mean()
-        adam.zero_grad()
-        (loss + 0.001 * sum(part.square().mean() for part in (theta, b, k, shift))).backward()
-        adam.step()
-        b.data -= theta.data.mean()
-        theta.data -= theta.data.mean()
-    return theta.detach().numpy()
+    static, p = (k.exp() * (theta[:, None] - b)).sigmoid().split([labels.shape[1], z.shape[1]], dim=1)
+    mu, misses = (4 * shift.exp() * (p[one] - p[other])).sigmoid(), -(1 - p + 1e-12).log()
+    loss = binary_cross_entropy(static, labels) + binary_cross_entropy(mu[~tie & ~bad], gap.sigmoid()[~tie & ~bad])
+    loss += 0.2 * (misses[one] + misses[other])[bad & ~tie].mean()
+    return loss + 0.001 * sum(part.square().mean() for part in (theta, b, k, shift))
 
 
-def test_dualeval_mode_follows_the_published_recipe():
-    data, rewards, _, _ = several_sources(0, models=20, items=60, prompts=20, noise=1)
-    matrices = (
+def test_dualeval_mode_minimises_the_published_loss():
+    """Its minima cannot be compared closely: the published search ends elsewhere if the items are only reordered."""
+    data, rewards, _, truth = several_sources(0, models=20, items=60, prompts=20, noise=1)
+    matrices = [
         torch.tensor(one.pivot(index="model", columns="item", values="score").to_numpy()) for one in (data, rewards)
+    ]
+    random = np.random.default_rng(0)
+    models, sources = _evidence(Responses.from_frame(data), rewards, None, True, random)
+    problem = Problem(sources, len(models), True, torch.device("cpu"))
+    theta, b, k, shift = (torch.tensor(random.normal(0, 0.5, size)) for size in (20, 80, 80, 1))
+    at = Parameters(theta - theta.mean(), b, k, np.log(4) + torch.cat([0 * shift, shift]))
+    assert float(problem.loss(np.ones(2))(at)) == pytest.approx(
+        float(published_loss(*matrices, *at[:3], shift)), rel=1e-8
     )
-    found = calibrate_jointly(data, rewards, mode="dualeval", replicates=20).abilities["theta"]
-    assert np.corrcoef(found, by_the_paper(*matrices))[0, 1] > 0.999
+    found = calibrate_jointly(data, rewards, mode="dualeval", replicates=20).abilities.set_index("model")["theta"]
+    assert found.corr(truth, "spearman") > 0.85
 
 
 def test_models_seen_in_one_source_and_votes_without_prompts():

@@ -22,6 +22,7 @@ JUDGING = ("reliability", "preferences", "joint", "judges")
 MAIN = ("calibration", "invariance", "drift", "missingness")
 QUICK = ("--set", "drift.permutations=19", "--set", "mlflow.plots=false")
 NEED_OTHER_DATA = (
+    "cluster_makeup",
     "item_thresholds",
     "item_options",
     "predicted_items",

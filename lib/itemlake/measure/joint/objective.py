@@ -72,10 +72,10 @@ class Loss:
         self._precisions = [one * own for one, own in zip(precisions, times, strict=True)]
         self._size = float(self._cell_weight.sum() + self._pair_weight.sum())
 
-    def _forward(self, at: Parameters) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    def _forward(self, at: Parameters, centring: bool = True) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Each cell's sharpness and logit, and each pair's γ and logit."""
         sharpness = at.log_sharpness.clamp_max(_LARGEST_LOG).exp().index_select(0, self.item)
-        centred = at.theta - at.theta.mean()
+        centred = at.theta - at.theta.mean() if centring else at.theta
         logits = sharpness * (centred.index_select(0, self.model) - at.difficulty.index_select(0, self.item))
         chance, gamma = logits.sigmoid(), at.log_gamma.clamp_max(_LARGEST_LOG).exp().index_select(0, self._source)
         return (
@@ -89,8 +89,8 @@ class Loss:
         cells = cross_entropy(logits, self._label, self._cell_weight, reduction="sum")
         return cells + cross_entropy(odds, self._preference, self._pair_weight, reduction="sum")
 
-    def __call__(self, at: Parameters) -> Tensor:
-        _, logits, _, odds = self._forward(at)
+    def __call__(self, at: Parameters, centring: bool = True) -> Tensor:
+        _, logits, _, odds = self._forward(at, centring)
         triples = zip(at, self._centres, self._precisions, strict=True)
         return self._data(logits, odds) + sum((own * (one - centre) ** 2).sum() for one, centre, own in triples) / 2
 
@@ -141,8 +141,11 @@ class Loss:
         adam = torch.optim.Adam(at, lr=0.02)
         for _ in range(2000):
             adam.zero_grad()
-            self(at).backward()
+            # The recipe centres the abilities after each step, and not inside the loss.
+            self(at, centring=False).backward()
             adam.step()
+            at.difficulty.data -= at.theta.data.mean()
+            at.theta.data -= at.theta.data.mean()
         return Parameters(*(one.detach() for one in at))
 
     def minimum(self, start: Parameters, tolerance: float, rounds: int = 60) -> tuple[Parameters, bool]:
