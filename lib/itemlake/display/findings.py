@@ -48,7 +48,7 @@ def _dif(summary: pd.DataFrame) -> Iterator[Finding]:
             continue
         chance = "under 1" if worst["flagged_by_chance"] < 1 else f"{worst['flagged_by_chance']:,.0f}"
         others = int((own["items_flagged"] > 0).sum()) - 1
-        text = f"{counted(worst['items_flagged'], 'item')} of {worst['items_tested']:,} favour or hinder "
+        text = f"{counted(worst['items_flagged'], 'item')} of {worst['items_tested']:,} tilt for or against "
         text += f"the {grouping} {_name(worst['focal'])}, against {chance} by chance."
         text += f" {counted(others, 'other group')} also ha{'s' if others == 1 else 've'} some." * (others > 0)
         yield Finding("warning", text + " Near-copies may inflate this." * bool(worst["near_copy_share"] > 0.25))

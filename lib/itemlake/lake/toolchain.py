@@ -93,6 +93,23 @@ def _fetch_java() -> None:
         raise SetupError(f"Could not fetch Java ({error}). Install Java 17 or 21 and set JAVA_HOME.") from None
 
 
+def _trust(scratch: Path) -> list[str]:
+    """Java ignores SSL_CERT_FILE, and a fetched Java has never heard of the site's own authority."""
+    if not os.path.isfile(bundle := os.environ.get("SSL_CERT_FILE", "")):
+        return []
+    from cryptography import x509
+    from cryptography.hazmat.primitives.serialization import NoEncryption, pkcs12
+
+    found = x509.load_pem_x509_certificates(Path(bundle).read_bytes())
+    named = [pkcs12.PKCS12Certificate(one, str(at).encode()) for at, one in enumerate(found)]
+    (store := scratch / "trusted.p12").write_bytes(pkcs12.serialize_java_truststore(named, NoEncryption()))
+    return [
+        f"-Djavax.net.ssl.trustStore={store}",
+        "-Djavax.net.ssl.trustStoreType=PKCS12",
+        "-Djavax.net.ssl.trustStorePassword=",
+    ]
+
+
 def _fetch_jar(coordinate: str, sha256: str) -> None:
     """Through the Ivy that ships with Spark, asking one repository for one file."""
     home, pyspark = java_home(), find_spec("pyspark")
@@ -107,7 +124,16 @@ def _fetch_jar(coordinate: str, sha256: str) -> None:
             '<ivysettings><settings defaultResolver="maven"/><resolvers>'
             f'<ibiblio name="maven" m2compatible="true" usepoms="false" {root}/></resolvers></ivysettings>'
         )
-        command = [str(home / "bin/java"), "-jar", str(ivy), "-settings", "settings.xml", "-cache", scratch]
+        command = [
+            str(home / "bin/java"),
+            *_trust(Path(scratch)),
+            "-jar",
+            str(ivy),
+            "-settings",
+            "settings.xml",
+            "-cache",
+            scratch,
+        ]
         command += ["-notransitive", "-dependency", *coordinate.split(":"), "-retrieve", "[artifact].jar"]
         subprocess.run(command, cwd=scratch, capture_output=True)
         fetched = Path(scratch, coordinate.split(":")[1] + ".jar")
