@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+import warnings
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
@@ -100,7 +101,9 @@ def _trust(scratch: Path) -> list[str]:
     from cryptography import x509
     from cryptography.hazmat.primitives.serialization import NoEncryption, pkcs12
 
-    found = x509.load_pem_x509_certificates(Path(bundle).read_bytes())
+    # Some public roots are older than the rules that it warns of.
+    with warnings.catch_warnings(action="ignore"):
+        found = x509.load_pem_x509_certificates(Path(bundle).read_bytes())
     named = [pkcs12.PKCS12Certificate(one, str(at).encode()) for at, one in enumerate(found)]
     (store := scratch / "trusted.p12").write_bytes(pkcs12.serialize_java_truststore(named, NoEncryption()))
     return [
@@ -124,19 +127,12 @@ def _fetch_jar(coordinate: str, sha256: str) -> None:
             '<ivysettings><settings defaultResolver="maven"/><resolvers>'
             f'<ibiblio name="maven" m2compatible="true" usepoms="false" {root}/></resolvers></ivysettings>'
         )
-        command = [
-            str(home / "bin/java"),
-            *_trust(Path(scratch)),
-            "-jar",
-            str(ivy),
-            "-settings",
-            "settings.xml",
-            "-cache",
-            scratch,
-        ]
-        command += ["-notransitive", "-dependency", *coordinate.split(":"), "-retrieve", "[artifact].jar"]
-        subprocess.run(command, cwd=scratch, capture_output=True)
-        fetched = Path(scratch, coordinate.split(":")[1] + ".jar")
+        java, fetched = str(home / "bin/java"), Path(scratch, coordinate.split(":")[1] + ".jar")
+        arguments = ["-jar", str(ivy), "-settings", "settings.xml", "-cache", scratch, "-notransitive"]
+        arguments += ["-dependency", *coordinate.split(":"), "-retrieve", "[artifact].jar"]
+        subprocess.run([java, *arguments], cwd=scratch, capture_output=True)
+        if not fetched.exists() and (trust := _trust(Path(scratch))):
+            subprocess.run([java, *trust, *arguments], cwd=scratch, capture_output=True)
         if not _is_intact(fetched, sha256):
             raise SetupError(
                 f"Could not fetch {target.name} with the expected checksum. Set ITEMLAKE_MAVEN_MIRROR to a Maven "
