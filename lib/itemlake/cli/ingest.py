@@ -129,7 +129,8 @@ def _scale(text: str, lower_is_better: bool) -> "MetricScale":
 
 
 def show_ingest(report: "IngestReport", as_json: bool) -> None:
-    from itemlake.sources.remarks import counted, listed
+    from itemlake.display import counted
+    from itemlake.sources.remarks import listed
 
     counts = asdict(report.counts)
     for note in report.notes:

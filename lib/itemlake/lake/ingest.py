@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from itemlake.config import Config
+from itemlake.display import counted
 from itemlake.errors import BadInput
 from itemlake.lake import staging
 from itemlake.lake.changes import Changes, Metadata
@@ -196,7 +197,7 @@ def _read_in_spark(
         options = replace(options, split_ids=[path.resolve() for path in options.split_ids])
         for name, kind in KINDS.items():
             if files := found.of(name):
-                say(f"Reading {remarks.counted(len(files), 'file')} of {name}")
+                say(f"Reading {counted(len(files), 'file')} of {name}")
                 batches.append(Batch(spark, store, kind, files, options, facts))
                 stack.callback(batches[-1].release)
     return batches

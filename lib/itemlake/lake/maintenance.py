@@ -35,8 +35,7 @@ def maintain(config: Config, say: Callable[[str], None] = lambda stage: None) ->
     with exclusive(store, "ingest") as store, exclusive(store, "run") as store:
         report = MaintenanceReport(killed_ingests=int(roll_back(store)))
         store.remove_folder(staging.FOLDER)
-        if dropped := _beyond(all_fits(store), config.maintain.keep_fits):
-            report.dropped_fits = _delete_fits(store, "fits", dropped)
+        report.dropped_fits = _delete_fits(store, "fits", _beyond(all_fits(store), config.maintain.keep_fits))
         fits, named = all_fits(store), defaultdict(set)
         for fit in fits:
             for table, version in json.loads(fit["versions"] or "{}").items():

@@ -56,8 +56,7 @@ def _valid_stamps(store: Store) -> dict[str, set[str]]:
             renewed = {row["stamp"] for row in rows}
             valid = {stamp: own for stamp, own in valid.items() if stamp in renewed or own.isdisjoint(benchmarks)}
         # Metadata is always read, and with it any workbook that has a sheet of it.
-        always = {row["stamp"] for row in rows if row["status"] == "read" and row["destination"] not in KINDS}
-        valid |= {
-            row["stamp"]: benchmarks for row in rows if row["status"] == "read" and row["stamp"] not in {None, *always}
-        }
+        read = [row for row in rows if row["status"] == "read" and row["stamp"] is not None]
+        always = {row["stamp"] for row in read if row["destination"] not in KINDS}
+        valid |= {row["stamp"]: benchmarks for row in read if row["stamp"] not in always}
     return valid

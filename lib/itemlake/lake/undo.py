@@ -63,7 +63,7 @@ def undo(config: Config, prefix: str, say: Callable[[str], None] = lambda stage:
                 if not (kept := (rows := store.frame(table))["ingest_id"] != mistake["ingest_id"]).all():
                     store.replace(table, rows[kept])
             _take_back_metadata(store, mistake, later)
-            # First, since withdrawing too much costs only a refit.
+            # Before the commit: if that fails, withdrawing too much costs only a refit.
             report.withdrawn_fits = _withdraw_fits(store, mistake, benchmarks)
             record |= {"status": "undo", "undoes": mistake["ingest_id"], "benchmarks": mistake["benchmarks"]}
     for row in later:

@@ -14,16 +14,17 @@ Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 _FITS_AT_ONCE, _ROWS_AT_ONCE = 500, 50_000_000
 
 
-def unlogged(store: Store) -> list[Fit]:
-    return [fit for fit in all_fits(store) if fit["mlflow_run_id"] is None and not is_withdrawal(fit)]
+def unlogged(fits: Sequence[Fit]) -> list[Fit]:
+    return [fit for fit in fits if fit["mlflow_run_id"] is None and not is_withdrawal(fit)]
 
 
 def log_backlog(
     store: Store, tracker: Tracker, known: Mapping[str, Analysis[Any]], mapper: Mapper, say: Callable[[str], None]
 ) -> None:
     """`mapper` draws the plots, which take longer than the logging."""
-    fits, jobs, done = unlogged(store), defaultdict(list), 0
-    for fit in all_fits(store):
+    every = all_fits(store)
+    fits, jobs, done = unlogged(every), defaultdict(list), 0
+    for fit in every:
         jobs[fit["run_id"]].append(fit)
     for group in _groups(fits):
         results, logged = results_of(store, group), {}

@@ -70,15 +70,15 @@ def run(
         if not partitions:
             wanted = " or ".join(names) or "any analysis"
             raise BadInput(f"The lake at {store.location} has no data for {wanted}. Add some with `itemlake ingest`.")
-        report, todo = RunReport(), []
-        settled = {} if force else newest(all_fits(store), "ok", "skipped")
+        report, todo, earlier = RunReport(), [], all_fits(store)
+        settled = {} if force else newest(earlier, "ok", "skipped")
         for partition in partitions:
             fit = settled.get(partition.key)
             if fit is None or fit["fingerprint"] != partition.fingerprint:
                 todo.append(partition)
             else:
                 (report.reused if fit["status"] == "ok" else report.skipped).append(fit)
-        if todo or unlogged(store):
+        if todo or unlogged(earlier):
             turn_telemetry_off()
             # Ray must start on the main thread, and mostly waits while it does.
             tracker = background.submit(Tracker, config, store, report.run_id)
@@ -119,8 +119,9 @@ def _track(
             raise
         # Its message may quote a URI with a password.
         cause = getattr(error, "error_code", type(error).__name__)
+        left = len(unlogged(all_fits(store)))
         return (
-            f"MLflow could not take {len(unlogged(store)):,} of the fits ({cause}). They are in the lake, and the next "
+            f"MLflow could not take {left:,} of the fits ({cause}). They are in the lake, and the next "
             "run will log them. If this lasts, check the tracking URI."
         )
     return None

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from itemlake.display import counted
 from itemlake.errors import BadInput
 from itemlake.sources import remarks
 from itemlake.sources.base import MetricScale, ReadOptions
@@ -89,7 +90,7 @@ def read(
         *remarks.what_was_found(found, facts),
         *remarks.what_was_skipped(skipped),
         *remarks.readers_notes(facts),
-        *[f"{remarks.counted(rows.missing, 'record')} had no {KINDS[table].outcome}."] * bool(rows.missing),
+        *[f"{counted(rows.missing, 'record')} had no {KINDS[table].outcome}."] * bool(rows.missing),
         *remarks.agreements(facts),
         *remarks.suggested_aliases(
             likely_aliases({names.get(one["model"], one["model"]) for one in facts.of("model")})

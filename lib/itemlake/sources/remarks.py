@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from itemlake.display import counted
 from itemlake.sources.base import COMPANION
 from itemlake.sources.checked import KINDS
 from itemlake.sources.discovery import Discovery, Skip
@@ -13,10 +14,6 @@ from itemlake.sources.facts import Facts
 from itemlake.sources.wide import CARRIED
 
 _SHOWN = 8
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def listed(names: Sequence[Any], most: int = 3) -> str:
