@@ -9,60 +9,51 @@ from typing import TYPE_CHECKING, Any
 from itemlake.errors import BadInput, InsufficientData, ItemlakeError
 
 if TYPE_CHECKING:
-    from itemlake.lake.api import Lake
+    from itemlake.lake.queries.api import Lake
     from itemlake.measure.anomalies import person_fit
-    from itemlake.measure.auditing import audit
+    from itemlake.measure.audit import audit, difficulty_coverage
     from itemlake.measure.calibration import calibrate
-    from itemlake.measure.cohort_drift import drift
     from itemlake.measure.comparison import compare
-    from itemlake.measure.coverage import difficulty_coverage
-    from itemlake.measure.dif import invariance
-    from itemlake.measure.factors.analysis import dimensions
-    from itemlake.measure.factors.validity import validity
-    from itemlake.measure.gtheory import generalizability
+    from itemlake.measure.core.responses import Responses
+    from itemlake.measure.dimensions import dimensions, validity
+    from itemlake.measure.drift import drift
+    from itemlake.measure.invariance import discover_groups, invariance
     from itemlake.measure.joint import calibrate_jointly
     from itemlake.measure.judges import rate_judges
-    from itemlake.measure.learned_groups import discover_groups
-    from itemlake.measure.missingness import adjust_scores
-    from itemlake.measure.prediction.detection import rate_detectors
-    from itemlake.measure.prediction.explanation import explain_difficulty
-    from itemlake.measure.prediction.predictor import fit_predictor
-    from itemlake.measure.prediction.skills import profile_skills
+    from itemlake.measure.missingness import adjust_scores, sparsity_study
+    from itemlake.measure.prediction import explain_difficulty, fit_predictor, profile_skills, rate_detectors
     from itemlake.measure.preferences import rank_preferences
-    from itemlake.measure.responses import Responses
-    from itemlake.measure.short_forms.adaptive import next_item
-    from itemlake.measure.short_forms.form import select_items
-    from itemlake.measure.sparsity import sparsity_study
-    from itemlake.measure.trials import repeat_sampling
+    from itemlake.measure.reliability import generalizability, repeat_sampling
+    from itemlake.measure.subsets import next_item, select_items
     from itemlake.sources import read
 
 _HOMES = {
-    "Lake": "lake.api",
-    "Responses": "measure.responses",
+    "Lake": "lake.queries.api",
+    "Responses": "measure.core.responses",
     "adjust_scores": "measure.missingness",
-    "audit": "measure.auditing",
+    "audit": "measure.audit",
     "calibrate": "measure.calibration",
     "calibrate_jointly": "measure.joint",
     "compare": "measure.comparison",
-    "difficulty_coverage": "measure.coverage",
-    "dimensions": "measure.factors.analysis",
-    "discover_groups": "measure.learned_groups",
-    "drift": "measure.cohort_drift",
-    "explain_difficulty": "measure.prediction.explanation",
-    "fit_predictor": "measure.prediction.predictor",
-    "generalizability": "measure.gtheory",
-    "invariance": "measure.dif",
-    "next_item": "measure.short_forms.adaptive",
+    "difficulty_coverage": "measure.audit",
+    "dimensions": "measure.dimensions",
+    "discover_groups": "measure.invariance",
+    "drift": "measure.drift",
+    "explain_difficulty": "measure.prediction",
+    "fit_predictor": "measure.prediction",
+    "generalizability": "measure.reliability",
+    "invariance": "measure.invariance",
+    "next_item": "measure.subsets",
     "person_fit": "measure.anomalies",
-    "profile_skills": "measure.prediction.skills",
+    "profile_skills": "measure.prediction",
     "rank_preferences": "measure.preferences",
-    "rate_detectors": "measure.prediction.detection",
+    "rate_detectors": "measure.prediction",
     "rate_judges": "measure.judges",
     "read": "sources",
-    "repeat_sampling": "measure.trials",
-    "select_items": "measure.short_forms.form",
-    "sparsity_study": "measure.sparsity",
-    "validity": "measure.factors.validity",
+    "repeat_sampling": "measure.reliability",
+    "select_items": "measure.subsets",
+    "sparsity_study": "measure.missingness",
+    "validity": "measure.dimensions",
 }
 
 __all__ = [

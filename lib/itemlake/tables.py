@@ -9,7 +9,9 @@ from typing import Any
 import pyarrow as pa
 import yaml
 
+# A folder for each analysis holds its result tables. `lake` holds the other tables, and `views` the views.
 SCHEMAS = Path(__file__).parent / "schemas"
+_VIEWS = SCHEMAS / "views"
 
 _ARROW_TYPES = {
     "text": pa.string(),
@@ -61,31 +63,34 @@ class Table:
 
 @cache
 def tables() -> dict[str, Table]:
-    return {path.stem: _declared(path) for path in sorted(SCHEMAS.glob("*.yaml"))}
+    paths = sorted(SCHEMAS.glob("*/*.yaml"), key=lambda path: path.name)
+    return {path.stem: _declared(path) for path in paths}
 
 
 @cache
 def views() -> dict[str, str]:
     """Each without its comments. The first comment describes the view, and the others its own columns."""
-    return {path.stem: re.sub(r"--.*\n", "", path.read_text()) for path in sorted(SCHEMAS.glob("*.sql"))}
+    return {path.stem: re.sub(r"--.*\n", "", path.read_text()) for path in sorted(_VIEWS.glob("*.sql"))}
 
 
 def view_about(name: str) -> str:
-    return (SCHEMAS / f"{name}.sql").read_text().splitlines()[0].removeprefix("-- ")
+    return (_VIEWS / f"{name}.sql").read_text().splitlines()[0].removeprefix("-- ")
 
 
 def view_columns(name: str) -> dict[str, str]:
-    return dict(re.findall(r"^-- (\w+): (.*)", (SCHEMAS / f"{name}.sql").read_text(), re.MULTILINE))
+    return dict(re.findall(r"^-- (\w+): (.*)", (_VIEWS / f"{name}.sql").read_text(), re.MULTILINE))
 
 
 def _declared(path: Path) -> Table:
     declaration = yaml.load(path.read_bytes(), yaml.CSafeLoader)
     columns = declaration.pop("columns")
-    if "analysis" in declaration:
+    analysis = None if path.parent.name == "lake" else path.parent.name
+    if analysis is not None:
         columns = _FIT_COLUMNS | columns
     return Table(
         path.stem,
         columns={name: Column(name, **_with_tuples(fields)) for name, fields in columns.items()},
+        analysis=analysis,
         **_with_tuples(declaration),
     )
 

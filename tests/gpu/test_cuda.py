@@ -5,7 +5,8 @@ import pytest
 import torch
 
 import itemlake
-from itemlake.measure import calibration, devices
+from itemlake.measure.calibration import analysis as calibration
+from itemlake.measure.core import devices
 from tests.simulated import growing_cohorts, skill_gaps, two_groups, two_pl
 from tests.simulated_prediction import explained
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import itemlake
-from itemlake.lake import ingest
+from itemlake.lake.ingest import job as ingest
 from itemlake.lake.snapshots import pin
 from itemlake.lake.store import Store
 from itemlake.tables import tables
@@ -104,7 +104,7 @@ def test_scales_and_metadata(cli, write):
 
 def test_the_gate_catches_rows_that_a_reader_let_through():
     from itemlake.config import load_config
-    from itemlake.lake.quality import judge_accepted
+    from itemlake.lake.ingest.quality import judge_accepted
     from itemlake.lake.spark import spark_session
 
     constants = [f"'x' AS `{name}`" for name in tables()["responses"].key if name != "model"]

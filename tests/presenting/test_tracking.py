@@ -7,8 +7,8 @@ import pytest
 
 import itemlake
 from itemlake.lake.store import Store
-from itemlake.runner.registry import registered_name
-from itemlake.runner.tracking import embedded_store
+from itemlake.runner.tracking.registry import registered_name
+from itemlake.runner.tracking.tracker import embedded_store
 from tests.presenting.names import BENCHMARK, ODD_BENCHMARK
 from tests.simulated import tidy, two_pl
 
@@ -58,7 +58,7 @@ def test_diff_links_two_fits(cli):
 
 
 def test_a_planted_move_is_the_one_listed():
-    from itemlake.measure.movement import movements
+    from itemlake.measure.calibration.movement import movements
 
     scores = two_pl(300, 60, 0).scores
     changed = scores.copy()

@@ -14,7 +14,7 @@ from itemlake.lake.store import Store
 from itemlake.runner.job import run
 from itemlake.runner.plan import choose, plan
 from itemlake.runner.task import start_fit
-from itemlake.runner.tracking import embedded_store
+from itemlake.runner.tracking.tracker import embedded_store
 from itemlake.tables import tables
 from tests.simulated import tidy, two_pl
 

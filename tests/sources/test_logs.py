@@ -149,7 +149,8 @@ def test_limits(tmp_path, write, monkeypatch):
 
 
 PLUGIN = """
-from itemlake.sources import Format, Response
+from itemlake.sources import Format
+from itemlake.sources import Response
 
 def read(source):
     for line, text in enumerate(source.path.read_text().splitlines(), start=1):

@@ -3,7 +3,7 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 from itemlake import Responses, audit, dimensions, person_fit, select_items
-from itemlake.measure.ranking import rank_correlation
+from itemlake.measure.core.ranks import rank_correlation
 from tests.real import table
 from tests.report import print_header, print_row
 from tests.simulated import factors, guessing_on_a_third, two_pl

@@ -13,8 +13,7 @@ class Settings(Section):
 
 
 def _fit(inputs: Inputs, settings: Settings) -> Output:
-    from itemlake.measure.auditing import audit
-    from itemlake.measure.coverage import difficulty_coverage
+    from itemlake.measure.audit import audit, difficulty_coverage
 
     weights = settings.weights.get(inputs.name)
     result = audit(inputs.responses, inputs.items, weights=weights, seed=settings.seed, device=inputs.device)

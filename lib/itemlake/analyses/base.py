@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field
 from itemlake.analyses.scopes import Scopes, Source, Suites, each_metric_and_suite
 from itemlake.config import SectionT
 from itemlake.errors import InsufficientData
-from itemlake.measure.responses import Responses, Scale
+from itemlake.measure.core.responses import Responses, Scale
 
 WHOLE = "all"
 

@@ -23,8 +23,7 @@ def _by_trait(inputs: Inputs) -> pd.DataFrame:
 
 
 def _fit(inputs: Inputs, settings: Settings) -> Output:
-    from itemlake.measure.factors.analysis import dimensions
-    from itemlake.measure.factors.validity import validity
+    from itemlake.measure.dimensions import dimensions, validity
 
     result = dimensions(inputs.responses, inputs.items, device=inputs.device, **dict(settings))
     tables = {

@@ -11,7 +11,7 @@ from itemlake.config import Section
 from itemlake.errors import InsufficientData
 
 if TYPE_CHECKING:
-    from itemlake.measure.cohort_drift import Drift
+    from itemlake.measure.drift import Drift
 
 _QUARTER = "quarter"
 
@@ -41,7 +41,7 @@ def _labels(inputs: Inputs, settings: Settings, attribute: str | None) -> pd.Ser
 
 
 def _fit(inputs: Inputs, settings: Settings) -> Work:
-    from itemlake.measure.cohort_drift import Options, plan_drift
+    from itemlake.measure.drift import Options, plan_drift
 
     parts = []
     for attribute in inputs.cohort.split("+"):

@@ -9,8 +9,7 @@ from itemlake.analyses.base import Analysis, Inputs, Names, Output, Rate, Seed, 
 from itemlake.config import Section
 
 if TYPE_CHECKING:
-    from itemlake.measure.dif import Invariance
-    from itemlake.measure.learned_groups import LearnedGroups
+    from itemlake.measure.invariance import Invariance, LearnedGroups
 
 _LEARNED = ("skill_profile", "wrong_answers")
 
@@ -30,9 +29,7 @@ class Settings(Section):
 def _fit(inputs: Inputs, settings: Settings) -> Work:
     import numpy as np
 
-    from itemlake.measure.dif import plan_invariance
-    from itemlake.measure.dif.comparison import Options
-    from itemlake.measure.learned_groups import discover_groups
+    from itemlake.measure.invariance import Options, discover_groups, plan_invariance
 
     options = Options(**settings.model_dump(exclude={"by", "reference", "lineage"}))
     responses, lineages, learned = inputs.responses, inputs.known(settings.lineage), None

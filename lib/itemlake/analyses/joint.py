@@ -10,7 +10,7 @@ from itemlake.analyses.base import Analysis, Inputs, Output, Part, Seed, listed
 from itemlake.analyses.scopes import Scopes, Source, Suites, check_pool
 from itemlake.config import Section
 from itemlake.errors import InsufficientData
-from itemlake.measure.responses import Responses, pooled_name
+from itemlake.measure.core.responses import Responses, pooled_name
 
 
 class Settings(Section):

@@ -30,10 +30,7 @@ def _flags(inputs: Inputs) -> pd.DataFrame:
 
 
 def _fit(inputs: Inputs, settings: Settings) -> Output:
-    from itemlake.measure.prediction.detection import rate_detectors
-    from itemlake.measure.prediction.explanation import explain_difficulty
-    from itemlake.measure.prediction.predictor import fit_predictor
-    from itemlake.measure.prediction.skills import profile_skills
+    from itemlake.measure.prediction import explain_difficulty, fit_predictor, profile_skills, rate_detectors
 
     data, seed, device = inputs.responses, settings.seed, inputs.device
     items = inputs.items[[name for name, column in inputs.items.items() if name == "item" or column.notna().any()]]

@@ -28,8 +28,7 @@ class Settings(Section):
 
 
 def _fit(inputs: Inputs, settings: Settings) -> Output:
-    from itemlake.measure.gtheory import generalizability
-    from itemlake.measure.trials import repeat_sampling
+    from itemlake.measure.reliability import generalizability, repeat_sampling
 
     rows = inputs.parts[0].upward
     rows = rows.assign(subtask=inputs.subtasks_of(rows).fillna("(none)").astype("category"))

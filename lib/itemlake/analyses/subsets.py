@@ -24,7 +24,7 @@ class Settings(Section):
 
 
 def _fit(inputs: Inputs, settings: Settings) -> Output:
-    from itemlake.measure.short_forms.form import select_items
+    from itemlake.measure.subsets import select_items
 
     size = float(inputs.cohort[:-1]) / 100 if inputs.cohort.endswith("%") else int(inputs.cohort)
     form = select_items(

@@ -14,10 +14,9 @@ import pandas as pd
 from itemlake.benchfill import prompts
 from itemlake.benchfill.endpoint import PARALLEL, Endpoint
 from itemlake.errors import BadInput, InsufficientData
-from itemlake.measure.coverage import Coverage
-from itemlake.measure.coverage.filling import PARENTS, Filling, closure, described, neighbours
-from itemlake.measure.responses import Responses
-from itemlake.measure.results import Diagnostics
+from itemlake.measure.audit import PARENTS, Coverage, Filling, closure, described, neighbours
+from itemlake.measure.core.responses import Responses
+from itemlake.measure.core.results import Diagnostics
 
 _VARIANTS = 4
 

@@ -14,8 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from itemlake.lake.store import Store
-    from itemlake.measure.coverage import Coverage
-    from itemlake.measure.coverage.filling import Filling
+    from itemlake.measure.audit import Coverage, Filling
 
 Count = Annotated[int, typer.Option("--gaps", min=1, max=5, help="How many of the widest.")]
 
@@ -31,7 +30,7 @@ def gaps(
     config: ConfigFile = None,
 ) -> None:
     """Write a brief for each gap in difficulty, as JSON; or place candidate items and see how far the gaps close."""
-    from itemlake.lake.export import for_spreadsheets
+    from itemlake.lake.queries.export import for_spreadsheets
     from itemlake.runner.reading import benchmark_inputs
 
     store, coverage, items = _coverage(benchmark, lake, config)
@@ -87,7 +86,7 @@ def _coverage(benchmark: str, lake: str | None, config: Path | None) -> tuple["S
     loaded = load_config(config, lake)
     store, settings = Store.at(loaded.lake), validated(Settings, loaded.analyses["audit"], "audit.")
     inputs = benchmark_inputs(store, benchmark)
-    from itemlake.measure.coverage import difficulty_coverage
+    from itemlake.measure.audit import difficulty_coverage
 
     coverage = difficulty_coverage(inputs.responses, guessing=settings.guessing, seed=settings.seed)
     for warning in coverage.diagnostics["warnings"]:

@@ -14,7 +14,7 @@ from itemlake.errors import BadInput
 
 if TYPE_CHECKING:
     from itemlake.config import Config
-    from itemlake.lake.ingest import IngestReport
+    from itemlake.lake.ingest.job import IngestReport
     from itemlake.sources.base import MetricScale
 
 
@@ -58,7 +58,7 @@ def ingest(
 ) -> None:
     """Validate harness logs and tables of results, and add them to the lake."""
     from itemlake.config import load_config
-    from itemlake.lake.ingest import ingest as ingest_files
+    from itemlake.lake.ingest.job import ingest as ingest_files
     from itemlake.sources.base import ReadOptions
 
     overrides = {"ingest.max_bad": max_bad and _share(max_bad), "ingest.strict": strict or None}
@@ -87,7 +87,7 @@ def ingest(
 
 
 def _undo(settings: "Config", ingest_id: str, as_json: bool) -> None:
-    from itemlake.lake.undo import undo
+    from itemlake.lake.ingest.undo import undo
 
     with terminal.progress() as say:
         report = undo(settings, ingest_id, say)
@@ -129,8 +129,8 @@ def _scale(text: str, lower_is_better: bool) -> "MetricScale":
 
 
 def show_ingest(report: "IngestReport", as_json: bool) -> None:
-    from itemlake.display import counted
     from itemlake.sources.remarks import listed
+    from itemlake.wording import counted
 
     counts = asdict(report.counts)
     for note in report.notes:

@@ -51,6 +51,6 @@ def ui(
 ) -> None:
     """Serve the MLflow UI on loopback."""
     from itemlake.config import load_config
-    from itemlake.runner.ui import serve
+    from itemlake.runner.tracking.ui import serve
 
     serve(load_config(config, lake), port, lambda message: print(message, flush=True))

@@ -37,9 +37,9 @@ def query(
 ) -> None:
     """Run SQL over the lake's tables."""
     from itemlake.config import load_config
-    from itemlake.lake import export
+    from itemlake.lake.queries import export
+    from itemlake.lake.queries.sql import query as run_query
     from itemlake.lake.snapshots import Moment
-    from itemlake.lake.sql import query as run_query
     from itemlake.lake.store import Store
 
     chosen = format or (output.suffix.lower().removeprefix(".") if output else "table")
@@ -74,7 +74,7 @@ def tables(
 ) -> None:
     """List the tables and views, or one's columns, with what each holds."""
     from itemlake.config import load_config
-    from itemlake.lake.api import Lake as Reader
+    from itemlake.lake.queries.api import Lake as Reader
 
     reader = Reader(load_config(config, lake).lake)
     listed = reader.tables() if name is None else reader.columns(name.lower())

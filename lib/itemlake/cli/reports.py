@@ -36,10 +36,10 @@ def diff(
 ) -> None:
     """Put two calibrations on one scale and list what moved. Other fits are compared by their diagnostics."""
     from itemlake.config import load_config
-    from itemlake.display import counted
     from itemlake.lake.store import Store
     from itemlake.runner.differences import difference
     from itemlake.sources.remarks import listed
+    from itemlake.wording import counted
 
     found = difference(Store.at(load_config(config, lake).lake), first, second)
     if as_json:

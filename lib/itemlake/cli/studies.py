@@ -26,7 +26,7 @@ def sparsity(
     """Simulate how missing cells and uneven difficulty mislead the plain average."""
     from itemlake.config import load_config
     from itemlake.lake.store import Store
-    from itemlake.measure.sparsity import sparsity_study
+    from itemlake.measure.missingness import sparsity_study
     from itemlake.report.sparsity import draw
     from itemlake.runner.reading import benchmark_inputs
 

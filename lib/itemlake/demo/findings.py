@@ -3,7 +3,7 @@
 import pandas as pd
 
 from itemlake.demo.simulation import CODING, REASONING, Planted
-from itemlake.lake.sql import query
+from itemlake.lake.queries.sql import query
 from itemlake.lake.store import Store
 
 

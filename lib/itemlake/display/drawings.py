@@ -5,8 +5,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter, ScalarFormatter
 
-from itemlake.display import Tables, counted
+from itemlake.display import Tables
 from itemlake.display.marks import BLUE, GREY, INK, RED, SERIES, intervals, label, legend, points, rows
+from itemlake.wording import counted
 
 _ROWS, _REACH = 20, 5.0
 

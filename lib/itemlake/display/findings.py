@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 import pandas as pd
 
-from itemlake.display import Tables, counted, has, shortened
+from itemlake.display import Tables, has
+from itemlake.wording import counted, shortened
 
 
 class Finding(NamedTuple):

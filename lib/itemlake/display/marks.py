@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from itemlake.display import shortened
+from itemlake.wording import shortened
 
 BLUE, RED, GREY, INK = "#0072b2", "#d55e00", "#8a8f98", "#222222"
 SERIES = list(

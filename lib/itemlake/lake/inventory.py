@@ -8,7 +8,7 @@ from typing import Any
 
 from pyarrow.dataset import field
 
-from itemlake.lake.sql import connect
+from itemlake.lake.queries.sql import connect
 from itemlake.lake.store import Store
 
 _CACHE = "_inventory.json"

@@ -10,7 +10,7 @@ from deltalake import DeltaTable
 from pyarrow.dataset import field
 
 from itemlake.config import Config
-from itemlake.lake import staging
+from itemlake.lake.ingest import staging
 from itemlake.lake.locks import exclusive
 from itemlake.lake.results import Fit, all_fits, partition_of
 from itemlake.lake.snapshots import roll_back

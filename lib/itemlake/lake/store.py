@@ -234,7 +234,7 @@ def conform(table: str, frame: pd.DataFrame, keep_further: bool = False) -> pa.T
     types = {name: column.arrow_type for name, column in tables()[table].columns.items()}
     further = [name for name in frame.columns if name not in types]
     if further and not keep_further:
-        raise ValueError(f"schemas/{table}.yaml does not declare {further}")
+        raise ValueError(f"The schema of {table} does not declare {further}")
     columns = {
         name: pa.array(frame[name], from_pandas=True).cast(type)
         if name in frame and frame[name].notna().any()

@@ -5,9 +5,10 @@ from typing import Literal, NamedTuple
 
 import pandas as pd
 
-from itemlake.display import Tables, counted, has, shortened
+from itemlake.display import Tables, has
 from itemlake.lake.results import Fit, diagnostics_of, joined, newest, partition_of, results_of
 from itemlake.lake.store import Store
+from itemlake.wording import counted, shortened
 
 Kind = Literal["first", "models", "leader", "reliability", "drift", "dif", "suspects", "average", "cleared", "failed"]
 _RANKINGS = ("abilities", "ratings", "joint_abilities")

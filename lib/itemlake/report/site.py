@@ -18,11 +18,11 @@ from itemlake.display import Tables, has
 from itemlake.display.charts import CHARTS, Chart, charts_of, image
 from itemlake.display.findings import TABLES_READ, findings
 from itemlake.errors import BadInput
+from itemlake.lake.queries.sql import query
 from itemlake.lake.results import Fit, all_fits, joined, newest, results_of
 from itemlake.lake.snapshots import pin
-from itemlake.lake.sql import query
 from itemlake.lake.store import Store
-from itemlake.measure.responses import pooled_name
+from itemlake.measure.core.responses import pooled_name
 from itemlake.report.changes import changes_of
 from itemlake.report.listings import PAGE_ROWS, leaderboards, review_queue
 from itemlake.tables import tables

@@ -10,9 +10,8 @@ from itemlake.errors import BadInput
 from itemlake.lake.results import Fit, diagnostics_of, results_of
 from itemlake.lake.snapshots import find
 from itemlake.lake.store import Store
-from itemlake.measure.frozen import FrozenItems
+from itemlake.measure.calibration import FrozenItems, movements
 from itemlake.measure.irt.linking import Link, stocking_lord
-from itemlake.measure.movement import movements
 
 
 @dataclass(frozen=True)

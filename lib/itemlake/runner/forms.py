@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from itemlake.errors import BadInput
-from itemlake.lake.sql import query
+from itemlake.lake.queries.sql import query
 from itemlake.lake.store import Store
 from itemlake.runner.reading import benchmark_inputs
 from itemlake.sources import read
@@ -36,8 +36,7 @@ def read_results(store: Store, paths: Sequence[Path], benchmark: str | None, mod
 
 def score_results(store: Store, results: pd.DataFrame, benchmark: str | None) -> tuple[pd.DataFrame, list[str]]:
     """A row for each model in `results`, and what to bear in mind."""
-    from itemlake.measure.short_forms.form import Scorer, given_form, panel_of
-    from itemlake.measure.short_forms.trials import Estimator
+    from itemlake.measure.subsets import Estimator, Scorer, given_form, panel_of
 
     inputs = benchmark_inputs(store, benchmark or _only_benchmark(store, results))
     metric, aliases = inputs.parts[0].source.metric, store.aliases()

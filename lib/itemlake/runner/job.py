@@ -18,16 +18,16 @@ from itemlake.analyses import ANALYSES
 from itemlake.analyses.base import Analysis
 from itemlake.config import Config
 from itemlake.errors import BadInput
-from itemlake.lake.export import json_value
 from itemlake.lake.locks import exclusive
+from itemlake.lake.queries.export import json_value
 from itemlake.lake.results import PARTITION_KEY, all_fits, newest
 from itemlake.lake.store import Store
 from itemlake.offline import turn_telemetry_off
-from itemlake.runner.backlog import Mapper, log_backlog, unlogged
 from itemlake.runner.cluster import start_ray
 from itemlake.runner.plan import Partition, choose, plan
 from itemlake.runner.task import Outcome
-from itemlake.runner.tracking import Tracker, embedded_store, tracking_server
+from itemlake.runner.tracking.backlog import Mapper, log_backlog, unlogged
+from itemlake.runner.tracking.tracker import Tracker, embedded_store, tracking_server
 
 # A commit for every fit would be slow; one at the end would lose a long run's work to a crash.
 _PUBLISH_EVERY_SECONDS = 30

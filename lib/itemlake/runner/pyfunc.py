@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from itemlake.measure.frozen import FrozenItems
+from itemlake.measure.calibration import FrozenItems
 
 
 @dataclass(frozen=True)

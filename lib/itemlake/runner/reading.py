@@ -9,7 +9,7 @@ from itemlake.analyses.scopes import Source
 from itemlake.errors import BadInput
 from itemlake.lake.snapshots import pin
 from itemlake.lake.store import Store
-from itemlake.measure.responses import Scale, pooled_name
+from itemlake.measure.core.responses import Scale, pooled_name
 from itemlake.runner.plan import Partition
 from itemlake.sources.model_names import merged_models
 

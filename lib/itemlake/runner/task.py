@@ -24,7 +24,7 @@ class Outcome:
 
 
 def attempt(step: Callable[[str], Any], device: str) -> Outcome:
-    from itemlake.measure.devices import FELL_BACK, on_device_or_cpu
+    from itemlake.measure.core.devices import FELL_BACK, on_device_or_cpu
 
     start = time.perf_counter()
     try:

@@ -11,7 +11,7 @@ from itemlake.sources.base import MetricScale, ReadOptions
 from itemlake.sources.discovery import Discovery
 from itemlake.sources.logs.common import digest
 from itemlake.sources.metadata import read_metadata
-from itemlake.sources.wide import CARRIED
+from itemlake.sources.tabular.wide import CARRIED
 
 _INFINITY = float("inf")
 

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from itemlake.errors import BadInput, Unreadable
-from itemlake.sources import wide
 from itemlake.sources.base import COMPANION, Format, Peek, ReadOptions, stem_of
-from itemlake.sources.columns import our_names, renamed, require_columns, required_columns
-from itemlake.sources.delta_table import is_delta_table
 from itemlake.sources.files import File, unnamed_batches
 from itemlake.sources.formats import identify, named_format, reading, table_format
+from itemlake.sources.tabular import wide
+from itemlake.sources.tabular.columns import our_names, renamed, require_columns, required_columns
+from itemlake.sources.tabular.delta_table import is_delta_table
 from itemlake.tables import tables
 
 RECORD_TABLES = ("responses", "preferences")

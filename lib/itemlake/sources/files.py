@@ -6,11 +6,11 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from itemlake.sources import wide
 from itemlake.sources.base import RawBatch, ReadOptions, Source
-from itemlake.sources.columns import our_names, renamed
 from itemlake.sources.formats import formats, reading
 from itemlake.sources.logs.batches import log_batch
+from itemlake.sources.tabular import wide
+from itemlake.sources.tabular.columns import our_names, renamed
 from itemlake.sources.text import require_modest_gzip
 from itemlake.tables import tables
 

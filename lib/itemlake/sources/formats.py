@@ -13,10 +13,6 @@ import pyarrow as pa
 
 from itemlake.errors import BadInput, SetupError, Unreadable
 from itemlake.sources.base import Format, Peek
-from itemlake.sources.delimited import CSV
-from itemlake.sources.delta_table import DELTA
-from itemlake.sources.excel import EXCEL
-from itemlake.sources.json_lines import JSON_LINES
 from itemlake.sources.json_values import MISSHAPEN, describe_fault
 from itemlake.sources.logs.alpaca_eval import ALPACA_EVAL
 from itemlake.sources.logs.arena_hard import ARENA_HARD
@@ -28,7 +24,11 @@ from itemlake.sources.logs.lm_eval import LM_EVAL
 from itemlake.sources.logs.openeval import OPENEVAL
 from itemlake.sources.logs.py_irt import PY_IRT
 from itemlake.sources.logs.swe_bench import SWE_BENCH
-from itemlake.sources.parquet import PARQUET
+from itemlake.sources.tabular.delimited import CSV
+from itemlake.sources.tabular.delta_table import DELTA
+from itemlake.sources.tabular.excel import EXCEL
+from itemlake.sources.tabular.json_lines import JSON_LINES
+from itemlake.sources.tabular.parquet import PARQUET
 
 ENTRY_POINTS = "itemlake.formats"
 _LOGS = (HELM, INSPECT, LM_EVAL, LIGHTEVAL, EVERY_EVAL_EVER, OPENEVAL, SWE_BENCH, PY_IRT, ARENA_HARD, ALPACA_EVAL)

@@ -6,18 +6,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from itemlake.display import counted
 from itemlake.errors import BadInput
 from itemlake.sources import remarks
 from itemlake.sources.base import MetricScale, ReadOptions
 from itemlake.sources.catalogue import carried_metadata, item_conflicts, settled_metrics
-from itemlake.sources.checked import KINDS
+from itemlake.sources.checks.rows import KINDS
+from itemlake.sources.checks.screening import describe
 from itemlake.sources.discovery import discover
 from itemlake.sources.metadata import overlay, read_metadata
 from itemlake.sources.model_names import likely_aliases, resolved_aliases
-from itemlake.sources.screening import describe
 from itemlake.sources.survey import identified, require_few_bad, require_something, survey
 from itemlake.tables import tables
+from itemlake.wording import counted
 
 
 def read(

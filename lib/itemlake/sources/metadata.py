@@ -10,9 +10,9 @@ import pandas as pd
 
 from itemlake.errors import BadInput
 from itemlake.sources.base import ReadOptions
-from itemlake.sources.columns import require_columns
+from itemlake.sources.checks.values import as_text, day_comes_first, parse_date, parse_number
 from itemlake.sources.files import File, raw_batches
-from itemlake.sources.values import as_text, day_comes_first, parse_date, parse_number
+from itemlake.sources.tabular.columns import require_columns
 from itemlake.tables import Column, tables
 
 _LINE = "line number"

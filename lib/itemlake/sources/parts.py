@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 
 from itemlake.errors import BadInput
 from itemlake.sources.base import ReadOptions
-from itemlake.sources.checked import KINDS, Reasons, checked_table, side_rows, with_keys
-from itemlake.sources.columns import require_columns, required_columns
+from itemlake.sources.checks.preferences import BattleChecker
+from itemlake.sources.checks.responses import check_responses
+from itemlake.sources.checks.rows import KINDS, Reasons, checked_table, side_rows, with_keys
+from itemlake.sources.checks.values import as_text
 from itemlake.sources.files import File, raw_batches
-from itemlake.sources.preferences import BattleChecker
-from itemlake.sources.responses import check_responses
-from itemlake.sources.values import as_text
+from itemlake.sources.tabular.columns import require_columns, required_columns
 
 UNREADABLE = "unreadable"
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from itemlake.display import counted
 from itemlake.sources.base import COMPANION
-from itemlake.sources.checked import KINDS
+from itemlake.sources.checks.rows import KINDS
 from itemlake.sources.discovery import Discovery, Skip
 from itemlake.sources.facts import Facts
-from itemlake.sources.wide import CARRIED
+from itemlake.sources.tabular.wide import CARRIED
+from itemlake.wording import counted
 
 _SHOWN = 8
 

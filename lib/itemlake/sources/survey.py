@@ -8,13 +8,13 @@ import pyarrow as pa
 
 from itemlake.errors import BadInput
 from itemlake.sources.base import ReadOptions
-from itemlake.sources.checked import KINDS
+from itemlake.sources.checks.rows import KINDS
+from itemlake.sources.checks.screening import Screened, describe, screen, too_many_bad
 from itemlake.sources.discovery import Discovery, Skip, nothing_to_read
 from itemlake.sources.facts import Facts
 from itemlake.sources.files import File
 from itemlake.sources.logs.common import digest, file_digest
 from itemlake.sources.parts import PartReader
-from itemlake.sources.screening import Screened, describe, screen, too_many_bad
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from itemlake.measure.core.responses import Responses
 from itemlake.measure.irt import em
 from itemlake.measure.irt.fitting import Model
 from itemlake.measure.irt.operators import TensorLayout
 from itemlake.measure.irt.priors import Prior
 from itemlake.measure.irt.quadrature import Grid, Posterior
-from itemlake.measure.responses import Responses
 
 # A step of this many standard errors counts as settled.
 _SETTLED, _MAX_PASSES = 0.03, 200

@@ -8,12 +8,12 @@ import torch
 from scipy import stats
 
 from itemlake.errors import BadInput, InsufficientData
+from itemlake.measure.core.labels import Labels, lineage_codes
+from itemlake.measure.core.results import Diagnostics, Result
+from itemlake.measure.core.significance import effective_count
 from itemlake.measure.irt import em
 from itemlake.measure.irt.batched import refit_together
 from itemlake.measure.irt.fitting import Fit
-from itemlake.measure.labels import Labels, lineage_codes
-from itemlake.measure.results import Diagnostics, Result
-from itemlake.measure.significance import effective_count
 
 _LEAST_CLUSTERS, _LEAST_REPLICATES = 4, 20
 # Each replicate is a copy of the matrix, so only this many cells of them exist at once.

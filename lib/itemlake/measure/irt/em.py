@@ -9,10 +9,10 @@ from scipy.special import logit as log_odds
 from torch import Tensor
 
 from itemlake.errors import InsufficientData
+from itemlake.measure.core.responses import Margins
 from itemlake.measure.irt.families import Family, UnitInformation, summed_information
 from itemlake.measure.irt.priors import FLAT, TIED, Prior, inverse
 from itemlake.measure.irt.quadrature import Grid, Posterior
-from itemlake.measure.responses import Margins
 
 MAX_PASSES = 500
 PLAIN_PASSES = 14

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 
 from itemlake.errors import BadInput, InsufficientData
+from itemlake.measure.core.responses import Responses, blocks
 from itemlake.measure.irt import em
 from itemlake.measure.irt.categorical import Graded, Guessing
 from itemlake.measure.irt.families import Beta, Family, Logistic, flattening, logit_variance, logits
 from itemlake.measure.irt.operators import Layout, ResponseLayout
-from itemlake.measure.responses import Responses, blocks
 
 KINDS = ("rasch", "2pl", "3pl", "graded", "beta")
 MOST_LEVELS = 11

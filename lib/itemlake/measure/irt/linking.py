@@ -10,10 +10,10 @@ from scipy.optimize import least_squares
 from scipy.stats import norm
 
 from itemlake.errors import BadInput, InsufficientData
+from itemlake.measure.core.results import Z95, Diagnostics, Result
 from itemlake.measure.irt import em, reports
 from itemlake.measure.irt.families import logits
 from itemlake.measure.irt.fitting import Fit
-from itemlake.measure.results import Z95, Diagnostics, Result
 
 _NODES = np.linspace(-4, 4, 41)
 _LEAST_ANCHORS, _ADVISED_ANCHORS, _REPLICATES = 3, 20, 100

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from itemlake.measure.responses import Responses
+from itemlake.measure.core.responses import Responses
 
 # Past this many cells, reading the matrix is the cost of a pass, and single precision halves it.
 _SINGLE_PRECISION_CELLS = 200_000

@@ -5,12 +5,12 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from itemlake.measure.core.responses import Responses
+from itemlake.measure.core.results import Z95
 from itemlake.measure.irt.categorical import Graded
 from itemlake.measure.irt.families import flattening, logit_variance, logits
 from itemlake.measure.irt.fitting import Fit
 from itemlake.measure.irt.quadrature import Posterior
-from itemlake.measure.responses import Responses
-from itemlake.measure.results import Z95
 
 WHOLE_TEST = "(all)"
 _CELLS_AT_ONCE = 2**21

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 
 from itemlake.errors import InsufficientData
+from itemlake.measure.core.ranks import rank_correlation
+from itemlake.measure.core.responses import Responses
 from itemlake.measure.irt.fitting import Fit, Model, count_levels, fit
-from itemlake.measure.ranking import rank_correlation
-from itemlake.measure.responses import Responses
 
 # Below this agreement with the plain scores, a fit's one dimension is something other than skill on the benchmark.
 LEAST_AGREEMENT = 0.8

@@ -12,15 +12,15 @@ from scipy import sparse, stats
 from scipy.sparse.csgraph import connected_components
 
 from itemlake.errors import BadInput, InsufficientData
-from itemlake.measure.connectivity import describe_parts
-from itemlake.measure.devices import falls_back_to_cpu, resolve_device
+from itemlake.measure.core.connectivity import describe_parts
+from itemlake.measure.core.devices import falls_back_to_cpu, resolve_device
+from itemlake.measure.core.ranks import correlated_rank_table, gap_variances, rank_correlation
+from itemlake.measure.core.responses import Responses, as_responses, scored
+from itemlake.measure.core.results import Diagnostics, Result
+from itemlake.measure.core.tidy import require_columns, require_one_benchmark
 from itemlake.measure.joint.evidence import Evidence, battle_evidence, reward_evidence, static_evidence
 from itemlake.measure.joint.objective import Parameters, Problem
-from itemlake.measure.preferences.battles import Battles
-from itemlake.measure.ranking import correlated_rank_table, gap_variances, rank_correlation
-from itemlake.measure.responses import Responses, as_responses, scored
-from itemlake.measure.results import Diagnostics, Result
-from itemlake.measure.tidy import require_columns, require_one_benchmark
+from itemlake.measure.preferences import Battles
 
 MODES = ("weighted", "dualeval")
 _LEAST_MODELS, _MOST_MODELS, _MOST_CELLS = 3, 3000, 5_000_000

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from itemlake.measure.preferences.battles import BOTH_BAD, Battles
-from itemlake.measure.responses import Responses
-from itemlake.measure.tidy import coded, crossed, representatives
+from itemlake.measure.core.responses import Responses
+from itemlake.measure.core.tidy import coded, crossed, representatives
+from itemlake.measure.preferences import BOTH_BAD, Battles
 
 _LOW_SHARE, _BAD_WEIGHT = 0.15, 0.2
 # Pairs grow with the square of the models, and add little beyond this many for each answer.

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from itemlake.measure.core.ranks import rank_correlation
 from itemlake.measure.judges.ratings import LEAST_SHARED, Ratings
-from itemlake.measure.ranking import rank_correlation
 
 _GROUPS = 50
 _MEASURES = ("correlation", "concordance", "bias")

@@ -10,17 +10,17 @@ import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
 from itemlake.errors import BadInput, InsufficientData
-from itemlake.measure.devices import falls_back_to_cpu, resolve_device
+from itemlake.measure.core.devices import falls_back_to_cpu, resolve_device
+from itemlake.measure.core.labels import Labels, labels_for
+from itemlake.measure.core.ranks import rank_correlation
+from itemlake.measure.core.responses import scale_as_read, scored
+from itemlake.measure.core.results import Z95, Diagnostics, Result
+from itemlake.measure.core.tidy import require_columns, require_one_benchmark
 from itemlake.measure.judges.agreement import agreement
 from itemlake.measure.judges.consensus import consensus
 from itemlake.measure.judges.detection import detection
 from itemlake.measure.judges.rater_model import rater_model
 from itemlake.measure.judges.ratings import LEAST_SHARED, Ratings
-from itemlake.measure.labels import Labels, labels_for
-from itemlake.measure.ranking import rank_correlation
-from itemlake.measure.responses import scale_as_read, scored
-from itemlake.measure.results import Z95, Diagnostics, Result
-from itemlake.measure.tidy import require_columns, require_one_benchmark
 
 _HUMAN = re.compile(r"humans?(?![a-z])", re.IGNORECASE)
 _CATEGORIES, _MOST_MODELLED_RATINGS, _FEW_ITEMS, _LEAST_SOLVERS = range(3, 12), 1_000_000, 20, 4

@@ -14,9 +14,9 @@ from scipy.special import ndtri
 from sklearn.metrics import roc_auc_score
 from torch import Tensor
 
+from itemlake.measure.core.results import Z95
 from itemlake.measure.judges.estimation import Estimate, clustered_estimate, minimised
 from itemlake.measure.judges.ratings import Ratings
-from itemlake.measure.results import Z95
 
 _LEAST_EACH, _MOST_CATEGORIES, _BEYOND = 10, 10, 50.0
 

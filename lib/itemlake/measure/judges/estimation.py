@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from itemlake.measure.results import Z95
+from itemlake.measure.core.results import Z95
 
 Objective = Callable[[Tensor], Tensor]
 # More items than this are dealt into this many clusters.

@@ -9,9 +9,9 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from itemlake.measure.core.tidy import crossed, representatives
 from itemlake.measure.judges.estimation import clustered_estimate, minimised
 from itemlake.measure.judges.ratings import Ratings
-from itemlake.measure.tidy import crossed, representatives
 
 _FEATURE_STEPS = 4
 

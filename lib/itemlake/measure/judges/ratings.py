@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from itemlake.errors import InsufficientData
-from itemlake.measure.tidy import coded, crossed, numbers, representatives
+from itemlake.measure.core.tidy import coded, crossed, numbers, representatives
 
 MOST_JUDGES, _MOST_CELLS, LEAST_SHARED = 100, 20_000_000, 10
 

@@ -11,10 +11,10 @@ from scipy.linalg import helmert
 from scipy.special import log_ndtr, ndtr
 
 from itemlake.errors import BadInput, InsufficientData
+from itemlake.measure.core.results import Z95, Diagnostics, Result
+from itemlake.measure.core.tidy import coded, numbers, require_columns
 from itemlake.measure.prediction.descent import minimise
 from itemlake.measure.prediction.scorecard import FOLDS, Scored
-from itemlake.measure.results import Z95, Diagnostics, Result
-from itemlake.measure.tidy import coded, numbers, require_columns
 
 # Each family frees one more block of parameters than the last.
 FAMILIES = {"common": 3, "by-subtype": 4, "cascade": 5}

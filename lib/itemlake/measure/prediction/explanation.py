@@ -10,14 +10,14 @@ import pandas as pd
 from scipy import stats
 
 from itemlake.errors import BadInput, InsufficientData
-from itemlake.measure.devices import falls_back_to_cpu, resolve_device
-from itemlake.measure.missing.features import TFIDF
+from itemlake.measure.core.devices import falls_back_to_cpu, resolve_device
+from itemlake.measure.core.responses import Responses
+from itemlake.measure.core.results import Z95, Diagnostics, Result
+from itemlake.measure.core.text import TFIDF
 from itemlake.measure.prediction.features import Encoder
 from itemlake.measure.prediction.laplace import Estimate, Laplace
 from itemlake.measure.prediction.marginal import Marginal, is_needed
 from itemlake.measure.prediction.setting import dense, item_table
-from itemlake.measure.responses import Responses
-from itemlake.measure.results import Z95, Diagnostics, Result
 
 _TEXT_DIMENSIONS, _ITEMS_A_TERM = 12, 3
 

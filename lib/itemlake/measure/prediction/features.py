@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from itemlake.measure.missing.features import TFIDF, embedded
+from itemlake.measure.core.text import learn_text
 
 PARAPHRASE = "paraphrase_of"
 _NOT_FEATURES = (PARAPHRASE, "content_hash", "case")
@@ -101,25 +101,8 @@ def _levels(column: pd.Series) -> Block:
 
 
 def _text(column: pd.Series, text_model: str, dimensions: int, seed: int) -> Block | None:
-    from sklearn.decomposition import TruncatedSVD
-    from sklearn.feature_extraction.text import TfidfVectorizer
-
-    def texts(some: pd.Series) -> list[str]:
-        return some.astype("string").fillna("").tolist()
-
-    words = TfidfVectorizer(min_df=2, max_df=0.95, sublinear_tf=True, max_features=20_000)
-    vectors = words.transform if text_model == TFIDF else lambda some: embedded(some, text_model)
-    try:
-        known = words.fit_transform(texts(column)) if text_model == TFIDF else vectors(texts(column))
-    except ValueError:  # no word is in some texts and not in others
+    encoder = learn_text(column, text_model, dimensions, seed, passes=3)
+    if encoder is None:
         return None
-    if (dimensions := min(dimensions, min(known.shape) - 1)) < 1:
-        return None
-    reduction = TruncatedSVD(dimensions, n_iter=3, random_state=seed).fit(known)
-    terms = [f"component {number}" for number in range(1, dimensions + 1)]
-    return Block(
-        "text",
-        terms,
-        lambda new: reduction.transform(vectors(texts(new))),
-        float(np.sqrt(reduction.explained_variance_.sum())),
-    )
+    terms = [f"component {number}" for number in range(1, encoder.dimensions + 1)]
+    return Block("text", terms, encoder.encode, encoder.spread)

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from itemlake.measure.core.responses import Responses
 from itemlake.measure.prediction.descent import minimise
-from itemlake.measure.responses import Responses
 
 # A prior this wide keeps the effect of a level that every model passes finite, and moves no other.
 _EFFECT_SD = 100.0

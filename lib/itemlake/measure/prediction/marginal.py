@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
+from itemlake.measure.core.responses import Responses
 from itemlake.measure.prediction.descent import minimise
 from itemlake.measure.prediction.laplace import Estimate
-from itemlake.measure.responses import Responses
 
 _REACH, _SPACING = 20.0, 0.25
 _ABILITY_SD, _EFFECT_SD = 3.0, 10.0

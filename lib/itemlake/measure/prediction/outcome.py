@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import torch
 
+from itemlake.measure.core.responses import Responses
 from itemlake.measure.prediction.selection import FOR_CELLS, PREDICTORS, contest
 from itemlake.measure.prediction.setting import setting_of
-from itemlake.measure.responses import Responses
 
 # From a mask of cells that it may not see, to a prediction for every cell.
 Outcome = Callable[[np.ndarray], np.ndarray]

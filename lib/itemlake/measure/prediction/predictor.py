@@ -10,17 +10,16 @@ from scipy.special import expit, logit
 from scipy.stats import rankdata
 
 from itemlake.errors import BadInput, InsufficientData
-from itemlake.measure.connectivity import components, describe_parts
-from itemlake.measure.devices import falls_back_to_cpu
-from itemlake.measure.frozen import positions
-from itemlake.measure.labels import aligned, lineage_codes
-from itemlake.measure.missing.features import TFIDF
+from itemlake.measure.core.connectivity import components, describe_parts
+from itemlake.measure.core.devices import falls_back_to_cpu
+from itemlake.measure.core.labels import aligned, lineage_codes, positions
+from itemlake.measure.core.responses import Responses
+from itemlake.measure.core.results import Z95, Diagnostics, Result
+from itemlake.measure.core.text import TFIDF
 from itemlake.measure.prediction.problem import Fitted
 from itemlake.measure.prediction.scorecard import Scored
 from itemlake.measure.prediction.selection import FOR_CELLS, FOR_ITEMS, PREDICTORS, Contest, contest, why_unusable
 from itemlake.measure.prediction.setting import Setting, setting_of
-from itemlake.measure.responses import Responses
-from itemlake.measure.results import Z95, Diagnostics, Result
 
 _SCORECARD = (
     *("holdout", "predictor", "used", "cells", "log_loss", "low", "high", "brier", "auc", "auc_within_model"),

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from itemlake.measure.core.responses import Responses
 from itemlake.measure.irt import em, selection
 from itemlake.measure.irt.fitting import Fit, Model, fit
 from itemlake.measure.prediction.features import Described
-from itemlake.measure.responses import Responses
 
 
 @dataclass(frozen=True)

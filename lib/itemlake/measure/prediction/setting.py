@@ -8,11 +8,11 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from itemlake.errors import BadInput, InsufficientData
-from itemlake.measure.devices import resolve_device
-from itemlake.measure.labels import aligned, items_in
+from itemlake.measure.core.devices import resolve_device
+from itemlake.measure.core.labels import aligned, items_in
+from itemlake.measure.core.responses import Responses, as_responses
 from itemlake.measure.prediction.features import PARAPHRASE, Encoder, common_levels, memberships
 from itemlake.measure.prediction.problem import Paraphrases, Problem
-from itemlake.measure.responses import Responses, as_responses
 
 MOST_CELLS = 20_000_000
 _LEAST_MODELS, _LEAST_ITEMS = 5, 10

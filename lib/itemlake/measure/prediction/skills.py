@@ -8,15 +8,15 @@ import pandas as pd
 from torch import Tensor
 
 from itemlake.errors import BadInput, InsufficientData
-from itemlake.measure.devices import falls_back_to_cpu
-from itemlake.measure.labels import items_in
-from itemlake.measure.missing.features import TFIDF
+from itemlake.measure.core.devices import falls_back_to_cpu
+from itemlake.measure.core.labels import items_in
+from itemlake.measure.core.responses import Responses
+from itemlake.measure.core.results import Z95, Diagnostics, Result
+from itemlake.measure.core.text import TFIDF
 from itemlake.measure.prediction.logistic import one_ability_logits, solve_skills
 from itemlake.measure.prediction.problem import Problem
 from itemlake.measure.prediction.selection import why_unusable
 from itemlake.measure.prediction.setting import setting_of
-from itemlake.measure.responses import Responses
-from itemlake.measure.results import Z95, Diagnostics, Result
 
 _ITEMS_A_STRATUM, _MOST_STRATA = 20, 10
 

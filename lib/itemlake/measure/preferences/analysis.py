@@ -11,12 +11,12 @@ from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import lsqr
 
 from itemlake.errors import BadInput, InsufficientData
+from itemlake.measure.core.ranks import correlated_rank_table, gap_variances
+from itemlake.measure.core.results import Diagnostics, Result
+from itemlake.measure.core.tidy import crossed, representatives, require_columns
 from itemlake.measure.preferences.battles import LOSS, TIE, WIN, Battles
 from itemlake.measure.preferences.bradley_terry import PairedFit, fit_paired, gap_design
 from itemlake.measure.preferences.glicko import CENTRE, ELO_PER_LOGIT, PERIODS, glicko_history
-from itemlake.measure.ranking import correlated_rank_table, gap_variances
-from itemlake.measure.results import Diagnostics, Result
-from itemlake.measure.tidy import crossed, representatives, require_columns
 
 TIES = ("half", "davidson", "drop")
 _MOST_MODELS, _FEW_VOTES, _FEW_PROMPTS = 3000, 10, 20

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from itemlake.errors import BadInput, InsufficientData
-from itemlake.measure.tidy import (
+from itemlake.measure.core.tidy import (
     coded,
     crossed,
     numbers,

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit, log_expit, log_softmax
 
+from itemlake.measure.core.significance import summing
 from itemlake.measure.preferences.battles import TIE, Battles
-from itemlake.measure.significance import summing
 
 LEAST_PROMPTS = 5
 _EFFECT_SD, _MOST_STEPS = 10.0, 100

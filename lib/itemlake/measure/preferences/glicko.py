@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.special import expit
 
 from itemlake.errors import BadInput, InsufficientData
+from itemlake.measure.core.results import Z95
 from itemlake.measure.preferences.battles import Battles
-from itemlake.measure.results import Z95
 
 CENTRE, ELO_PER_LOGIT = 1500, 400 / np.log(10)
 PERIODS = {"day": "D", "week": "W", "month": "M"}

@@ -12,8 +12,8 @@ from itemlake.sources import limits
 from itemlake.sources.base import COMPANION, Format, Peek, Source
 from itemlake.sources.json_values import beside, converted, load_json
 from itemlake.sources.logs.common import condition_of, digest, joined, with_options
-from itemlake.sources.parquet import rows_of
 from itemlake.sources.records import Aggregate, Item, Metric, Note, Record, Response, Run
+from itemlake.sources.tabular.parquet import rows_of
 
 _NAME = re.compile(r"details_(?P<task>.+)_(?P<time>\d{4}-\d\d-\d\dT[\d:.-]+)\.parquet")
 # Tokens and logits are most of a file.

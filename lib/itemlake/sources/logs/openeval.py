@@ -8,8 +8,8 @@ from typing import Any
 from itemlake.sources.base import COMPANION, Format, Peek, Source
 from itemlake.sources.json_values import converted, each_record, parse_json
 from itemlake.sources.logs.common import joined, subtask_in
-from itemlake.sources.parquet import count_row_groups, rows_of
 from itemlake.sources.records import Item, Record, Response
+from itemlake.sources.tabular.parquet import count_row_groups, rows_of
 
 _ITEM_ID = re.compile(r"((.+?)_\d{8}T\d{6}Z_\d+)(?:_|$)")
 

@@ -1,0 +1,1 @@
+"""Reading a lake by SQL, with no JVM."""

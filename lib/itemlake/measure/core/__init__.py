@@ -1,0 +1,1 @@
+"""What the analyses share. Only `devices` and `optimisers` import torch."""

@@ -1,1 +1,0 @@
-"""Drift: whether items keep their parameters from one cohort of models to another."""

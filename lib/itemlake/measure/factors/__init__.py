@@ -1,1 +1,0 @@
-"""What a benchmark measures: how many abilities, and which items go together."""

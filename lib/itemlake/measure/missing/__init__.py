@@ -1,1 +1,0 @@
-"""Scores adjusted for the items that a model never met."""

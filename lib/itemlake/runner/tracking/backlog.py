@@ -1,0 +1,56 @@
+"""Bringing MLflow up to date with the lake. The lake is written first, so a server that is down loses nothing."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from itemlake.analyses.base import Analysis
+from itemlake.display import Tables
+from itemlake.lake.results import Fit, all_fits, is_withdrawal, results_of
+from itemlake.lake.store import Store
+from itemlake.runner.tracking.tracker import Tracker
+
+Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
+_FITS_AT_ONCE, _ROWS_AT_ONCE = 500, 50_000_000
+
+
+def unlogged(fits: Sequence[Fit]) -> list[Fit]:
+    return [fit for fit in fits if fit["mlflow_run_id"] is None and not is_withdrawal(fit)]
+
+
+def log_backlog(
+    store: Store, tracker: Tracker, known: Mapping[str, Analysis[Any]], mapper: Mapper, say: Callable[[str], None]
+) -> None:
+    """`mapper` draws the plots, which take longer than the logging."""
+    every = all_fits(store)
+    fits, jobs, done = unlogged(every), defaultdict(list), 0
+    for fit in every:
+        jobs[fit["run_id"]].append(fit)
+    for group in _groups(fits):
+        results, logged = results_of(store, group), {}
+        plots = mapper(_plots, [results[fit["fit_id"]] if tracker.wants_plots else {} for fit in group])
+        try:
+            for fit, images in zip(group, plots, strict=True):
+                say(f"Logging to MLflow: {(done := done + 1)} of {len(fits)}")
+                model_table = known[fit["analysis"]].model_table if fit["analysis"] in known else None
+                parent = tracker.parent(jobs[fit["run_id"]])
+                logged[fit["fit_id"]] = tracker.log(fit, parent, results[fit["fit_id"]], images, model_table)
+        finally:
+            store.fill_in("fits", "mlflow_run_id", logged)
+
+
+def _groups(fits: Sequence[Fit]) -> Iterator[list[Fit]]:
+    group: list[Fit] = []
+    for fit in fits:
+        group.append(fit)
+        if len(group) == _FITS_AT_ONCE or sum(one["n_rows"] for one in group) > _ROWS_AT_ONCE or fit is fits[-1]:
+            yield group
+            group = []
+
+
+def _plots(tables: Tables) -> dict[str, bytes]:
+    if not tables:
+        return {}
+    from itemlake.display.charts import charts_of, image
+
+    return {f"{chart.name}.png": image(chart, tables, "png")[0] for chart in charts_of(tables)}

@@ -1,0 +1,187 @@
+"""MLflow: an experiment for each analysis, a run for each fit and a parent for each job, logged from the driver."""
+
+import json
+import logging
+import math
+import os
+import tempfile
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from itemlake.analyses.base import WHOLE
+from itemlake.config import Config
+from itemlake.display import Tables
+from itemlake.display.findings import findings
+from itemlake.errors import BadInput
+from itemlake.lake.queries.export import for_spreadsheets
+from itemlake.lake.results import Fit, diagnostics_of
+from itemlake.lake.store import Store
+from itemlake.offline import turn_telemetry_off
+from itemlake.runner.tracking import registry
+
+_LONGEST_VALUE = 5000
+
+
+def tracking_server(config: Config) -> str | None:
+    return config.mlflow.tracking_uri or os.environ.get("MLFLOW_TRACKING_URI")
+
+
+def embedded_store(store: Store) -> tuple[str, Path]:
+    """The SQLite URI and the artifact folder inside the lake."""
+    if store.folder is None:
+        raise BadInput("A lake in object storage cannot hold MLflow's database. Set mlflow.tracking_uri.")
+    return f"sqlite:///{quote(str(store.folder))}/mlflow/mlflow.db", store.folder / "mlflow/artifacts"
+
+
+class Tracker:
+    def __init__(self, config: Config, store: Store, run_id: str) -> None:
+        """What jobs before `run_id` made may be half logged."""
+        turn_telemetry_off()
+        import mlflow
+
+        logging.getLogger("mlflow").setLevel(logging.ERROR)
+        self._store, self._run_id, self.wants_plots = store, run_id, config.mlflow.plots
+        self._experiments: dict[str, str] = {}
+        self._parents: dict[str, str] = {}
+        self._artifacts = None
+        uri = tracking_server(config)
+        if uri is None:
+            uri, self._artifacts = embedded_store(store)
+            self._artifacts.mkdir(parents=True, exist_ok=True)
+        self._client = mlflow.MlflowClient(uri, uri)
+        self._client.search_experiments(max_results=1)
+
+    def _experiment(self, analysis: str) -> str:
+        if analysis not in self._experiments:
+            name = f"itemlake/{analysis}"
+            found = self._client.get_experiment_by_name(name)
+            if found is not None and found.lifecycle_stage == "deleted":
+                self._client.restore_experiment(found.experiment_id)
+            location = (self._artifacts / analysis).as_uri() if self._artifacts else None
+            # The tag makes the UI open on runs, not on traces.
+            tags = {"mlflow.experimentKind": "custom_model_development"}
+            self._experiments[analysis] = (
+                found.experiment_id if found else self._client.create_experiment(name, location, tags)
+            )
+        return self._experiments[analysis]
+
+    def _already_logged(self, experiment: str, fit: Fit, tag: str) -> str | None:
+        """A run that a killed job left unfinished is deleted."""
+        if fit["run_id"] != self._run_id:
+            for run in self._client.search_runs([self._experiment(experiment)], f"tags.{tag} = '{fit[tag]}'"):
+                if run.info.status != "RUNNING":
+                    return str(run.info.run_id)
+                self._client.delete_run(run.info.run_id)
+        return None
+
+    def parent(self, fits: Sequence[Fit]) -> str:
+        """The run of the job that made these."""
+        job = fits[0]["run_id"]
+        if job not in self._parents:
+            self._parents[job] = self._already_logged("jobs", fits[0], "run_id") or self._log_job(fits)
+        return self._parents[job]
+
+    def _log_job(self, fits: Sequence[Fit]) -> str:
+        job, statuses = fits[0]["run_id"], Counter(fit["status"] for fit in fits)
+        name = f"job {fits[0]['time']:%Y-%m-%d %H:%M} · {job[:8]}"
+        tags = {"run_id": job, "mlflow.source.name": "itemlake run"}
+        run_id = self._client.create_run(self._experiment("jobs"), min(map(_started, fits)), tags, name).info.run_id
+        counts = {"fitted": [statuses["ok"]], "skipped": [statuses["skipped"]], "failed": [statuses["failed"]]}
+        params = {
+            key: ", ".join(sorted({fit[column] for fit in fits}))
+            for key, column in (("analyses", "analysis"), ("benchmarks", "benchmark"))
+        }
+        self._log_batch(run_id, params, counts, _ended(fits[-1]))
+        self._client.set_terminated(run_id, "FAILED" if statuses["failed"] else "FINISHED", _ended(fits[-1]))
+        return str(run_id)
+
+    def log(self, fit: Fit, parent: str, tables: Tables, plots: Mapping[str, bytes], model_table: str | None) -> str:
+        """Returns the run's id."""
+        if earlier := self._already_logged(fit["analysis"], fit, "fit_id"):
+            return earlier
+        diagnostics = diagnostics_of(fit)
+        note = " ".join(filter(None, [*(one.text for one in findings(tables)), fit["reason"]]))
+        tags = {name: value for name, value in diagnostics.items() if isinstance(value, str)}
+        tags |= {name: fit[name] for name in ("fit_id", "run_id", "status", "fingerprint", "package_version", "device")}
+        tags |= {
+            "mlflow.source.name": "itemlake run",
+            "mlflow.parentRunId": parent,
+            "mlflow.note.content": _as_text(note),
+        }
+        parts = [
+            fit["benchmark"],
+            *[fit["metric"]] * (fit["metric"] != "score"),
+            *[fit["cohort"]] * (fit["cohort"] != WHOLE),
+        ]
+        run = self._client.create_run(
+            self._experiment(fit["analysis"]),
+            start_time=_started(fit),
+            run_name=f"{' · '.join(parts)[:220]} · {fit['fit_id'][:8]}",
+            tags={name: value[:_LONGEST_VALUE] for name, value in tags.items() if value},
+        )
+        run_id = run.info.run_id
+        params = {name: fit[name] for name in ("benchmark", "metric", "cohort", "data_version")}
+        numbers = {**diagnostics, "seconds": fit["seconds"], "responses": fit["n_rows"]}
+        curves = {name: [value] for name, value in numbers.items() if isinstance(value, int | float)}
+        self._log_batch(run_id, params | json.loads(fit["settings"]), curves | json.loads(fit["curves"]), _ended(fit))
+        self._log_dataset(run_id, fit)
+        self._log_artifacts(run_id, fit, tables, plots, model_table)
+        if model_table in tables:
+            registry.register(self._client, fit, run)
+        self._client.set_terminated(run_id, "FAILED" if fit["status"] == "failed" else "FINISHED", _ended(fit))
+        return str(run_id)
+
+    def _log_batch(
+        self, run_id: str, params: Mapping[str, Any], curves: Mapping[str, Sequence[float]], time: int
+    ) -> None:
+        from mlflow.entities import Metric, Param
+
+        self._client.log_batch(
+            run_id,
+            params=[Param(name, str(value)[:_LONGEST_VALUE]) for name, value in params.items()],
+            metrics=[
+                Metric(name, float(value), time, step)
+                for name, values in curves.items()
+                for step, value in enumerate(values)
+                if math.isfinite(value)
+            ],
+        )
+
+    def _log_dataset(self, run_id: str, fit: Fit) -> None:
+        from mlflow.entities import Dataset, DatasetInput, InputTag
+
+        table, version = fit["data_table"], fit["data_version"]
+        source = json.dumps({"path": self._store.uri(table), "delta_table_version": version})
+        dataset = Dataset(table, f"v{version}", "delta_table", source)
+        self._client.log_inputs(run_id, [DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])])
+
+    def _log_artifacts(
+        self, run_id: str, fit: Fit, tables: Tables, plots: Mapping[str, bytes], model_table: str | None
+    ) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            for name, frame in tables.items():
+                if name == model_table:
+                    registry.save_model(Path(folder), frame["content"].iloc[0], fit)
+                else:
+                    for_spreadsheets(frame).to_csv(Path(folder, f"{name}.csv"), index=False)
+            for name, content in plots.items():
+                Path(folder, name).write_bytes(content)
+            if fit["traceback"]:
+                Path(folder, "traceback.txt").write_text(fit["traceback"], encoding="utf-8")
+            self._client.log_artifacts(run_id, folder)
+
+
+def _ended(fit: Fit) -> int:
+    return int(fit["time"].timestamp() * 1000)
+
+
+def _started(fit: Fit) -> int:
+    return _ended(fit) - int(fit["seconds"] * 1000)
+
+
+def _as_text(note: str) -> str:
+    """The UI renders a run's description as Markdown, and reasons quote users' names."""
+    return "".join(f"&#{ord(character)};" if character in "<>[]*_`&\\" else character for character in note)

@@ -1,0 +1,1 @@
+"""From raw records to rows that are good, missing, or have a reason against them."""

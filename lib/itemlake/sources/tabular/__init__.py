@@ -1,0 +1,1 @@
+"""Readers of tables, whose header says what they hold."""

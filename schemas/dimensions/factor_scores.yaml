@@ -1,0 +1,6 @@
+about: "Each model on each factor. Do not rank by these."
+columns:
+  model: {type: text, about: "The model."}
+  factor: {type: integer, about: "From 1."}
+  score: {type: number, about: "In SDs."}
+  subscore: {type: number, about: "Its mean score on the factor's highest-loading items, up to 100."}

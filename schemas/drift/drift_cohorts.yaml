@@ -1,0 +1,10 @@
+about: Each cohort's place on the common scale.
+columns:
+  grouped_by: {type: text, about: "How the models were divided: the fit's `cohort`."}
+  cohort: {type: text, about: "The cohort."}
+  n_models: {type: integer, about: "Its models."}
+  mean_theta: {type: number, about: "Their mean ability."}
+  low: {type: number, about: "The lower end of its interval, which reflects the link's error."}
+  high: {type: number, about: "The upper end."}
+  sd_theta: {type: number, about: "The SD of their abilities."}
+  converged: {type: boolean, about: "Whether its fit settled."}

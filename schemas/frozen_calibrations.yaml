@@ -1,4 +1,0 @@
-about: Each calibration's items at full precision, from which its MLflow model is made.
-analysis: calibration
-columns:
-  content: {type: binary, about: "A NumPy `.npz` file, with no pickle."}

@@ -1,0 +1,20 @@
+about: One row for each comparison of two groups.
+columns:
+  grouped_by: {type: text, about: "How the models were divided: the fit's `cohort`."}
+  reference: {type: text, about: "The reference group; `rest` is all other labelled models."}
+  focal: {type: text, about: "The group under study."}
+  method: {type: text, about: "What `item_dif.delta` comes from: `mantel-haenszel` or `logistic`."}
+  n_reference: {type: integer, about: "Models in the reference group."}
+  n_focal: {type: integer, about: "Models in the focal group."}
+  lineages_reference: {type: number, about: "The reference group's effective number of independent lineages."}
+  lineages_focal: {type: number, about: "The focal group's."}
+  near_copy_share: {type: number, about: "The share of models that answer more like a groupmate than chance allows."}
+  items_tested: {type: integer, about: "Items that could be tested."}
+  items_flagged: {type: integer, about: "Items flagged."}
+  flagged_by_chance: {type: number, about: "How many would look as strong as the weakest flag if no item had DIF."}
+  rounds: {type: integer, about: "Rounds of purification."}
+  usable_strata: {type: integer, about: "In the `bbh-study` mode, the strata with 10 models of each group."}
+  converged: {type: boolean, about: "Whether purification and the multi-group fits settled."}
+  supported_level: {type: text, about: "The strictest level in `invariance_tests` that predicts held-out models as well as the best."}
+  curve_gap: {type: number, about: "The largest gap in expected mean score at equal ability, focal less reference."}
+  curve_gap_at: {type: number, about: "The ability at which it lies, in reference SDs."}

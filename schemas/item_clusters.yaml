@@ -1,5 +1,0 @@
-about: "Items that load alike."
-analysis: dimensions
-columns:
-  item: {type: text, about: "The item."}
-  cluster: {type: integer, about: "From 1, the largest."}

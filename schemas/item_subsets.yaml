@@ -1,6 +1,0 @@
-about: "The items of each short form."
-analysis: subsets
-columns:
-  size: {type: integer, about: "The form's length."}
-  item: {type: text, about: "The item."}
-  position: {type: integer, about: "From 1, in the order chosen."}

@@ -1,7 +1,0 @@
-about: "Items that are described but have no responses."
-analysis: prediction
-columns:
-  item: {type: text, about: "The item."}
-  pass_rate: {type: number, about: "Its predicted mean score over the models."}
-  low: {type: number, about: "From the errors on held-out items."}
-  high: {type: number, about: "The same."}

@@ -1,0 +1,6 @@
+about: "A prediction for each cell with no response."
+columns:
+  model: {type: text, about: "The model."}
+  item: {type: text, about: "The item."}
+  predicted: {type: number, about: "The expected score."}
+  new_item: {type: boolean, about: "Whether no model has met the item."}

@@ -1,0 +1,13 @@
+about: "Hard items against luck, where items were tried more than once."
+columns:
+  model: {type: text, about: "The model."}
+  condition: {type: text, about: "The condition, such as a temperature."}
+  n_items: {type: integer, about: "Its items."}
+  trials: {type: number, about: "Of each, on average."}
+  mean_score: {type: number, about: "Its mean."}
+  between: {type: number, about: "The variance of items' true means."}
+  within: {type: number, about: "The variance of trials of one item."}
+  correlation: {type: number, about: "Between two trials of one item."}
+  correlation_low: {type: number, about: "The interval's lower end."}
+  correlation_high: {type: number, about: "Its upper end."}
+  cheapest_repeats: {type: number, about: "The trials of each item that give the least error for a budget."}

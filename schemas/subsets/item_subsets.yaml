@@ -1,0 +1,5 @@
+about: "The items of each short form."
+columns:
+  size: {type: integer, about: "The form's length."}
+  item: {type: text, about: "The item."}
+  position: {type: integer, about: "From 1, in the order chosen."}

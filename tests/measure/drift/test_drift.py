@@ -1,0 +1,93 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from itemlake import InsufficientData, Responses, drift
+from itemlake.measure.drift.analysis import Options, plan_drift
+from itemlake.measure.drift.linking import link_each
+from tests.simulated import by_position, growing_cohorts, tidy, two_pl
+
+
+def test_linking_undoes_a_change_of_scale_despite_a_drifted_item():
+    common = np.column_stack([np.linspace(0.6, 1.8, 12), np.linspace(1, -1, 12)])
+    links = np.array([[0.8, -0.6], [0.8, 0.6]])
+    own = np.array([np.column_stack([common[:, 0] * a, common[:, 1] + common[:, 0] * b]) for a, b in links])
+    own[1, 3, 1] += 2
+    study = own, np.tile(0.01 * np.eye(2), (2, 12, 1, 1)), np.array([[1.0, 0], [1, 0]]), np.ones(2)
+    (linked,) = link_each(*(part[None] for part in study))
+    np.testing.assert_allclose(linked.links, links, atol=1e-6)
+    assert linked.disagreement.argmax() == 3
+
+
+def test_cohorts_that_only_grow_stronger_do_not_drift():
+    responses, cohorts, theta, _ = growing_cohorts(0)
+    result = drift(responses, cohorts, permutations=39)
+    assert not result.items["drifted"].any() and result.items["anchor"].all()
+    assert result.parameters["precision"].median() == pytest.approx(30, rel=0.1)
+    truth = (theta - theta.mean()) / theta.std()
+    assert 0.92 <= ((result.abilities["low"] < truth) & (truth < result.abilities["high"])).mean() <= 0.98
+    assert result.diagnostics["null_dissociation"] > 0 and result.diagnostics["dissociation_p_value"] > 0.05
+
+
+def test_changed_discriminations_are_found_and_are_not_anchors():
+    responses, cohorts, _, _ = growing_cohorts(1, factor=1.6)
+    items = drift(responses, cohorts, permutations=39).items
+    assert items["drifted"].tolist() == [True] * 4 + [False] * 20
+    assert not items["anchor"][:4].any() and set(items["most_different_cohort"][:4]) == {"q3"}
+    assert items["log_discrimination_range"][:4].mean() == pytest.approx(np.log(1.6), abs=0.1)
+
+
+def test_lineages_with_their_own_profiles_are_not_drift():
+    responses, cohorts, _, lineages = growing_cohorts(0, size=100, lineages=40)
+    flagged = [
+        drift(responses, cohorts, lineages=known, permutations=39).items["drifted"].mean() for known in (None, lineages)
+    ]
+    assert flagged[0] > 0.2 and flagged[1] <= 0.05
+
+
+def test_a_family_effect_is_not_taken_for_time():
+    random = np.random.default_rng(0)
+    late = np.arange(400) >= 200
+    family = random.random(400) < np.where(late, 0.8, 0.2)
+    mean = expit(random.normal(size=(400, 1)) - np.linspace(-1, 1, 12) + 0.9 * np.outer(family, np.arange(12) == 5))
+    responses = Responses.from_matrix(random.beta(50 * mean, 50 * (1 - mean)))
+
+    def drifted(cohorts, within):
+        items = drift(
+            responses, by_position(cohorts), within=None if within is None else by_position(within), permutations=39
+        ).items
+        return items["item"][items["drifted"]].tolist()
+
+    assert drifted(late, None) == ["5"] and drifted(late, family) == [] and drifted(family, late) == ["5"]
+    with pytest.raises(InsufficientData, match="cannot be told apart"):
+        drifted(late, late)
+
+
+def test_right_or_wrong_items_by_item_and_by_subtask():
+    truth, late = two_pl(500, 80, 0), np.arange(500) >= 250
+    leaked = np.random.default_rng(1).random((500, 80)) < 0.6 * np.outer(late, np.arange(80) < 10)
+    frame = tidy(np.maximum(truth.scores, leaked)).assign(subtask=lambda rows: rows["item"].astype(int) // 10)
+    by_subtask = drift(frame, by_position(late), permutations=39)
+    assert by_subtask.diagnostics["kind"] == "beta" and by_subtask.items.query("drifted")["item"].tolist() == ["0"]
+    assert np.isfinite(by_subtask.parameters.drop(columns=["cohort", "item"])).all(axis=None)
+    found = drift(frame, by_position(late), level="item", permutations=39).items.query("drifted")["item"].astype(int)
+    assert (found < 10).sum() >= 7 and (found >= 10).sum() <= 2
+
+
+def test_results_do_not_depend_on_how_the_work_is_split():
+    responses, cohorts, _, _ = growing_cohorts(0, size=40, subtasks=8)
+    coarse, fine = (
+        plan_drift(responses, cohorts, None, None, None, Options("auto", 30, 19, 0.05, 0), None, size)
+        for size in (19, 4)
+    )
+    whole, backwards = coarse.run("cpu"), fine.join([piece("cpu") for piece in fine.pieces[::-1]][::-1])
+    assert (len(coarse.pieces), len(fine.pieces)) == (5, 9)
+    for table in ("parameters", "pairs", "items"):
+        pd.testing.assert_frame_equal(getattr(whole, table), getattr(backwards, table), check_exact=True)
+
+
+def test_small_cohorts_are_refused():
+    responses, cohorts, _, _ = growing_cohorts(0, size=20)
+    with pytest.raises(InsufficientData, match="two cohorts of 30"):
+        drift(responses, cohorts)

@@ -1,0 +1,92 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from itemlake import Responses, adjust_scores
+from itemlake.measure.core.responses import Scale
+from itemlake.measure.missingness.estimators import doubly_robust
+from tests.simulated import skill_gaps, tidy, two_pl
+
+
+def covered(scores, truth, prefix=""):
+    return ((scores[f"{prefix}low"] <= truth + 1e-12) & (truth - 1e-12 <= scores[f"{prefix}high"])).mean()
+
+
+def test_the_estimator_reduces_to_its_special_cases():
+    scores, propensity = np.array([[1, 0, 1, 1], [1, np.nan, 0, np.nan]]), np.array([[0.5] * 4, [0.8, 0.5, 0.2, 0.5]])
+    weighted = doubly_robust(scores, np.zeros((2, 4)), propensity)
+    assert weighted.dr.tolist() == pytest.approx([0.75, 0.2]) == weighted.ipw.tolist()
+    full = doubly_robust(scores[:1], np.random.default_rng(0).random((1, 4)), propensity[:1])
+    assert (full.dr[0], full.dr_variance[0], full.effective_items[0]) == pytest.approx((0.75, 0, 4))
+
+
+def test_complete_data_keep_their_average():
+    truth = two_pl(5, 20, 0)
+    result = adjust_scores(truth.responses)
+    np.testing.assert_allclose(result.scores[["naive", "dr", "low", "high"]].T, [truth.scores.mean(1)] * 4)
+    assert result.diagnostics["verdict"] == "safe"
+
+
+def test_gaps_that_follow_an_attribute_are_repaired_and_explained():
+    truth, responses, items = skill_gaps(1, "feature", models=150)
+    result = adjust_scores(responses, items=items)
+    scores = result.scores
+    assert abs((scores["dr"] - truth).mean()) < (scores["naive"] - truth).mean() / 15
+    assert 0.91 <= covered(scores, truth) <= 0.99 and not scores["extrapolated"].any()
+    assert result.drivers["item_attribute"][0] == "x" and result.diagnostics["propensity_auc"] > 0.7
+    assert result.diagnostics["verdict"] == "unsafe"
+
+
+def test_gaps_that_follow_the_score_are_not_repaired_but_the_band_holds_the_truth():
+    truth, responses, items = skill_gaps(1, "score")
+    scores = adjust_scores(responses, items=items).scores
+    assert (scores["dr"] - truth).mean() > 0.05 and covered(scores, truth, "sensitivity_") >= 0.9
+    assert covered(scores, truth, "worst_") == 1
+
+
+def test_item_text_and_model_dates_can_drive_the_propensity():
+    random, truth = np.random.default_rng(0), two_pl(80, 300, 0)
+    is_long, late = random.random(300) < 0.5, np.arange(80) % 2
+    words = [
+        " ".join(random.choice(["prove", "lemma", "integral"] if one else ["name", "city", "river"], 6))
+        for one in is_long
+    ]
+    shown = random.random((80, 300)) < expit(3 * np.outer(late - 0.5, 2 * is_long - 1))
+    models = pd.DataFrame({"model": range(80), "released": np.where(late, "2025-06-01", "2023-01-01")})
+    result = adjust_scores(
+        tidy(np.where(shown, truth.scores, np.nan)), models, pd.DataFrame({"item": range(300), "text": words})
+    )
+    assert result.drivers.loc[0, ["model_attribute", "item_attribute"]].tolist() == ["released", "text"]
+
+
+def test_a_benchmark_never_attempted_is_marked_and_its_interval_widened():
+    random = np.random.default_rng(0)
+    part = np.arange(400) // 100
+    full = (
+        random.random((150, 400))
+        < expit(random.normal(size=(150, 1)) + random.normal(0, 0.5, (150, 4))[:, part] - part + 1.5)
+    ) * 1.0
+    shown = full.copy()
+    shown[:60, part == 3] = np.nan
+    scores = adjust_scores(
+        Responses.from_matrix(shown), items=pd.DataFrame({"item": range(400), "subtask": part})
+    ).scores
+    assert scores["extrapolated"].tolist() == [True] * 60 + [False] * 90
+    assert covered(scores[:60], full.mean(1)[:60]) >= 0.88
+    np.testing.assert_allclose(scores["dr"][60:], full.mean(1)[60:])
+
+
+def test_a_disconnected_part_gets_no_adjusted_score():
+    shown = two_pl(50, 80, 0, observed=0.9).scores
+    shown[:40, 60:] = shown[40:, :60] = np.nan
+    result = adjust_scores(Responses.from_matrix(shown))
+    assert result.diagnostics["verdict"] == "disconnected"
+    assert result.scores["dr"].isna().tolist() == [False] * 40 + [True] * 10 and result.scores["naive"].notna().all()
+
+
+def test_results_are_on_the_metrics_own_scale():
+    shown = two_pl(30, 60, 0, observed=0.7).scores
+    unit = adjust_scores(Responses.from_matrix(shown)).scores
+    errors = adjust_scores(Responses.from_matrix(100 - 100 * shown, scale=Scale(0, 100, higher_is_better=False))).scores
+    np.testing.assert_allclose(errors[["dr", "low", "high"]], 100 - 100 * unit[["dr", "high", "low"]])

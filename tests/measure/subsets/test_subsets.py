@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+
+from itemlake import BadInput, InsufficientData, Responses, calibrate, next_item, select_items
+from itemlake.measure.subsets.strategies import STRATEGIES
+from tests.simulated import tidy, two_pl
+from tests.validation.audit import unseen_models
+
+TRUTH = two_pl(400, 300, 0, spread=0.6)
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return calibrate(Responses.from_matrix(TRUTH.scores[:200]), "2pl")
+
+
+def test_a_form_scores_unseen_models_better_than_random_items(fit):
+    form, full = select_items(fit, 0.1), TRUTH.scores[200:].mean(1)
+    assert form.items["position"].tolist() == list(range(1, 31)) and form.items["item"].is_unique
+    assert set(STRATEGIES) < set(form.strategies["strategy"]) and form.strategies["chosen"].sum() == 1
+    scored = form.score(Responses.from_matrix(TRUTH.scores[200:]))
+    error = np.abs(scored["estimate"] - full).mean()
+    assert error < 0.75 * np.abs(TRUTH.scores[200:, :30].mean(1) - full).mean()
+    assert error == pytest.approx(form.diagnostics["mean_error"], rel=0.2)
+    assert 0.9 <= ((scored["low"] <= full) & (full <= scored["high"])).mean() <= 0.995
+    assert scored["rank"].between(scored["rank_low"], scored["rank_high"]).all()
+    with pytest.raises(InsufficientData, match="needs half"):
+        form.score(tidy(TRUTH.scores[200:, :10]))
+
+
+def test_few_models_get_a_stratified_form_and_bad_sizes_are_refused(fit):
+    assert select_items(Responses.from_matrix(TRUTH.scores[:15]), 20).diagnostics["strategy"] == "stratified"
+    for size, strategy in [(0, "auto"), (2.5, "auto"), (10, "best")]:
+        with pytest.raises(BadInput):
+            select_items(fit, size, strategy)
+    with pytest.raises(InsufficientData, match="cannot be drawn"):
+        select_items(fit, 301)
+
+
+def test_adaptive_items_follow_the_answers(fit):
+    def difficulty_after(score):
+        answered = {}
+        for _ in range(6):
+            answered[next_item(fit, answered)] = score
+        assert len(answered) == 6
+        return TRUTH.difficulty[int(next_item(fit, answered))]
+
+    assert difficulty_after(1) > 0.8 and difficulty_after(0) < -0.8
+    assert next_item(fit, dict.fromkeys(fit.items["item"], 1)) is None
+
+
+def test_a_twentieth_of_swe_bench(real_data):
+    _, _, ratio, spearman, covered = unseen_models("swebench-verified", "swebench_verified", 0)
+    assert ratio < 0.6 and spearman > 0.95 and covered >= 0.9
