@@ -2,10 +2,17 @@
 
 
 def shortened(text: object, most: int) -> str:
-    """On one line, with its middle left out. Names often differ only at their ends."""
-    line = " ".join("".join(one if one.isprintable() else " " for one in str(text)).split())
-    return line if len(line) <= most else f"{line[: most // 3]}…{line[len(line) - (most - most // 3 - 1) :]}"
+    """On one line of at most `most` characters, with its middle left out. Names often differ only at their ends."""
+    printable = "".join(character if character.isprintable() else " " for character in str(text))
+    line = " ".join(printable.split())
+    if len(line) <= most:
+        return line
+    head = most // 3
+    tail = most - head - len("…")
+    return f"{line[:head]}…{line[len(line) - tail :]}"
 
 
 def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+    """As in "1 item" and "1,200 items"."""
+    ending = "" if count == 1 else "s"
+    return f"{count:,.0f} {noun}{ending}"

@@ -1,4 +1,9 @@
-"""Charts and findings, made from result tables under their lake names. The report, MLflow and notebooks share them."""
+"""Sentences and charts, made from result tables under their lake names. The report, MLflow and notebooks share them.
+
+Each analysis has one file here, which declares its `SENTENCES` and its `CHARTS`, and one line in `catalogue`. A result
+must print on a host with no matplotlib. So only `charts` imports it at the top; any other file imports it to name a
+type, or inside the function that draws.
+"""
 
 from collections.abc import Mapping
 from typing import TypeAlias
@@ -9,4 +14,5 @@ Tables: TypeAlias = Mapping[str, pd.DataFrame]
 
 
 def has(tables: Tables, name: str) -> bool:
+    """Whether the table is there, with at least one row."""
     return name in tables and len(tables[name]) > 0

@@ -1,0 +1,99 @@
+"""Which items look broken or idle, and which difficulties the benchmark lacks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from itemlake.display import Tables, marks
+from itemlake.display.declarations import Chart, Finding, Sentences
+from itemlake.wording import counted
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_SUSPECT = 0.5
+# Negative items are worth a word when they pass this multiple of what chance gives, and a few more.
+_TIMES_CHANCE = 1.5
+_BEYOND_CHANCE = 2
+_MANY_IDLE = 0.05
+
+
+def _say_faults(summary: pd.DataFrame) -> Iterator[Finding]:
+    row = summary.iloc[0]
+    if row["suspect_items"]:
+        suspects = counted(row["suspect_items"], "item")
+        yield Finding("warning", f"{suspects} of {row['n_items']:,} may be wrongly keyed or run backwards.")
+    if row["negative_items"] > _TIMES_CHANCE * row["negative_by_chance"] + _BEYOND_CHANCE:
+        negatives = counted(row["negative_items"], "item")
+        yield Finding(
+            "note", f"Stronger models do worse on {negatives}, against {row['negative_by_chance']:,} by chance."
+        )
+    if pd.notna(row.get("saturated")) and row["saturated"]:
+        leaders = f"top {row['n_leaders']:,.0f} models"
+        yield Finding("warning", f"It no longer separates its {leaders}: most of their differences are noise.")
+    idle = row["passed_by_all"] + row["passed_by_none"]
+    if idle >= _MANY_IDLE * row["n_items"]:
+        yield Finding("note", f"{idle / row['n_items']:.0%} of the items are passed by every model or by none.")
+
+
+def _say_widest_gap(summary: pd.DataFrame) -> Iterator[Finding]:
+    """Only where the gap's whole interval lies above that of an ordinary benchmark."""
+    row = summary.iloc[0]
+    if row["max_gap_flagged"] and row["max_gap_draws_low"] > row["max_gap_baseline_high"]:
+        yield Finding(
+            "note",
+            f"No item lies in {row['max_gap']:.0%} of the range of difficulty, "
+            f"against {row['max_gap_baseline']:.0%} in an ordinary benchmark.",
+        )
+
+
+def _draw_item_quality(axes: Axes, tables: Tables) -> str:
+    items = tables["item_audit"]
+    suspect = items["suspicion"] > _SUSPECT
+    marks.points(axes, items["pass_rate"][~suspect], items["item_rest_r"][~suspect], "Item")
+    marks.points(axes, items["pass_rate"][suspect], items["item_rest_r"][suspect], "Suspect", marked=True)
+    axes.axhline(0, color=marks.INK, linewidth=0.8)
+    axes.set(xlabel="Pass rate", ylabel="Correlation with the other items")
+    marks.legend(axes)
+    return "Stronger models do worse on the items below the line. Items that all pass or fail are not drawn."
+
+
+def _draw_gaps(axes: Axes, tables: Tables) -> str:
+    gaps = tables["coverage_gaps"].sort_values("gap")
+    gaps = gaps.assign(row=marks.rows(axes, [f"{width:.1%}" for width in gaps["width"]]))
+    artefact = gaps["artefact"].astype(bool)
+    _span_gaps(axes, gaps[~artefact], "Gap", colour=marks.BLUE)
+    _span_gaps(axes, gaps[artefact], "Probably an artefact", colour="white", hatch="////")
+    axes.set(xlim=(0, 1), xlabel="From the easiest item (0) to the hardest (1)", ylabel="Width")
+    marks.legend(axes)
+    usual = tables["difficulty_coverage"]["max_gap_baseline"].iloc[0]
+    return f"The widest stretches with no item. In an ordinary benchmark of this size the widest is {usual:.0%}."
+
+
+def _span_gaps(axes: Axes, gaps: pd.DataFrame, name: str, colour: str, hatch: str | None = None) -> None:
+    if len(gaps):
+        axes.barh(
+            gaps["row"],
+            gaps["width"],
+            height=0.6,
+            left=gaps["start"],
+            color=colour,
+            edgecolor=marks.BLUE,
+            hatch=hatch,
+            label=name,
+        )
+
+
+SENTENCES = (
+    Sentences("benchmark_audit", _say_faults, place=60),
+    Sentences("difficulty_coverage", _say_widest_gap, place=130),
+)
+CHARTS = (
+    Chart("item_quality", "Item quality", _draw_item_quality, tables=("item_audit",), place=50),
+    Chart(
+        "gaps", "Gaps in difficulty", _draw_gaps, tables=("coverage_gaps", "difficulty_coverage"), place=60, height=2.6
+    ),
+)

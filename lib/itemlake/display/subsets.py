@@ -1,0 +1,44 @@
+"""How well a short form gives the full score.
+
+The lake's table may hold forms of several lengths, told apart by `size`. A result has one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from itemlake.display import Tables, marks
+from itemlake.display.declarations import Chart, Finding, Sentences
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_ERRORS_IN_95 = 1.96
+
+
+def _say_errors(strategies: pd.DataFrame) -> Iterator[Finding]:
+    for _, row in strategies[strategies["chosen"].astype(bool)].iterrows():
+        form = f"A form of {row['size']:,} items" if "size" in row else "The form"
+        yield Finding("fine", f"{form} gives the full score to within {row['mean_error']:.2g} on average.")
+
+
+def _draw_strategies(axes: Axes, tables: Tables) -> str:
+    """For the shortest form."""
+    strategies = tables["subset_strategies"]
+    if "size" in strategies:
+        strategies = strategies[strategies["size"] == strategies["size"].min()]
+    strategies = strategies.drop_duplicates("strategy").sort_values("mean_error")
+    names = [f"{row.strategy} (chosen)" if row.chosen else row.strategy for row in strategies.itertuples()]
+    error = strategies["mean_error"]
+    margin = _ERRORS_IN_95 * strategies["mean_error_se"]
+    at = marks.rows(axes, names)
+    marks.intervals(axes, at, error, error - margin, error + margin)
+    axes.set(xlabel="Mean error in the full score", xlim=(0, None))
+    return "Each way of choosing a short form, on models that had no part in the choice."
+
+
+SENTENCES = (Sentences("subset_strategies", _say_errors, place=150),)
+CHARTS = (Chart("short_forms", "Short forms", _draw_strategies, tables=("subset_strategies",), place=140, height=3.0),)
