@@ -2,6 +2,7 @@ import re
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -23,10 +24,120 @@ def lake(fitted):
     return itemlake.Lake(fitted.lake)
 
 
-@pytest.mark.parametrize("sql", blocks("cookbook.md", "sql"), ids=lambda sql: re.findall(r"FROM (\w+)", sql)[0])
-def test_the_cookbook(lake, sql):
-    # No item is biased in this lake.
-    assert len(lake.query(sql)) > 0 or "item_dif WHERE flagged" in sql
+def recipes():
+    """The cookbook's queries, by the first table that each reads."""
+    return [(re.findall(r"FROM (\w+)", sql)[0], sql) for sql in blocks("cookbook.md", "sql")]
+
+
+def first_model(lake):
+    return lake.table("abilities").sort_values(["benchmark", "component", "rank", "model"])["model"].iloc[0]
+
+
+def top_two_tiers(lake):
+    return lake.table("abilities", BENCHMARK).query("tier <= 2")[["model", "rank", "tier", "theta"]]
+
+
+def sizes_of_benchmarks(lake):
+    good_fits = lake.table("fits").query("status == 'ok'")
+    benchmarks = good_fits[["benchmark", "metric"]].drop_duplicates()
+    ranked = pd.concat([lake.table(name) for name in ("abilities", "ratings", "joint_abilities")])
+    sizes = ranked.groupby(["benchmark", "metric"]).size().rename("n_models").reset_index()
+    return benchmarks.merge(sizes, how="left")[["benchmark", "n_models"]]
+
+
+def head_of_the_queue(lake):
+    return lake.table("item_audit", BENCHMARK).nsmallest(20, "review_rank")[["item", "suspicion", "reason"]]
+
+
+def no_biased_items(lake):
+    return pd.DataFrame(columns=["benchmark", "focal", "item", "delta"])
+
+
+def most_flattered(lake):
+    scores = lake.table("adjusted_scores").query("coverage < 1").eval("flattery = naive - dr")
+    return scores.nlargest(10, "flattery")[["benchmark", "model", "naive", "dr"]]
+
+
+def first_models_ranks(lake):
+    abilities = lake.table("abilities")
+    abilities["ranked_among"] = abilities.groupby(["benchmark", "component"])["model"].transform("size")
+    return abilities[abilities["model"] == first_model(lake)][["benchmark", "rank", "ranked_among"]]
+
+
+def record_holder(lake):
+    # Only this benchmark's models have a date, and it is the same for all.
+    return lake.table("abilities", BENCHMARK).query("rank == 1")[["benchmark", "model", "theta"]]
+
+
+def difficulty_of_subtasks(lake):
+    items = lake.table("item_parameters").merge(lake.table("items")[["benchmark", "item", "subtask"]])
+    subtasks = items.groupby(["benchmark", "subtask"], dropna=False)["difficulty"]
+    return subtasks.agg(difficulty="median", items="size").reset_index()
+
+
+def short_form(lake):
+    return lake.table("item_subsets", BENCHMARK)[["position", "item"]]
+
+
+def best_on_unseen_items(lake):
+    models = lake.table("predicted_responses").groupby(["benchmark", "model"])["predicted"]
+    return models.agg(unseen="size", predicted="mean").reset_index().nlargest(10, "predicted")
+
+
+def first_models_history(lake):
+    history = lake.table("abilities_history")
+    return history[history["model"] == first_model(lake)][["benchmark", "rank", "rank_low", "rank_high"]]
+
+
+def skipped_fits(lake):
+    return lake.table("fits").query("status != 'ok'")[["analysis", "benchmark", "reason"]].drop_duplicates()
+
+
+# Each recipe's answer, worked out in pandas from the stored tables, with no view.
+ANSWERS = {
+    "leaderboard": top_two_tiers,
+    "benchmark_health": sizes_of_benchmarks,
+    "items_to_review": head_of_the_queue,
+    "item_dif": no_biased_items,
+    "adjusted_scores": most_flattered,
+    "model_profile": first_models_ranks,
+    "ability_over_time": record_holder,
+    "item_parameters": difficulty_of_subtasks,
+    "item_subsets": short_form,
+    "predicted_responses": best_on_unseen_items,
+    "abilities_history": first_models_history,
+    "fits": skipped_fits,
+}
+
+
+def assert_same_rows(found, expected):
+    """In the expected columns, and in any order."""
+    columns = list(expected)
+    pd.testing.assert_frame_equal(
+        found[columns].sort_values(columns, ignore_index=True),
+        expected.sort_values(columns, ignore_index=True),
+        check_dtype=False,
+        rtol=1e-12,
+    )
+
+
+def test_every_recipe_has_its_own_answer():
+    assert [table for table, _ in recipes()] == list(ANSWERS)
+
+
+@pytest.mark.parametrize("table", ANSWERS)
+def test_the_cookbook(lake, table):
+    expected = ANSWERS[table](lake)
+    assert expected.empty == (table == "item_dif")
+    assert_same_rows(lake.query(dict(recipes())[table]), expected)
+
+
+def test_the_recipe_for_biased_items_would_list_the_largest_first(lake):
+    # No item is biased in this lake, so the recipe is turned on the others.
+    found = lake.query(dict(recipes())["item_dif"].replace("WHERE flagged", "WHERE NOT flagged"))
+    largest = lake.table("item_dif")["delta"].abs().nlargest(20)
+    assert len(found) == 20
+    assert found["delta"].abs().tolist() == largest.tolist()
 
 
 def test_views_are_described_and_hold_what_they_say(lake, cli):
@@ -45,7 +156,8 @@ def test_views_are_described_and_hold_what_they_say(lake, cli):
 def test_time_travel(lake, fitted, cli):
     first, _ = lake.query("SELECT ingest_id FROM ingests ORDER BY time")["ingest_id"]
     count = f"SELECT count(DISTINCT model) AS n FROM responses WHERE benchmark = '{BENCHMARK}'"
-    assert [one.query(count)["n"][0] for one in (itemlake.Lake(fitted.lake, as_of=first[:8]), lake)] == [69, 70]
+    assert itemlake.Lake(fitted.lake, as_of=first[:8]).query(count)["n"][0] == 69
+    assert lake.query(count)["n"][0] == 70
     assert cli("query", count, "--version", "responses=0", "--format", "json").json == [{"n": 69}]
     before = lake.query("SELECT max(time) AS time FROM ingests")["time"][0]
     assert len(itemlake.Lake(fitted.lake, as_of=before).table("leaderboard", BENCHMARK)) == 69
