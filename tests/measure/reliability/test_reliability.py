@@ -1,9 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import norm
+from scipy.stats import chi2, norm
 
 from itemlake import BadInput, InsufficientData, generalizability, repeat_sampling
+from itemlake.measure.core.consistency import coefficient_alpha
+from itemlake.measure.reliability import latent, reml, tasks
 from tests.real import table
 from tests.reference import output_of
 from tests.simulated import tidy
@@ -60,17 +62,47 @@ def test_each_judge_gets_its_own_scale():
     assert found == pytest.approx(scales, rel=0.2)
 
 
+def test_henderson_solves_its_equations_exactly_with_gaps():
+    """Against the definition, in dense matrices: a quadratic form y'Ay has the expectation Σ σ² tr(A Z Z')."""
+    frame = crossed_study(0, 0.3, model=6, item=8, judge=4)
+    scores = frame["score"].to_numpy()
+    shares_level = []
+    for name in COMPONENTS:
+        levels = frame.groupby(["model", *FACETS] if name == "residual" else name.split(":")).ngroup().to_numpy()
+        shares_level.append(levels[:, None] == levels)
+    forms = [shared / shared.sum(1) - 1 / len(scores) for shared in shares_level]
+    expectations = [[np.trace(form @ shared) for shared in shares_level] for form in forms]
+    expected = np.linalg.solve(expectations, [scores @ form @ scores for form in forms])
+
+    table = generalizability(frame, FACETS, method="henderson").components.set_index("component").loc[list(COMPONENTS)]
+    np.testing.assert_allclose(table["raw_variance"], expected, atol=1e-9)
+    np.testing.assert_allclose(table["variance"], expected.clip(0), atol=1e-9)
+
+
 def test_henderson_is_close_to_the_truth_with_gaps():
-    result = generalizability(crossed_study(0, 0.2, model=150, item=150, judge=30), FACETS, method="henderson")
-    table = result.components.set_index("component")
+    sizes = {"model": 150, "item": 150, "judge": 30}
+    result = generalizability(crossed_study(0, 0.2, **sizes), FACETS, method="henderson")
+    table = result.components.set_index("component").loc[list(COMPONENTS)]
     assert pd.Series(COMPONENTS).between(table["low"] * 0.9, table["high"] * 1.1).all()
     assert table["variance"]["model:item"] == pytest.approx(0.4, rel=0.03) and table["share"].sum() == pytest.approx(1)
+
+    # The same seed draws the same effects, so the complete design shows what their variances came out as.
+    complete = variances(generalizability(crossed_study(0, **sizes), FACETS))
+    assert variances(result) == pytest.approx(complete, rel=0.02)
+
+    # Any wide interval holds the truth. With so many scores a level, the right one is nearly a chi-square's.
+    freedom = np.array([149, 149, 29, 149 * 149, 149 * 29, 149 * 29])
+    effects = table.drop("residual")
+    np.testing.assert_array_equal(effects["freedom"], freedom)
+    chi_square_width = freedom / chi2.ppf(0.025, freedom) - freedom / chi2.ppf(0.975, freedom)
+    np.testing.assert_allclose((effects["high"] - effects["low"]) / effects["variance"], chi_square_width, rtol=0.15)
 
 
 def test_plans_follow_the_formulas_and_the_cheapest_is_the_cheapest():
     costs = {"score": 1, "item": 30, "judge": 200, "model:item": 2}
     result = generalizability(crossed_study(1, model=12, item=30, judge=5), FACETS, goal=0.9, costs=costs)
-    found, plan = variances(result), result.design(item=200, judge=3)
+    found = variances(result)
+    plan = result.design(item=200, judge=3)
     assert [plan["generalizability"], plan["dependability"]] == pytest.approx(
         true_coefficients(found, item=200, judge=3)
     )
@@ -91,7 +123,8 @@ def test_plans_follow_the_formulas_and_the_cheapest_is_the_cheapest():
 def test_a_fixed_facet_moves_its_interaction_to_the_signal():
     result = generalizability(crossed_study(1, model=12, item=30, judge=5), FACETS, fixed=["judge"])
     found = variances(result)
-    signal, error = found["model"] + found["model:judge"] / 5, found["model:item"] / 30 + found["residual"] / 150
+    signal = found["model"] + found["model:judge"] / 5
+    error = found["model:item"] / 30 + found["residual"] / 150
     assert result.diagnostics["generalizability"] == pytest.approx(signal / (signal + error))
     with pytest.raises(BadInput, match="cannot plan for judge"):
         result.design(judge=9)
@@ -127,7 +160,8 @@ def test_what_the_design_cannot_identify_is_named():
     once = generalizability(frame, FACETS)
     assert np.isnan(variances(once)["model:item"]) and once.decisions["verdict"][1] == "unknown"
     # More judges are not promised to shrink a residual that may all be model:item.
-    assert once.design(item=1, judge=10**6)["relative_error"] >= variances(once)["residual"]
+    relative_error = once.design(item=1, judge=10**6)["relative_error"]
+    assert variances(once)["residual"] <= relative_error < variances(once)["residual"] + 1e-5
 
 
 def test_bad_input_is_named():
@@ -150,12 +184,89 @@ def test_repeats_against_items():
     successes = random.binomial(5, random.beta(1, 1, (1, 4000)))
     frame = tidy(successes / 5).assign(attempts=5)
     result = repeat_sampling(frame, item_cost=8)
-    found, curve = result.models.iloc[0], result.repeats.set_index("repeats")
+    found = result.models.iloc[0]
+    curve = result.repeats.set_index("repeats")
     assert [found["between"], found["within"]] == pytest.approx([1 / 12, 1 / 6], rel=0.05)
     assert found["correlation_low"] < 1 / 3 < found["correlation_high"]
+    repeated = [random.binomial(5, random.beta(1, 1, 4000)) / 5 for _ in range(400)]
+    correlations = [1 - (rates * (1 - rates)).mean() * 5 / 4 / 0.25 for rates in repeated]
+    assert found["correlation_high"] - found["correlation_low"] == pytest.approx(3.92 * np.std(correlations), rel=0.15)
     assert found["cheapest_repeats"] == pytest.approx(4, rel=0.05) and curve["efficiency"].idxmax() == 4
     # With uniform chances, any of k succeeds with k / (k + 1), and all with 1 / (k + 1).
     assert [curve["pass_at_k"][3], curve["all_of_k"][3]] == pytest.approx([0.75, 0.25], abs=0.02)
     assert np.isnan(curve["pass_at_k"][8])
     with pytest.raises(InsufficientData, match="One trial"):
         repeat_sampling(frame.drop(columns="attempts"))
+
+
+def test_the_decisions_have_the_values_that_they_name():
+    components = {"model": 0.1, "item": 0.5, "residual": 1.0}
+    frame = crossed_study(0, components=components, model=400, item=40)
+    result = generalizability(frame, ["item"])
+    estimates = result.decisions.set_index("decision")["estimate"]
+    alpha = coefficient_alpha(frame["score"].to_numpy().reshape(400, 40)).alpha
+    assert estimates[1] == pytest.approx(alpha)
+    # Alpha is the mean of all the split halves.
+    assert estimates[4] == pytest.approx(alpha, abs=0.01)
+    # The quarters are alike but for their means, so each has the reliability of ten items.
+    np.testing.assert_allclose(result.quartiles["generalizability"], alpha / (4 - 3 * alpha), atol=0.08)
+    assert estimates[3] == result.quartiles["generalizability"].iloc[3]
+    assert (result.quartiles["mean_score"].diff()[1:] < -0.2).all()
+
+
+@pytest.mark.parametrize(("general", "by_task", "verdict"), [(2.0, 0.2, "one winner"), (0.2, 2.0, "route by task")])
+def test_one_winner_or_route_by_task(general, by_task, verdict):
+    components = {"model": general, "model:item": by_task, "residual": 0.3}
+    result = generalizability(crossed_study(0, components=components, model=20, item=20, judge=3), FACETS)
+    found = variances(result)
+    assert result.decisions["verdict"][1] == verdict
+    assert result.decisions["estimate"][1] == pytest.approx(found["model"] / (found["model"] + found["model:item"]))
+
+
+@pytest.mark.parametrize(
+    ("module", "limits", "likelihood"),
+    [
+        (reml, {"_MOST_STEPS": 1}, "linear"),
+        (reml, {"_MOST_STEPS": 1}, "binomial"),
+        (latent, {"_MOST_EVALUATIONS": 1}, "binomial"),
+        # Newton's method never meets a tolerance of zero, so its steps run out while the outer search settles.
+        (latent, {"_MODE_TOLERANCE": 0, "_MOST_NEWTON_STEPS": 8}, "binomial"),
+    ],
+)
+def test_a_search_that_stops_at_its_limit_says_so(monkeypatch, module, limits, likelihood):
+    frame = crossed_study(0, 0.2, cuts=[0], model=8, item=12, judge=4)
+    assert generalizability(frame, FACETS, likelihood=likelihood).diagnostics["converged"]
+    for name, value in limits.items():
+        monkeypatch.setattr(module, name, value)
+    diagnostics = generalizability(frame, FACETS, likelihood=likelihood).diagnostics
+    assert not diagnostics["converged"]
+    assert "The fit did not converge." in diagnostics["warnings"]
+
+
+def test_a_decision_that_is_not_made_gives_its_true_reason(monkeypatch):
+    frame = crossed_study(1, model=12, item=30, judge=5)
+    assert generalizability(frame, FACETS).diagnostics["warnings"] == ()
+    assert "needs 8 to rank" in generalizability(frame.query("model < 7"), FACETS).decisions["action"][2]
+    assert "No facet is random" in generalizability(frame, FACETS, fixed=FACETS).decisions["action"][2]
+
+    unshared = crossed_study(0, components={"model": 1, "residual": 1}, model=10, item=200).query("item % 10 == model")
+    assert "Too few tasks are shared" in generalizability(unshared, ["item"]).decisions["action"][2]
+
+    monkeypatch.setattr(tasks, "MOST_TOTALS", 12 * 30 - 1)
+    result = generalizability(frame, FACETS)
+    assert result.decisions["action"][2:4].str.contains("models times items").all()
+    assert result.flips["resampled_probability"].isna().all()
+    assert "the flips are not resampled" in result.diagnostics["warnings"][0]
+
+
+def test_repeats_that_are_not_used_are_named():
+    frame = tidy(np.random.default_rng(0).binomial(4, 0.5, (3, 20)) / 4).assign(attempts=4)
+    assert repeat_sampling(frame).diagnostics["warnings"] == ()
+
+    tried_once = frame[frame["model"] == "0"].assign(model="once", attempts=1, score=1.0)
+    result = repeat_sampling(pd.concat([frame, tried_once]))
+    assert list(result.models["model"]) == ["0", "1", "2"]
+    assert result.diagnostics["warnings"] == ("Left out of repeat sampling, with under 5 repeated items: once.",)
+
+    warnings = generalizability(frame.assign(attempts=3), ["item"]).diagnostics["warnings"]
+    assert "attempts are not counted as repeats" in warnings[0]

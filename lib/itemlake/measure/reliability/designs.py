@@ -1,4 +1,4 @@
-"""The table of study designs."""
+"""The table of study designs: what each would cost, how reliable it would be, and which ranks it would settle."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,15 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from itemlake.measure.reliability.planning import FLIP_RISK, Z_FLIP, Loads, Study, describe, flip_chance, with_interval
+from itemlake.measure.reliability.flips import FLIP_RISK, detectable_gap, error_that_detects, flip_chance
+from itemlake.measure.reliability.intervals import Interval
+from itemlake.measure.reliability.planning import Loads, Study
+
+# A design that was solved to meet a bound must not miss it by rounding.
+_SLACK = 1e-9
 
 
 @dataclass(frozen=True)
 class Planner:
     study: Study
+    # The components, (terms,), and their plausible values, (draws, terms).
     variances: np.ndarray
     draws: np.ndarray
-    # On the scores' own scale, whatever the likelihood, as the gaps between neighbours are.
+    # The components on the scores' own scale, whatever the likelihood, as the gaps between neighbours are.
     linear: np.ndarray
     gaps: np.ndarray
     goal: float
@@ -23,36 +29,63 @@ class Planner:
     def table(self) -> pd.DataFrame:
         """The observed design, the cheapest that reaches the goal, the cheapest that settles every rank, and a grid."""
         study = self.study
-        signal = study.planned(study.like_observed()).errors(self.variances)[0][0]
-        parts = {
-            "cheapest": study.cheapest(self.variances, signal * (1 - self.goal) / self.goal, self.costs),
-            "settles ranks": study.cheapest(self.linear, (self.gaps.min() / Z_FLIP) ** 2 / 2, self.costs),
+        signal = study.planned(study.like_observed()).errors(self.variances).signal[0]
+        error_at_goal = signal * (1 - self.goal) / self.goal
+        plans = {
+            "cheapest": study.cheapest(self.variances, error_at_goal, self.costs),
+            "settles ranks": study.cheapest(self.linear, error_that_detects(self.gaps.min()), self.costs),
             "grid": study.choices(),
         }
-        tables = [self.rows(sizes, kind) for kind, sizes in parts.items() if len(sizes) and study.open]
-        return pd.concat([self.rows(study.like_observed(), "observed", study.observed), *tables], ignore_index=True)
+        tables = [self.rows(study.like_observed(), "observed", study.observed)]
+        if study.open:
+            tables += [self.rows(sizes, kind) for kind, sizes in plans.items() if len(sizes)]
+        return pd.concat(tables, ignore_index=True)
 
     def rows(self, sizes: pd.DataFrame, kind: str, loads: Loads | None = None) -> pd.DataFrame:
-        loads, endless = loads or self.study.planned(sizes), self.study.endless(sizes)
-        _, relative, absolute = loads.errors(self.variances)
-        estimates, draws = loads.coefficients(self.variances), loads.coefficients(self.draws)
-        error = loads.errors(self.linear)[1]
-        worst = flip_chance(self.gaps.min(), error)
+        """A row for each design in `sizes`. Without `loads`, they are taken to be balanced."""
+        if loads is None:
+            loads = self.study.planned(sizes)
+        errors = loads.errors(self.variances)
+        drawn = loads.errors(self.draws)
+        generalizability = Interval.from_draws(errors.generalizability, drawn.generalizability)
+        dependability = Interval.from_draws(errors.dependability, drawn.dependability)
+
+        linear_error = loads.errors(self.linear).relative
+        least_gap = detectable_gap(linear_error)
+        worst_flip = flip_chance(self.gaps.min(), linear_error)
         return pd.DataFrame(
             {
-                "design": describe(sizes),
+                "design": _described(sizes),
                 "kind": kind,
                 **{f"n_{name}": sizes[name].to_numpy() for name in sizes},
                 "cost": self.study.cost(sizes, self.costs),
-                **with_interval("generalizability", estimates[0], draws[0]),
-                **with_interval("dependability", estimates[1], draws[1]),
-                **with_interval("ceiling", *(endless.coefficients(one)[0] for one in (self.variances, self.draws))),
-                "relative_error": relative,
-                "absolute_error": absolute,
-                "meets_goal": estimates[0] >= self.goal - 1e-9,
-                "detectable_gap": Z_FLIP * np.sqrt(2 * error),
-                "worst_flip": worst,
-                "unsettled_pairs": np.searchsorted(np.sort(self.gaps), Z_FLIP * np.sqrt(2 * error) * (1 - 1e-9)),
-                "settles_ranks": worst <= FLIP_RISK + 1e-9,
+                **generalizability.columns("generalizability"),
+                **dependability.columns("dependability"),
+                **self._ceiling(sizes).columns("ceiling"),
+                "relative_error": errors.relative,
+                "absolute_error": errors.absolute,
+                "meets_goal": errors.generalizability >= self.goal - _SLACK,
+                "detectable_gap": least_gap,
+                "worst_flip": worst_flip,
+                "unsettled_pairs": np.searchsorted(np.sort(self.gaps), least_gap * (1 - _SLACK)),
+                "settles_ranks": worst_flip <= FLIP_RISK + _SLACK,
             }
         )
+
+    def _ceiling(self, sizes: pd.DataFrame) -> Interval:
+        endless = self.study.endless(sizes)
+        estimate = endless.errors(self.variances).generalizability
+        return Interval.from_draws(estimate, endless.errors(self.draws).generalizability)
+
+
+def _described(sizes: pd.DataFrame) -> list[str]:
+    """Such as "500 items × 1 judge"."""
+    return [" × ".join(_amount(size, name) for name, size in design.items()) for design in sizes.to_dict("records")]
+
+
+def _amount(size: float, facet: str) -> str:
+    if size == 1:
+        return f"1 {facet}"
+    if size % 1:
+        return f"{size:.4g} {facet}s"
+    return f"{size:,.0f} {facet}s"

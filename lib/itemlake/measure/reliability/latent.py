@@ -1,34 +1,75 @@
 """Components on the logit scale, for right/wrong scores and ratings, by the Laplace approximation.
 
-P(score ≤ k) = σ((τ_k − η) / s), where s is 1 or a judge's own scale. Right/wrong is the case of two categories.
+    P(score ≤ k) = σ((τ_k − η) / s)
+
+A cell's logit η is the sum of its normal random effects, and s is 1 or a judge's own scale. Right/wrong is the case of
+two categories. The effects have mean 0, which places the thresholds τ. The scales have a geometric mean of 1, so the
+logistic error, of variance s²·π²/3, fixes the unit.
+
+There are two searches. Given the standard deviations, thresholds and scales, Newton's method finds the most probable
+effects, and the likelihood is approximated about them. L-BFGS then moves those parameters.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.optimize import minimize
 from scipy.special import logit
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
+from itemlake.measure.core.optimisers import minimise_within, with_gradient
 from itemlake.measure.core.tidy import crossed, representatives
-from itemlake.measure.reliability.equations import Blocking, Equations
+from itemlake.measure.reliability.blocking import Blocking
+from itemlake.measure.reliability.equations import Equations, Solution
 from itemlake.measure.reliability.layout import Layout
 
 LOGISTIC_VARIANCE = np.pi**2 / 3
-_BEYOND, _LARGEST_DEVIATION, _LARGEST_LOG_SCALE = 1e4, 20.0, 3.0
+# Stands for the infinite thresholds below the lowest category and above the highest.
+_BEYOND = 1e4
+
+# The bounds of the outer search. A deviation below `_ZERO_DEVIATION` is reported as zero.
+_LEAST_DEVIATION = 1e-4
+_ZERO_DEVIATION = 2e-3
+_LARGEST_DEVIATION = 20.0
+_LEAST_LOG_GAP = -12.0
+_LARGEST_LOG_GAP = 5.0
+_LARGEST_LOG_SCALE = 3.0
+_MOST_EVALUATIONS = 300
+
+_MOST_NEWTON_STEPS = 100
+_BOLD_NEWTON_STEPS = 10
+_MODE_TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True)
 class LatentFit:
+    # For each identified term. The residual's is that of the logistic error.
     variances: np.ndarray
-    # The variance of one score about its cell's logit, as the estimates feel it.
+    # The variance of one score about its cell's logit, as the estimates feel it: one over its mean information.
     noise: float
+    # (categories − 1,)
     thresholds: np.ndarray
+    # (raters,)
     scales: np.ndarray
     log_likelihood: float
     converged: bool
+
+
+@dataclass(frozen=True)
+class _Parameters:
+    deviations: Tensor
+    thresholds: Tensor
+    scales: Tensor
+
+
+@dataclass(frozen=True)
+class _Expansion:
+    """The log-likelihood given the cells' logits, with its slope and minus its second derivative in each."""
+
+    value: Tensor
+    slopes: Tensor
+    curvatures: Tensor
 
 
 def fit_latent(
@@ -36,87 +77,144 @@ def fit_latent(
     blocking: Blocking,
     categories: np.ndarray,
     raters: np.ndarray,
-    start: np.ndarray,
+    linear: np.ndarray,
     device: torch.device,
 ) -> LatentFit:
-    """`raters` codes the groups of rows that share a scale. `start` has linear components of the same scores."""
-    likelihood = _Laplace(layout, blocking, categories, raters, device)
-    shares = np.maximum(start, 0.01 * start.clip(0).sum())
-    shares = np.minimum(shares / shares[-1], 2)
-    cuts = logit(np.bincount(categories).cumsum()[:-1] / len(categories)) * np.sqrt(shares.sum())
-    deviations, scales = np.sqrt(shares[:-1] * LOGISTIC_VARIANCE), np.zeros(raters.max() + 1)
-    first = np.concatenate([deviations, cuts[:1], np.log(np.diff(cuts)), scales])
-    limits = [(1e-4, _LARGEST_DEVIATION)] * len(deviations) + [(None, None)] + [(-12, 5)] * (len(cuts) - 1)
-    limits += [(-_LARGEST_LOG_SCALE, _LARGEST_LOG_SCALE)] * len(scales)
-    # Rough standard errors, in whose units the search is well conditioned.
-    steps = [
-        (2 * layout.levels(term)) ** -0.5 * (1 + own) for term, own in zip(layout.identified, deviations, strict=False)
-    ]
-    units = np.array([*steps, max(steps), *[3 * layout.size**-0.5] * (len(cuts) - 1), *np.bincount(raters) ** -0.5])
+    """`categories` and `raters` are codes with the shape (scores,). The scores of one rater share a scale.
 
-    def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
-        parameters = torch.tensor(values * units, device=device, requires_grad=True)
-        value = likelihood.loss(parameters)
-        return value.item(), torch.autograd.grad(value, parameters)[0].cpu().numpy() * units
+    `linear` has the linear components of the same scores, from which the search starts.
+    """
+    laplace = _Laplace(layout, blocking, categories, raters, device)
+    loss_and_gradient = with_gradient(laplace.loss)
 
-    bounds = [[None if end is None else end / unit for end in ends] for ends, unit in zip(limits, units, strict=True)]
-    options = {"ftol": 1e-12, "gtol": 1e-3, "maxfun": 300, "maxcor": 30}
-    found = minimize(loss, first / units, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-    deviations, thresholds, scales = (one.numpy() for one in likelihood.unpacked(torch.tensor(found.x * units)))
-    variances = np.append(np.where(deviations > 2e-3, deviations**2, 0), LOGISTIC_VARIANCE * (scales**2).mean())
-    converged = found.success and deviations.max() < _LARGEST_DEVIATION * 0.99
-    return LatentFit(variances, likelihood.noise, thresholds, scales, -found.fun, converged)
+    def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
+        loss, gradient = loss_and_gradient(torch.tensor(point, device=device))
+        return loss.item(), gradient.cpu().numpy()
+
+    start = _start(linear, categories, laplace.n_raters)
+    # The parts of a point: deviations, the first threshold, the logs of the gaps between thresholds, and log scales.
+    sizes = [laplace.n_effects, 1, laplace.n_thresholds - 1, laplace.n_raters]
+    minimum = minimise_within(
+        objective,
+        start,
+        lower=np.repeat([_LEAST_DEVIATION, -np.inf, _LEAST_LOG_GAP, -_LARGEST_LOG_SCALE], sizes),
+        upper=np.repeat([_LARGEST_DEVIATION, np.inf, _LARGEST_LOG_GAP, _LARGEST_LOG_SCALE], sizes),
+        units=_rough_errors(layout, start[: laplace.n_effects], laplace.n_thresholds, raters),
+        most_steps=_MOST_EVALUATIONS,
+        memory=30,
+    )
+
+    fitted = laplace.unpacked(torch.tensor(minimum.point))
+    deviations = fitted.deviations.numpy()
+    scales = fitted.scales.numpy()
+    effect_variances = np.where(deviations > _ZERO_DEVIATION, deviations**2, 0)
+    ran_off = deviations.max() >= 0.99 * _LARGEST_DEVIATION
+    return LatentFit(
+        variances=np.append(effect_variances, LOGISTIC_VARIANCE * (scales**2).mean()),
+        noise=laplace.noise,
+        thresholds=fitted.thresholds.numpy(),
+        scales=scales,
+        log_likelihood=-minimum.loss,
+        converged=minimum.settled and laplace.found_mode and not ran_off,
+    )
+
+
+def _start(linear: np.ndarray, categories: np.ndarray, n_raters: int) -> np.ndarray:
+    """Components in their linear ratios to the residual, kept moderate, and thresholds to suit the categories."""
+    floored = np.maximum(linear, 0.01 * linear.clip(0).sum())
+    ratios = np.minimum(floored / floored[-1], 2)
+    deviations = np.sqrt(ratios[:-1] * LOGISTIC_VARIANCE)
+    shares_below = np.bincount(categories).cumsum()[:-1] / len(categories)
+    thresholds = logit(shares_below) * np.sqrt(ratios.sum())
+    return np.concatenate([deviations, thresholds[:1], np.log(np.diff(thresholds)), np.zeros(n_raters)])
+
+
+def _rough_errors(layout: Layout, deviations: np.ndarray, n_thresholds: int, raters: np.ndarray) -> np.ndarray:
+    """A rough standard error for each entry of a point. In these units the search is well conditioned."""
+    levels = np.array([layout.levels(term) for term in layout.effects])
+    of_deviations = (2 * levels) ** -0.5 * (1 + deviations)
+    of_first_threshold = [of_deviations.max()]
+    of_log_gaps = np.full(n_thresholds - 1, 3 * layout.size**-0.5)
+    of_log_scales = np.bincount(raters) ** -0.5
+    return np.concatenate([of_deviations, of_first_threshold, of_log_gaps, of_log_scales])
 
 
 class _Laplace:
+    """Minus the approximate log-likelihood. It keeps the last mode, from which the next is a few steps away."""
+
     def __init__(
         self, layout: Layout, blocking: Blocking, categories: np.ndarray, raters: np.ndarray, device: torch.device
     ) -> None:
-        self._equations, cells = Equations(layout, blocking, device, fits_mean=False), layout.groups(layout.cell)
+        self.n_effects = len(layout.effects)
+        self.n_thresholds = int(categories.max())
+        self.n_raters = int(raters.max()) + 1
+        self._equations = Equations(layout, blocking, device, fits_mean=False)
+
+        # Equal scores of one cell are counted, and kept as one row.
+        cells = layout.groups(layout.cell)
         kinds = crossed(cells, categories)
         rows = representatives(kinds)
-        self._cells, self._categories, self._raters, self._counts = (
-            torch.as_tensor(one, device=device)
-            for one in (cells[rows], categories[rows], raters[rows], np.bincount(kinds).astype(np.float64))
-        )
-        self._sizes = [len(layout.identified) - 1, int(categories.max()), int(raters.max()) + 1]
-        self._logits = self._counts.new_zeros(layout.levels(layout.cell))
+        self._cells = torch.as_tensor(cells[rows], device=device)
+        self._categories = torch.as_tensor(categories[rows], device=device)
+        self._raters = torch.as_tensor(raters[rows], device=device)
+        self._counts = torch.as_tensor(np.bincount(kinds).astype(np.float64), device=device)
+
+        # These three describe the latest call of `loss`.
+        self._mode = self._counts.new_zeros(layout.levels(layout.cell))
+        self.found_mode = False
         self.noise = np.nan
 
-    def unpacked(self, parameters: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        deviations, cuts, log_scales = parameters.split(self._sizes)
-        return deviations, torch.cat([cuts[:1], cuts[1:].exp()]).cumsum(0), (log_scales - log_scales.mean()).exp()
+    def unpacked(self, point: Tensor) -> _Parameters:
+        deviations, steps, log_scales = point.split([self.n_effects, self.n_thresholds, self.n_raters])
+        thresholds = torch.cat([steps[:1], steps[1:].exp()]).cumsum(0)
+        return _Parameters(deviations, thresholds, scales=(log_scales - log_scales.mean()).exp())
 
-    def _local(self, logits: Tensor, thresholds: Tensor, scales: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The log-likelihood, and each cell's slope and curvature."""
-        ends, scale = thresholds.new_full((1,), _BEYOND), scales[self._raters]
-        cuts = torch.cat([-ends, thresholds, ends])
-        upper, lower = ((cuts[self._categories + side] - logits[self._cells]) / scale for side in (1, 0))
-        value = self._counts @ (logsigmoid(upper) + logsigmoid(-lower) + (-(lower - upper).expm1()).log())
-        above, below = (-upper).sigmoid(), lower.sigmoid()
-        slopes, curvatures = (below - above) / scale, (above * (1 - above) + below * (1 - below)) / scale**2
-        by_cell = (
-            torch.zeros_like(logits).index_add(0, self._cells, self._counts * one) for one in (slopes, curvatures)
-        )
-        return value, next(by_cell), next(by_cell)
-
-    def _step(self, logits: Tensor, deviations: Tensor, *cuts: Tensor) -> tuple[Tensor, Tensor]:
-        _, slopes, weights = self._local(logits, *cuts)
-        moved, squares = self._equations.factored(deviations, weights).solve((slopes + weights * logits)[:, None])
-        return moved[:, 0], squares[0]
-
-    def loss(self, parameters: Tensor) -> Tensor:
-        deviations, *cuts = self.unpacked(parameters)
+    def loss(self, point: Tensor) -> Tensor:
+        parameters = self.unpacked(point)
         with torch.no_grad():
-            for number in range(100):
-                change = self._step(self._logits, deviations, *cuts)[0] - self._logits
-                # Newton's steps overshoot far from the mode, where the curvature vanishes.
-                largest = float(change.abs().max())
-                self._logits += change * min(1, (3 if number < 10 else 1) * float(cuts[1].min()) / max(largest, 1e-12))
-                if largest < 1e-4:
-                    break
+            self.found_mode = self._move_to_mode(parameters)
         # At the mode, one more step carries the mode's exact derivatives.
-        logits, squares = self._step(self._logits, deviations, *cuts)
-        value, _, weights = self._local(logits, *cuts)
-        self.noise = (self._counts.sum() / weights.sum()).item()
-        return (squares + self._equations.factored(deviations, weights).log_determinant) / 2 - value
+        mode = self._newton_step(parameters)
+        expansion = self._expand(mode.fitted[:, 0], parameters)
+        self.noise = (self._counts.sum() / expansion.curvatures.sum()).item()
+        log_determinant = self._equations.factored(parameters.deviations, expansion.curvatures).log_determinant
+        return (mode.effect_squares[0] + log_determinant) / 2 - expansion.value
+
+    def _move_to_mode(self, parameters: _Parameters) -> bool:
+        """False if the steps ran out first."""
+        least_scale = float(parameters.scales.min())
+        for number in range(_MOST_NEWTON_STEPS):
+            change = self._newton_step(parameters).fitted[:, 0] - self._mode
+            largest = float(change.abs().max())
+            # Newton's steps overshoot far from the mode, where the curvature vanishes.
+            allowed = 3 * least_scale if number < _BOLD_NEWTON_STEPS else least_scale
+            if largest > allowed:
+                change *= allowed / largest
+            self._mode += change
+            if largest < _MODE_TOLERANCE:
+                return True
+        return False
+
+    def _newton_step(self, parameters: _Parameters) -> Solution:
+        """Solves the linear mixed model that matches the log-likelihood's slope and curvature at the present logits."""
+        expansion = self._expand(self._mode, parameters)
+        weighted_targets = expansion.slopes + expansion.curvatures * self._mode
+        return self._equations.factored(parameters.deviations, expansion.curvatures).solve(weighted_targets[:, None])
+
+    def _expand(self, logits: Tensor, parameters: _Parameters) -> _Expansion:
+        beyond = logits.new_full((1,), _BEYOND)
+        thresholds = torch.cat([-beyond, parameters.thresholds, beyond])
+        scale = parameters.scales[self._raters]
+        upper = (thresholds[self._categories + 1] - logits[self._cells]) / scale
+        lower = (thresholds[self._categories] - logits[self._cells]) / scale
+        # This is log(σ(upper) − σ(lower)), in a form that keeps its precision in the tails.
+        value = self._counts @ (logsigmoid(upper) + logsigmoid(-lower) + (-(lower - upper).expm1()).log())
+
+        chance_above = (-upper).sigmoid()
+        chance_below = lower.sigmoid()
+        slopes = (chance_below - chance_above) / scale
+        curvatures = (chance_above * (1 - chance_above) + chance_below * (1 - chance_below)) / scale**2
+        return _Expansion(value, self._by_cell(slopes), self._by_cell(curvatures))
+
+    def _by_cell(self, values: Tensor) -> Tensor:
+        return torch.zeros_like(self._mode).index_add(0, self._cells, self._counts * values)

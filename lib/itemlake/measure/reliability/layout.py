@@ -1,4 +1,9 @@
-"""A study's design: its facets, how they nest, and which components it can tell apart."""
+"""A study's design: its facets, how they nest, and which components it can tell apart.
+
+A facet is a column of labels, such as item or judge. A term is a set of facets. It has a level for each combination of
+labels that occurs, a random effect for each level, and one variance, its component. A score is the grand mean plus one
+effect of each term. The term of all the facets has a level for each score, and is the residual.
+"""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -14,53 +19,88 @@ Term = frozenset[str]
 MEAN: Term = frozenset()
 # The facet that tells apart the rows that agree in every other.
 REPEAT = "repeat"
+# An eigenvalue of a correlation matrix below this is zero, but for rounding.
+_SINGULAR = 1e-11
 
 
 class Layout:
     def __init__(self, codes: Mapping[str, np.ndarray], nested: Mapping[str, Term]) -> None:
-        """`codes` starts with the object of measurement. Nesting that the labels show is added to `nested`."""
-        self.codes, self.target = dict(codes), next(iter(codes))
+        """`codes` gives each facet's labels, with the shape (scores,), and starts with the object of measurement.
+
+        `nested` maps a facet to those that it is nested in. Nesting that the labels show is added to it.
+        """
+        self.codes = dict(codes)
+        self.target = next(iter(codes))
         self.size = len(codes[self.target])
         self._groups: dict[Term, np.ndarray] = {MEAN: np.zeros(self.size, dtype=np.int64)}
         self._counts: dict[Term, np.ndarray] = {}
         self._rows: dict[Term, np.ndarray] = {}
+
+        # A cell is one combination of the given facets. It may hold several scores.
         self.cell: Term = frozenset(codes)
-        self.parents = self._nesting(nested)
+        self.parents = self._with_evident_nesting(self._stated_nesting(nested))
         if self.levels(self.cell) < self.size:
-            self.codes[REPEAT], self.parents[REPEAT] = np.arange(self.size), self.cell
-            self._groups[self.cell | {REPEAT}] = self.codes[REPEAT]
+            self._add_repeats()
         self.residual: Term = frozenset(self.codes)
-        subsets = (one for size in range(len(self.codes)) for one in combinations(self.codes, size + 1))
-        self.terms = [term for term in map(frozenset, subsets) if all(self.parents[one] <= term for one in term)]
+        self.terms = self._all_terms()
+        # The term of whatever is being measured, usually the models.
         self.object = self.of(self.target)
 
-    def _nesting(self, stated: Mapping[str, Term]) -> dict[str, Term]:
+    def _stated_nesting(self, stated: Mapping[str, Term]) -> dict[str, Term]:
+        """Each facet's stated parents, their parents, and so on."""
         parents = {name: stated.get(name, MEAN) for name in self.codes}
+        # No chain of parents is longer than the list of facets.
         for _ in self.codes:
-            parents = {name: own.union(*(parents[one] for one in own)) for name, own in parents.items()}
-        if circular := [name for name, own in parents.items() if name in own]:
-            raise BadInput(f"{circular[0]} cannot be nested in itself.")
-        whole = {name: own | {name} for name, own in parents.items()}
-        order = sorted(self.codes, key=lambda name: (self.levels(whole[name]), len(whole[name])))
-        for outer, inner in combinations(order, 2):
-            if self.levels(whole[outer]) > 1 and self.levels(whole[outer] | whole[inner]) == self.levels(whole[inner]):
-                parents[inner] |= whole[outer]
+            parents = {name: known.union(*(parents[outer] for outer in known)) for name, known in parents.items()}
+        for name, ancestors in parents.items():
+            if name in ancestors:
+                raise BadInput(f"{name} cannot be nested in itself.")
         return parents
 
+    def _with_evident_nesting(self, stated: Mapping[str, Term]) -> dict[str, Term]:
+        """A facet is nested in another if each of its levels occurs with just one of the other's."""
+        terms = {name: outer | {name} for name, outer in stated.items()}
+        coarsest_first = sorted(self.codes, key=lambda name: (self.levels(terms[name]), len(terms[name])))
+        parents = dict(stated)
+        for outer, inner in combinations(coarsest_first, 2):
+            if self.levels(terms[outer]) > 1 and self.levels(terms[outer] | terms[inner]) == self.levels(terms[inner]):
+                parents[inner] |= terms[outer]
+        return parents
+
+    def _add_repeats(self) -> None:
+        self.codes[REPEAT] = np.arange(self.size)
+        self.parents[REPEAT] = self.cell
+        self._groups[self.cell | {REPEAT}] = self.codes[REPEAT]
+
+    def _all_terms(self) -> list[Term]:
+        """Every set of facets that holds its members' parents, from the smallest to the residual."""
+        terms = []
+        for size in range(1, len(self.codes) + 1):
+            for facets in combinations(self.codes, size):
+                term = frozenset(facets)
+                if all(self.parents[facet] <= term for facet in facets):
+                    terms.append(term)
+        return terms
+
     def of(self, facet: str) -> Term:
+        """The term of a facet's main effect."""
         return self.parents[facet] | {facet}
 
     def name(self, term: Term) -> str:
+        """Such as `model:item`. A facet that another is nested in goes without saying."""
+        if term == self.residual:
+            return "residual"
         implied = MEAN.union(*(self.parents[facet] for facet in term))
-        return "residual" if term == self.residual else ":".join(one for one in self.codes if one in term - implied)
+        return ":".join(facet for facet in self.codes if facet in term - implied)
 
     def groups(self, term: Term) -> np.ndarray:
-        """Each row's level."""
+        """Each score's level."""
         if term not in self._groups:
             self._groups[term] = crossed(*(codes for name, codes in self.codes.items() if name in term))
         return self._groups[term]
 
     def counts(self, term: Term) -> np.ndarray:
+        """Each level's count of scores."""
         if term not in self._counts:
             self._counts[term] = np.bincount(self.groups(term)).astype(np.float64)
         return self._counts[term]
@@ -75,42 +115,60 @@ class Layout:
         return self.groups(coarse)[self._rows[fine]]
 
     def concentration(self, term: Term, other: Term) -> np.ndarray:
-        """For each level of `term`, the share of `other`'s variance that its mean carries."""
+        """For each level of `term`, the share of `other`'s variance that its mean carries.
+
+        That is the sum of the squared weights of `other`'s levels in the mean: 1 / n if it meets n of them equally.
+        """
         if other <= term:
             return np.ones(self.levels(term))
-        if self.levels(both := term | other) == self.size:
+        both = term | other
+        if self.levels(both) == self.size:
             return 1 / self.counts(term)
         return np.bincount(self.within(both, term), self.counts(both) ** 2) / self.counts(term) ** 2
 
     @cached_property
     def identified(self) -> list[Term]:
-        """The terms whose pattern of covariance is no combination of simpler ones'. The residual is last."""
-        overlaps = {term: float(self.counts(term) @ self.counts(term)) for term in (MEAN, *self.terms)}
-        kept = [self.residual, MEAN]
-        for term in self.terms[:-1]:
-            gram = np.array([[overlaps[one | other] for one in (*kept, term)] for other in (*kept, term)])
-            if np.linalg.eigvalsh(gram / np.sqrt(np.outer(gram.diagonal(), gram.diagonal())))[0] > 1e-11:
-                kept.append(term)
-        return [*kept[2:], self.residual]
+        """The terms whose pattern of covariance is no combination of simpler ones'. The residual is last.
 
-    def same_rows(self, one: Term, other: Term) -> bool:
-        return self.levels(one) == self.levels(other) == self.levels(one | other)
+        A term's pattern is the scores × scores matrix that marks the pairs of scores that share a level. The inner
+        product of two patterns counts the pairs that share a level of both terms, so neither matrix is ever formed.
+        """
+        shared_pairs = {term: float(self.counts(term) @ self.counts(term)) for term in (MEAN, *self.terms)}
+        effects: list[Term] = []
+        for term in self.terms[:-1]:
+            tried = [self.residual, MEAN, *effects, term]
+            products = np.array([[shared_pairs[row | column] for column in tried] for row in tried])
+            cosines = products / np.sqrt(np.outer(products.diagonal(), products.diagonal()))
+            if np.linalg.eigvalsh(cosines)[0] > _SINGULAR:
+                effects.append(term)
+        return [*effects, self.residual]
+
+    @property
+    def effects(self) -> list[Term]:
+        """The identified terms other than the residual."""
+        return self.identified[:-1]
 
     def confounding(self, term: Term) -> str:
+        """A sentence on why a term is not identified."""
         if self.levels(term) == 1:
             return "It has one level, so its variance cannot be seen."
-        twins = [self.name(other) for other in self.identified if self.same_rows(term, other)]
-        return f"The design cannot tell it from {twins[0] if twins else 'the other components'}, which includes it."
+        twins = [self.name(other) for other in self.identified if self._group_alike(term, other)]
+        hidden_by = twins[0] if twins else "the other components"
+        return f"The design cannot tell it from {hidden_by}, which includes it."
+
+    def _group_alike(self, first: Term, second: Term) -> bool:
+        return self.levels(first) == self.levels(second) == self.levels(first | second)
 
     @property
     def filled(self) -> float:
         """The share of a full design's cells that have a score."""
-        full = np.prod([self.levels(self.of(one)) / self.levels(self.parents[one]) for one in self.cell])
-        return float(self.levels(self.cell) / full)
+        sizes = [self.levels(self.of(facet)) / self.levels(self.parents[facet]) for facet in self.cell]
+        return float(self.levels(self.cell) / np.prod(sizes))
 
     @property
     def is_balanced(self) -> bool:
         return self.filled > 1 - 1e-9 and not any(np.ptp(self.counts(term)) for term in self.terms)
 
     def part(self, rows: np.ndarray) -> "Layout":
-        return Layout({one: self.codes[one][rows] for one in self.codes if one in self.cell}, self.parents)
+        """The design of some of the scores."""
+        return Layout({facet: codes[rows] for facet, codes in self.codes.items() if facet in self.cell}, self.parents)

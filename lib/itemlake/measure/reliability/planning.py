@@ -1,4 +1,13 @@
-"""Decision studies: what any number of items, judges and repeats would give, and at what cost."""
+"""Decision studies: what any number of items, judges and repeats would give, and at what cost.
+
+An object's mean score carries a share of every component: 1 / n of it, if the mean is over n of the term's levels. That
+share is signal if the term involves the object and otherwise only fixed facets. It is relative error if it moves one
+object against another, and absolute error if it moves the object at all.
+
+    generalizability = signal / (signal + relative error)      dependability = signal / (signal + absolute error)
+
+A design is a row of a frame that has a column for the size of each facet.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,38 +16,56 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
 
 from itemlake.errors import BadInput
+from itemlake.measure.reliability.intervals import TINY
 from itemlake.measure.reliability.layout import Layout, Term
 
-FLIP_RISK, Z_FLIP = 0.05, 1.6448536269514722
-_MANY, _FEW = (10, 20, 40, 80, 160, 320, 500, 1000), (1, 2, 3, 5, 10)
-_MOST_BOUGHT, _MOST_SEARCHED = 10**7, 50_000
+# The sizes in the grid of designs.
+_BULK_SIZES = (10, 20, 40, 80, 160, 320, 500, 1000)
+_OTHER_SIZES = (1, 2, 3, 5, 10)
+# The limits of the search for the cheapest design.
+_MOST_IN_BULK = 10**7
+_MOST_OF_OTHERS = 30
+_MOST_SEARCHED = 50_000
 
 
 @dataclass(frozen=True)
-class Loads:
-    """designs × terms: how much of each component is signal, relative error and absolute error."""
+class Errors:
+    """Variances of an object's mean score. Each is (designs,), or (draws, designs)."""
 
     signal: np.ndarray
     relative: np.ndarray
     absolute: np.ndarray
 
-    def errors(self, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Of one set of components, or of draws in rows. No error falls below the residual's part."""
-        least = variances[..., -1:] * self.relative[:, -1]
-        relative = np.maximum(variances @ self.relative.T, least)
-        return (variances @ self.signal.T).clip(0), relative, np.maximum(variances @ self.absolute.T, relative)
+    @property
+    def generalizability(self) -> np.ndarray:
+        return self.signal / (self.signal + self.relative + TINY)
 
-    def coefficients(self, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        signal, relative, absolute = self.errors(variances)
-        return signal / (signal + relative + 1e-300), signal / (signal + absolute + 1e-300)
+    @property
+    def dependability(self) -> np.ndarray:
+        return self.signal / (self.signal + self.absolute + TINY)
+
+
+@dataclass(frozen=True)
+class Loads:
+    """(designs, terms): how much of each component is signal, relative error and absolute error."""
+
+    signal: np.ndarray
+    relative: np.ndarray
+    absolute: np.ndarray
+
+    def errors(self, variances: np.ndarray) -> Errors:
+        """Of (terms,) components, or (draws, terms). Draws may be negative, but no error falls below the residual's."""
+        from_residual = variances[..., -1:] * self.relative[:, -1]
+        relative = np.maximum(variances @ self.relative.T, from_residual)
+        absolute = np.maximum(variances @ self.absolute.T, relative)
+        return Errors((variances @ self.signal.T).clip(0), relative, absolute)
 
 
 @dataclass(frozen=True)
 class Study:
-    """A nested facet's size is its count within one level of what it is nested in."""
+    """A layout and its fixed facets. A nested facet's size is its count within one level of what it is nested in."""
 
     layout: Layout
     fixed: Term
@@ -46,49 +73,66 @@ class Study:
     @cached_property
     def sizes(self) -> dict[str, float]:
         """What one object met, on average."""
-        layout, own = self.layout, self.layout.object
+        layout = self.layout
         return {
-            name: layout.levels(layout.of(name) | own) / layout.levels(layout.parents[name] | own)
+            name: layout.levels(layout.of(name) | layout.object) / layout.levels(layout.parents[name] | layout.object)
             for name in layout.codes
-            if name not in own
+            if name not in layout.object
         }
 
     @cached_property
     def open(self) -> list[str]:
-        """The facets that a plan may vary. The first is the one bought in bulk."""
+        """The facets that a plan may vary. The first is the one bought in bulk: item, or else the largest."""
         names = [name for name, size in self.sizes.items() if size > 1 and name not in self.fixed]
         return sorted(names, key=lambda name: (name != "item", -self.sizes[name]))
-
-    def _split(self, own: np.ndarray, common: np.ndarray) -> Loads:
-        """`own` is the share of each component in an object's mean, and `common` the part that all objects share."""
-        terms, target = self.layout.identified, self.layout.object
-        involved = np.array([bool(term & target) for term in terms])
-        settled = np.array([term - target <= self.fixed and term != self.layout.residual for term in terms])
-        relative = np.where(involved, own * ~settled, own - common).clip(0)
-        return Loads(own * (involved & settled), relative, np.where(settled, relative, own))
 
     @cached_property
     def observed(self) -> Loads:
         """For the plain means of the rows at hand. Objects that met different items do not share their luck."""
-        layout, target = self.layout, self.layout.object
-        own, common = np.zeros((2, 1, len(layout.identified)))
-        for at, term in enumerate(layout.identified):
-            own[0, at] = layout.concentration(target, term).mean()
-            if not term & target:
-                shares = layout.counts(both := term | target) / layout.counts(target)[layout.within(both, target)]
-                common[0, at] = ((np.bincount(layout.within(both, term), shares) / layout.levels(target)) ** 2).sum()
-        return self._split(own, common)
+        layout = self.layout
+        carried = [layout.concentration(layout.object, term).mean() for term in layout.identified]
+        common = [0.0 if term & layout.object else self._in_mean_of_objects(term) for term in layout.identified]
+        return self._loads(np.array([carried]), np.array([common]))
+
+    def _in_mean_of_objects(self, term: Term) -> float:
+        """The share of a component that the mean of all the objects' means carries."""
+        layout = self.layout
+        both = term | layout.object
+        weights = layout.counts(both) / layout.counts(layout.object)[layout.within(both, layout.object)]
+        mean_weights = np.bincount(layout.within(both, term), weights) / layout.levels(layout.object)
+        return (mean_weights**2).sum()
 
     def planned(self, sizes: pd.DataFrame) -> Loads:
+        """For balanced designs, in which every object meets the same levels."""
         layout = self.layout
         # Where the residual hides a simpler term, assume the worst: that it is all that term.
         hidden = next(term for term in layout.terms if layout.levels(term) == layout.size)
-        terms = [*layout.identified[:-1], hidden]
-        own = 1 / np.column_stack([_product(sizes, term) for term in terms])
-        return self._split(own, own)
+        carried = 1 / np.column_stack([_levels_met(sizes, term) for term in (*layout.effects, hidden)])
+        return self._loads(carried, carried)
+
+    def endless(self, sizes: pd.DataFrame) -> Loads:
+        """For these designs with no end of the bulk facet."""
+        if self.open:
+            sizes = sizes.assign(**{self.open[0]: np.inf})
+        return self.planned(sizes)
+
+    def _loads(self, carried: np.ndarray, common: np.ndarray) -> Loads:
+        """`carried` is the share of each component in an object's mean, and `common` the part that all share."""
+        layout = self.layout
+        of_object = np.array([bool(term & layout.object) for term in layout.identified])
+        # A rerun would meet the same levels of a term that has no random facet but the object's.
+        repeated = np.array(
+            [term - layout.object <= self.fixed and term != layout.residual for term in layout.identified]
+        )
+        signal = np.where(of_object & repeated, carried, 0)
+        relative = np.where(of_object, carried - signal, carried - common).clip(0)
+        absolute = np.where(repeated, relative, carried)
+        return Loads(signal, relative, absolute)
 
     def like_observed(self, **changes: float) -> pd.DataFrame:
-        if unknown := sorted(set(changes) - set(self.open)):
+        """One design: the observed sizes, but for `changes`."""
+        unknown = sorted(set(changes) - set(self.open))
+        if unknown:
             raise BadInput(
                 f"This study cannot plan for {unknown[0]}. It can vary: {', '.join(self.open) or 'nothing'}."
             )
@@ -96,61 +140,56 @@ class Study:
             raise BadInput("A facet's size should be 1 or more.")
         return pd.DataFrame([self.sizes | changes])
 
-    def endless(self, sizes: pd.DataFrame) -> Loads:
-        return self.planned(sizes.assign(**dict.fromkeys(self.open[:1], np.inf)))
+    def choices(self) -> pd.DataFrame:
+        """The grid of designs that every study reports."""
+        return self.grid({name: _BULK_SIZES if name == self.open[0] else _OTHER_SIZES for name in self.open})
 
     def grid(self, choices: Mapping[str, tuple[int, ...]]) -> pd.DataFrame:
-        """With each open facet's present size among its choices."""
+        """Every combination, with each open facet's present size among its choices."""
         values = {
             name: sorted({*choices.get(name, ()), round(size)}) if name in self.open else [size]
             for name, size in self.sizes.items()
         }
         return pd.DataFrame(product(*values.values()), columns=list(values), dtype=float)
 
+    def priced_terms(self, costs: Mapping[str, float]) -> list[Term]:
+        """The term that each of `costs` prices a level of."""
+        layout = self.layout
+        terms = {layout.name(term): term for term in layout.terms} | {"score": layout.residual}
+        unknown = sorted(set(costs) - set(terms))
+        if unknown:
+            raise BadInput(f"There is no cost for {unknown[0]!r} here. Choose from {', '.join(terms)}.")
+        return [terms[name] for name in costs]
+
     def cost(self, sizes: pd.DataFrame, costs: Mapping[str, float]) -> np.ndarray:
         """For as many objects as there are now."""
         layout = self.layout
-        terms = {layout.name(term): term for term in layout.terms} | {"score": layout.residual}
-        if unknown := sorted(set(costs) - set(terms)):
-            raise BadInput(f"There is no cost for {unknown[0]!r} here. Choose from {', '.join(terms)}.")
-        counts = [layout.levels(terms[name] & layout.object) * _product(sizes, terms[name]) for name in costs]
-        return np.array(list(costs.values())) @ counts
+        bought = [layout.levels(term & layout.object) * _levels_met(sizes, term) for term in self.priced_terms(costs)]
+        return np.array(list(costs.values())) @ bought
 
     def cheapest(self, variances: np.ndarray, most_error: float, costs: Mapping[str, float]) -> pd.DataFrame:
-        """The one design, or none, whose relative error is within `most_error`. The bulk facet's size is solved for."""
+        """The one design, or none, whose relative error is within `most_error`.
+
+        The other facets' sizes are searched. With n of the bulk facet, the error is
+        floor + (error with one − floor) / n, so n is solved for.
+        """
         if not self.open or not most_error > 0:
             return self.like_observed()[:0]
         bulk, *others = self.open
-        reach = min(30, int(_MOST_SEARCHED ** (1 / max(len(others), 1))))
-        sizes = self.grid(dict.fromkeys(others, tuple(range(1, reach + 1)))).assign(**{bulk: 1.0})
-        with_one, floor = self.planned(sizes).errors(variances)[1], self.endless(sizes).errors(variances)[1]
+        largest = min(_MOST_OF_OTHERS, int(_MOST_SEARCHED ** (1 / max(len(others), 1))))
+        sizes = self.grid(dict.fromkeys(others, tuple(range(1, largest + 1))))
+        sizes[bulk] = 1.0
+
+        with_one = self.planned(sizes).errors(variances).relative
+        floor = self.endless(sizes).errors(variances).relative
         room = np.where(most_error > floor, most_error - floor, np.nan)
         sizes[bulk] = np.ceil((with_one - floor) / room - 1e-9).clip(1)
-        sizes = sizes[sizes[bulk] <= _MOST_BOUGHT]
-        return sizes.iloc[np.argsort(self.cost(sizes, costs), kind="stable")[:1]]
 
-    def choices(self) -> pd.DataFrame:
-        return self.grid({name: _FEW if at else _MANY for at, name in enumerate(self.open)})
+        feasible = sizes[sizes[bulk] <= _MOST_IN_BULK]
+        by_cost = np.argsort(self.cost(feasible, costs), kind="stable")
+        return feasible.iloc[by_cost[:1]]
 
 
-def _product(sizes: pd.DataFrame, term: Term) -> np.ndarray:
+def _levels_met(sizes: pd.DataFrame, term: Term) -> np.ndarray:
+    """For each design, how many levels of the term one object meets."""
     return sizes.to_numpy()[:, [name in term for name in sizes]].prod(axis=1)
-
-
-def describe(sizes: pd.DataFrame) -> list[str]:
-    return [
-        " × ".join(
-            f"{size:.4g} {name}s" if size % 1 else f"{size:,.0f} {name}{'s' * (size != 1)}"
-            for name, size in row.items()
-        )
-        for row in sizes.to_dict("records")
-    ]
-
-
-def with_interval(name: str, estimate: np.ndarray, draws: np.ndarray) -> dict[str, np.ndarray]:
-    low, high = np.quantile(draws, [0.025, 0.975], axis=0)
-    return {name: estimate, f"{name}_low": np.minimum(low, estimate), f"{name}_high": np.maximum(high, estimate)}
-
-
-def flip_chance(gaps: np.ndarray, relative_error: np.ndarray | float) -> np.ndarray:
-    return ndtr(-np.abs(gaps) / np.sqrt(2 * relative_error + 1e-300))

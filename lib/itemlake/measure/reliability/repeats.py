@@ -1,6 +1,11 @@
-"""`repeat_sampling`: are more items or more samples of each the better buy?"""
+"""`repeat_sampling`: are more items or more samples of each the better buy?
 
-from dataclasses import dataclass
+For one model under one condition, score = the item's true mean + luck, with the variances `between` and `within`, in
+the squared units of the scores. The mean of k trials of each of n items then has the variance
+(between + within / k) / n. Both are estimated by moments, so items may have unequal numbers of trials.
+"""
+
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import pandas as pd
@@ -9,10 +14,15 @@ from scipy.special import comb
 from itemlake.errors import BadInput, InsufficientData
 from itemlake.measure.core.responses import scored
 from itemlake.measure.core.results import Z95, Diagnostics, Result
-from itemlake.measure.core.tidy import coded, crossed, numbers, representatives, require_columns, require_one_benchmark
+from itemlake.measure.core.tidy import coded, crossed, representatives, require_columns, require_one_benchmark
+from itemlake.measure.core.warnings import Warnings
+from itemlake.measure.reliability.attempts import one_row_an_attempt
 
-_MOST_ATTEMPTS, _LEAST_ITEMS = 50_000_000, 5
-_REPEATS = (1, 2, 3, 4, 5, 8, 10, 16, 32, 64, 100)
+_LEAST_ITEMS = 5
+_MOST_NAMED = 5
+_REPEATS = np.array([1, 2, 3, 4, 5, 8, 10, 16, 32, 64, 100])
+# The share of the items that must have k trials for a rate at k.
+_LEAST_COVERAGE = 0.9
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -23,22 +33,19 @@ class RepeatSampling(Result):
     repeats: pd.DataFrame
 
 
-def one_row_an_attempt(rows: pd.DataFrame) -> pd.DataFrame:
-    """A score with `attempts` becomes that many right and wrong rows, if it is a whole number of successes."""
-    if "attempts" not in rows or not (attempts := np.nan_to_num(numbers(rows["attempts"]), nan=1)).max() > 1:
-        return rows
-    successes = rows["score"].to_numpy() * attempts
-    if attempts.min() < 1 or attempts.sum() > _MOST_ATTEMPTS:
-        raise BadInput(f"attempts must be 1 or more, and at most {_MOST_ATTEMPTS:,} in all.")
-    # Rates are often saved to two or three decimals.
-    if not (
-        (np.abs(successes - successes.round()) <= 0.0051 * attempts)
-        & (successes.round().clip(0, attempts) == successes.round())
-    ).all():
-        return rows
-    source = np.repeat(np.arange(len(rows)), attempts.astype(np.int64))
-    number = np.arange(len(source)) - np.searchsorted(source, source)
-    return rows.drop(columns="attempts").iloc[source].assign(score=(number < successes.round()[source]) * 1.0)
+@dataclass(frozen=True)
+class _Summary:
+    """One model under one condition. The fields are the columns of `RepeatSampling.models`."""
+
+    n_items: int
+    trials: float
+    mean_score: float
+    between: float
+    within: float
+    correlation: float
+    correlation_low: float
+    correlation_high: float
+    cheapest_repeats: float
 
 
 def repeat_sampling(frame: pd.DataFrame, *, item_cost: float = 0.0, sample_cost: float = 1.0) -> RepeatSampling:
@@ -47,84 +54,126 @@ def repeat_sampling(frame: pd.DataFrame, *, item_cost: float = 0.0, sample_cost:
     require_one_benchmark(frame)
     if item_cost < 0 or not sample_cost > 0:
         raise BadInput("item_cost should be 0 or more, and sample_cost above 0.")
-    rows = scored(frame)
-    rows = rows if "condition" in rows else rows.assign(condition="default")
-    if "judge" in rows and rows["judge"].nunique() > 1:
-        # Several judges of one answer are not several samples.
-        keys = [name for name in ("model", "condition", "item", "trial") if name in rows]
-        rows = rows.groupby(keys, observed=True, as_index=False)["score"].mean()
-    rows = one_row_an_attempt(rows)
-    (models, model_names), (conditions, condition_names) = coded(rows["model"]), coded(rows["condition"])
-    cell, scores = crossed(models, conditions, coded(rows["item"])[0]), rows["score"].to_numpy()
-    first, count, total = representatives(cell), np.bincount(cell), np.bincount(cell, scores)
-    cells = pd.DataFrame(
-        {
-            "model": model_names[models[first]],
-            "condition": condition_names[conditions[first]],
-            "count": count,
-            "total": total,
-            "squares": np.bincount(cell, (scores - (total / count)[cell]) ** 2),
-        }
-    )
-    is_binary, summaries, curves = bool(np.isin(scores, (0, 1)).all()), [], []
-    for (model, condition), own in cells.groupby(["model", "condition"]):
-        if (own["count"] > 1).sum() >= _LEAST_ITEMS:
-            summaries.append(
-                {"model": model, "condition": condition, **(facts := _variances(own, item_cost, sample_cost))}
-            )
-            curve = _curve(own, facts["between"], facts["within"], is_binary, item_cost, sample_cost)
-            curves.append(curve.assign(model=model, condition=condition))
+    warnings = Warnings()
+    rows = one_row_an_attempt(_one_row_an_answer(scored(frame)), warnings)
+    is_binary = bool(np.isin(rows["score"].to_numpy(), (0, 1)).all())
+    cells = _trials_by_item(rows)
+    several_conditions = cells["condition"].nunique() > 1
+
+    summaries = []
+    curves = []
+    left_out = []
+    for (model, condition), items in cells.groupby(["model", "condition"]):
+        if (items["count"] > 1).sum() < _LEAST_ITEMS:
+            left_out.append(f"{model} ({condition})" if several_conditions else model)
+            continue
+        labels = {"model": model, "condition": condition}
+        summary = _summary(items, item_cost, sample_cost)
+        summaries.append(labels | asdict(summary))
+        curves.append(pd.DataFrame(labels | _gains(summary, item_cost, sample_cost) | _pass_rates(items, is_binary)))
     if not summaries:
         raise InsufficientData(f"One trial cannot tell hard items from luck. Repeat {_LEAST_ITEMS} items or more.")
-    table, repeats = pd.DataFrame(summaries), pd.concat(curves, ignore_index=True)
-    repeats = repeats[["model", "condition", *repeats.columns[:-2]]]
-    return RepeatSampling(Diagnostics(trial_correlation=table["correlation"].median()), table, repeats)
+    if left_out:
+        named = ", ".join(left_out[:_MOST_NAMED])
+        if len(left_out) > _MOST_NAMED:
+            named += f" and {len(left_out) - _MOST_NAMED:,} more"
+        warnings.add(f"Left out of repeat sampling, with under {_LEAST_ITEMS} repeated items: {named}.")
+
+    models = pd.DataFrame(summaries)
+    diagnostics = Diagnostics(trial_correlation=models["correlation"].median(), warnings=warnings)
+    return RepeatSampling(diagnostics, models, pd.concat(curves, ignore_index=True))
 
 
-def _variances(cells: pd.DataFrame, item_cost: float, sample_cost: float) -> dict[str, float]:
-    counts, means = cells["count"].to_numpy(), (cells["total"] / cells["count"]).to_numpy()
-    within = cells["squares"].sum() / (counts - 1).sum()
-    # Each item's share in the two estimates, whose spread gives the correlation's error.
-    between_parts = (means - means.mean()) ** 2 * len(means) / (len(means) - 1) - within / counts
-    within_parts = (cells["squares"].to_numpy() - (counts - 1) * within) / (counts - 1).mean()
+def _one_row_an_answer(rows: pd.DataFrame) -> pd.DataFrame:
+    """Several judges of one answer are not several samples, so their ratings are averaged."""
+    if "condition" not in rows:
+        rows = rows.assign(condition="default")
+    if "judge" in rows and rows["judge"].nunique() > 1:
+        keys = [name for name in ("model", "condition", "item", "trial") if name in rows]
+        rows = rows.groupby(keys, observed=True, as_index=False)["score"].mean()
+    return rows
+
+
+def _trials_by_item(rows: pd.DataFrame) -> pd.DataFrame:
+    """For each model, condition and item: the count of its trials, their total, and their squares about their mean."""
+    models, model_names = coded(rows["model"])
+    conditions, condition_names = coded(rows["condition"])
+    items, _ = coded(rows["item"])
+    cells = crossed(models, conditions, items)
+    scores = rows["score"].to_numpy()
+    counts = np.bincount(cells)
+    totals = np.bincount(cells, scores)
+    examples = representatives(cells)
+    return pd.DataFrame(
+        {
+            "model": model_names[models[examples]],
+            "condition": condition_names[conditions[examples]],
+            "count": counts,
+            "total": totals,
+            "squares": np.bincount(cells, (scores - (totals / counts)[cells]) ** 2),
+        }
+    )
+
+
+def _summary(items: pd.DataFrame, item_cost: float, sample_cost: float) -> _Summary:
+    n_items = len(items)
+    counts = items["count"].to_numpy()
+    means = items["total"].to_numpy() / counts
+    squares = items["squares"].to_numpy()
+
+    within = squares.sum() / (counts - 1).sum()
+    # The spread of the items' means, less the part of it that is luck.
+    between_parts = (means - means.mean()) ** 2 * n_items / (n_items - 1) - within / counts
     between = max(between_parts.mean(), 0)
-    whole = between + within or np.nan
-    influence = (within * (between_parts - within_parts * (1 / counts).mean()) - between * within_parts) / whole**2
-    margin = Z95 * influence.std(ddof=1) / np.sqrt(len(means))
-    low, high = np.clip(between / whole + np.array([-margin, margin]), 0, 1)
-    best = np.sqrt(item_cost * within / (sample_cost * between)) if between else np.nan
+    total = between + within if between + within > 0 else np.nan
+    correlation = between / total
+
+    # By the delta method, from each item's influence on the two estimates.
+    on_within = (squares - (counts - 1) * within) / (counts - 1).mean()
+    on_between = between_parts - on_within * (1 / counts).mean()
+    on_correlation = (within * on_between - between * on_within) / total**2
+    margin = Z95 * on_correlation.std(ddof=1) / np.sqrt(n_items)
+
+    # The k that minimises (between + within / k) × (item cost + k × sample cost).
+    best_repeats = np.sqrt(item_cost * within / (sample_cost * between)) if between else np.nan
+    return _Summary(
+        n_items=n_items,
+        trials=counts.mean(),
+        mean_score=means.mean(),
+        between=between,
+        within=within,
+        correlation=correlation,
+        correlation_low=np.clip(correlation - margin, 0, 1),
+        correlation_high=np.clip(correlation + margin, 0, 1),
+        cheapest_repeats=np.maximum(best_repeats, 1),
+    )
+
+
+def _gains(summary: _Summary, item_cost: float, sample_cost: float) -> dict[str, np.ndarray]:
+    """For each count of repeats: how many items tried once one item is worth, and that worth for its cost."""
+    variance = summary.between + summary.within / _REPEATS
+    worth = (summary.between + summary.within) / np.where(variance > 0, variance, np.nan)
     return {
-        "n_items": len(means),
-        "trials": counts.mean(),
-        "mean_score": means.mean(),
-        "between": between,
-        "within": within,
-        "correlation": between / whole,
-        "correlation_low": low,
-        "correlation_high": high,
-        "cheapest_repeats": np.maximum(best, 1),
+        "repeats": _REPEATS,
+        "worth": worth,
+        "se": np.sqrt(variance / summary.n_items),
+        "efficiency": worth * (item_cost + sample_cost) / (item_cost + _REPEATS * sample_cost),
     }
 
 
-def _curve(
-    cells: pd.DataFrame, between: float, within: float, is_binary: bool, item_cost: float, sample_cost: float
-) -> pd.DataFrame:
-    repeats = np.array(_REPEATS)
-    variance = between + within / repeats
-    worth = (between + within) / np.where(variance > 0, variance, np.nan)
-    table = pd.DataFrame(
-        {
-            "repeats": repeats,
-            "worth": worth,
-            "se": np.sqrt(variance / len(cells)),
-            "efficiency": worth * (item_cost + sample_cost) / (item_cost + repeats * sample_cost),
-        }
-    )
-    counts, right = cells["count"].to_numpy()[:, None], cells["total"].to_numpy()[:, None]
+def _pass_rates(items: pd.DataFrame, is_binary: bool) -> dict[str, pd.Series]:
+    """The chances that any and that all of k trials succeed, over every way to choose k of an item's trials."""
+    counts = items["count"].to_numpy()[:, None]
+    right = items["total"].to_numpy()[:, None]
     # Items with fewer than k trials say nothing of k, and leaving out more than a few would change the benchmark.
-    usable = (counts >= repeats) & ((counts >= repeats).mean(0) >= 0.9) & is_binary
-    ways = np.where(usable, comb(counts, repeats), np.nan)
-    rates = {"pass_at_k": 1 - comb(counts - right, repeats) / ways, "all_of_k": comb(right, repeats) / ways}
-    for name, values in rates.items():
-        table[name], table[f"{name}_se"] = pd.DataFrame(values).mean(), pd.DataFrame(values).sem()
-    return table
+    has_enough = counts >= _REPEATS
+    usable = has_enough & (has_enough.mean(0) >= _LEAST_COVERAGE) & is_binary
+    ways = np.where(usable, comb(counts, _REPEATS), np.nan)
+    any_right = pd.DataFrame(1 - comb(counts - right, _REPEATS) / ways)
+    all_right = pd.DataFrame(comb(right, _REPEATS) / ways)
+    return {
+        "pass_at_k": any_right.mean(),
+        "pass_at_k_se": any_right.sem(),
+        "all_of_k": all_right.mean(),
+        "all_of_k_se": all_right.sem(),
+    }
