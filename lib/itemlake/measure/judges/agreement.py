@@ -1,4 +1,11 @@
-"""Each judge against the mean of the human ratings."""
+"""Each judge's single ratings x against the mean y of the human ratings of the same answers.
+
+    correlation = cov / √(var x · var y)      bias = mean x − mean y      concordance = 2·cov / (var x + var y + bias²)
+
+Lin's concordance is 1 only if the judge gives the humans' very scores. The intervals come from a jackknife over items.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -7,45 +14,105 @@ from scipy import stats
 from itemlake.measure.core.ranks import rank_correlation
 from itemlake.measure.judges.ratings import LEAST_SHARED, Ratings
 
-_GROUPS = 50
-_MEASURES = ("correlation", "concordance", "bias")
-_COLUMNS = ["judge", "n_answers", *(name + end for name in _MEASURES for end in ("", "_low", "_high"))]
+_JACKKNIFE_GROUPS = 50
+_LEAST_MODELS = 3
+_NO_VARIANCE = 1e-12
+_COLUMNS = [
+    "judge",
+    "n_answers",
+    *(name + end for name in ("correlation", "concordance", "bias") for end in ("", "_low", "_high")),
+    "mean_absolute_error",
+    "model_spearman",
+]
 
 
-def agreement(ratings: Ratings, humans: np.ndarray) -> pd.DataFrame:
-    """Of single ratings. A human is set against the other humans, which shows what a judge could hope for."""
+@dataclass(frozen=True)
+class Agreement:
+    table: pd.DataFrame
+    # The judges who have no row because they share too few answers with the humans.
+    left_out: list[str]
+
+
+def agreement(ratings: Ratings, humans: np.ndarray) -> Agreement:
+    """A human is set against the other humans, which shows what a judge could hope for."""
     rows = []
-    for at, name in enumerate(ratings.judges):
-        others = humans & (np.arange(len(humans)) != at)
-        truth = ratings.mean_of(others)[ratings.answer]
-        used = (ratings.judge == at) & ~np.isnan(truth)
-        if len(np.unique(answers := ratings.answer[used])) < LEAST_SHARED:
+    left_out = []
+    for judge, name in enumerate(ratings.judges):
+        other_humans = humans & (np.arange(ratings.n_judges) != judge)
+        if not other_humans.any():
             continue
-        own, truth = ratings.score[used], truth[used]
-        by_model = pd.DataFrame({"own": own, "truth": truth}).groupby(ratings.model[answers]).mean()
-        row = {"judge": name, "n_answers": len(np.unique(answers)), **_measures(own, truth, ratings.item[answers])}
-        spearman = rank_correlation(*by_model.to_numpy().T) if len(by_model) > 2 else np.nan
-        rows.append(row | {"mean_absolute_error": np.abs(own - truth).mean(), "model_spearman": spearman})
-    return pd.DataFrame(rows, columns=[*_COLUMNS, "mean_absolute_error", "model_spearman"])
+        truth = ratings.mean_of(other_humans)[ratings.answer]
+        used = (ratings.judge == judge) & ~np.isnan(truth)
+        answers = ratings.answer[used]
+        n_answers = len(np.unique(answers))
+        if n_answers < LEAST_SHARED:
+            left_out.append(name)
+            continue
+        scores = ratings.score[used]
+        truth = truth[used]
+        rows.append(
+            {
+                "judge": name,
+                "n_answers": n_answers,
+                **_measures(scores, truth, ratings.item[answers]),
+                "mean_absolute_error": np.abs(scores - truth).mean(),
+                "model_spearman": _order_of_models(scores, truth, ratings.model[answers]),
+            }
+        )
+    return Agreement(pd.DataFrame(rows, columns=_COLUMNS), left_out)
 
 
-def _measures(own: np.ndarray, truth: np.ndarray, items: np.ndarray) -> dict[str, float]:
-    """With intervals from leaving out one group of items at a time."""
-    groups = np.unique(items, return_inverse=True)[1] % _GROUPS
-    own, truth = own - truth.mean(), truth - truth.mean()
-    sums = np.array([np.bincount(groups, one) for one in (None, own, truth, own**2, truth**2, own * truth)])
-    count, total = sums.shape[1], sums.sum(1, keepdims=True)
-    samples = np.hstack([total, total - sums]) if count > 1 else total
-    x, y, xx, yy, xy = samples[1:] / samples[0]
-    covariance, spreads = xy - x * y, np.where([xx - x**2 > 1e-12, yy - y**2 > 1e-12], [xx - x**2, yy - y**2], np.nan)
-    values = covariance / np.sqrt(spreads.prod(0)), 2 * covariance / (spreads.sum(0) + (x - y) ** 2), x - y
-    found: dict[str, float] = {}
-    for name, (value, *left_out) in zip(_MEASURES, values, strict=True):
-        margin = stats.t.ppf(0.975, count - 1) * np.sqrt(np.var(left_out) * (count - 1)) if left_out else np.nan
-        bound = np.inf if name == "bias" else 1
-        found |= {
-            name: value,
-            f"{name}_low": np.maximum(value - margin, -bound),
-            f"{name}_high": np.minimum(value + margin, bound),
-        }
-    return found
+def _order_of_models(scores: np.ndarray, truth: np.ndarray, models: np.ndarray) -> float:
+    means = pd.DataFrame({"judged": scores, "truth": truth}).groupby(models).mean()
+    if len(means) < _LEAST_MODELS:
+        return np.nan
+    return rank_correlation(means["judged"].to_numpy(), means["truth"].to_numpy())
+
+
+def _measures(scores: np.ndarray, truth: np.ndarray, items: np.ndarray) -> dict[str, float]:
+    _, item_codes = np.unique(items, return_inverse=True)
+    groups = item_codes % _JACKKNIFE_GROUPS
+    # A shared centre changes no measure, and keeps the moments precise.
+    x = scores - truth.mean()
+    y = truth - truth.mean()
+
+    mean_x = _jackknife_means(x, groups)
+    mean_y = _jackknife_means(y, groups)
+    variance_x = _unless_zero(_jackknife_means(x**2, groups) - mean_x**2)
+    variance_y = _unless_zero(_jackknife_means(y**2, groups) - mean_y**2)
+    covariance = _jackknife_means(x * y, groups) - mean_x * mean_y
+    bias = mean_x - mean_y
+    return (
+        _with_interval("correlation", covariance / np.sqrt(variance_x * variance_y), bound=1)
+        | _with_interval("concordance", 2 * covariance / (variance_x + variance_y + bias**2), bound=1)
+        | _with_interval("bias", bias, bound=np.inf)
+    )
+
+
+def _jackknife_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The mean of all the values, and then, if there are several groups, the mean without each."""
+    sums = np.bincount(groups, values)
+    counts = np.bincount(groups)
+    overall = np.array([sums.sum() / counts.sum()])
+    if len(counts) == 1:
+        return overall
+    return np.concatenate([overall, (sums.sum() - sums) / (counts.sum() - counts)])
+
+
+def _unless_zero(variances: np.ndarray) -> np.ndarray:
+    return np.where(variances > _NO_VARIANCE, variances, np.nan)
+
+
+def _with_interval(name: str, values: np.ndarray, bound: float) -> dict[str, float]:
+    """`values` is laid out as `_jackknife_means` are. The interval is kept within ± `bound`."""
+    estimate = values[0]
+    without_each = values[1:]
+    margin = np.nan
+    if len(without_each):
+        freedom = len(without_each) - 1
+        margin = stats.t.ppf(0.975, freedom) * np.sqrt(without_each.var() * freedom)
+    return {
+        name: estimate,
+        f"{name}_low": np.maximum(estimate - margin, -bound),
+        f"{name}_high": np.minimum(estimate + margin, bound),
+    }

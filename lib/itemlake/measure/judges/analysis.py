@@ -1,4 +1,8 @@
-"""`rate_judges`: how much of a rating belongs to the judge."""
+"""`rate_judges`: how much of a rating belongs to the judge.
+
+Four analyses look at the same ratings. `consensus` sets each judge against the others, and always runs. `agreement` and
+`detection` set it against the humans, where there are any. `rater_model` takes scales of a few whole numbers.
+"""
 
 import re
 from collections.abc import Collection, Sequence
@@ -7,23 +11,29 @@ from typing import ClassVar
 
 import numpy as np
 import pandas as pd
-from scipy.sparse.csgraph import connected_components
 
-from itemlake.errors import BadInput, InsufficientData
+from itemlake.errors import BadInput
 from itemlake.measure.core.devices import falls_back_to_cpu, resolve_device
-from itemlake.measure.core.labels import Labels, labels_for
-from itemlake.measure.core.ranks import rank_correlation
+from itemlake.measure.core.labels import Labels
 from itemlake.measure.core.responses import scale_as_read, scored
-from itemlake.measure.core.results import Z95, Diagnostics, Result
+from itemlake.measure.core.results import Diagnostics, Result
 from itemlake.measure.core.tidy import require_columns, require_one_benchmark
-from itemlake.measure.judges.agreement import agreement
-from itemlake.measure.judges.consensus import consensus
-from itemlake.measure.judges.detection import detection
+from itemlake.measure.core.warnings import Warnings
+from itemlake.measure.judges.agreement import Agreement, agreement
+from itemlake.measure.judges.consensus import Consensus, consensus
+from itemlake.measure.judges.detection import LEAST_EACH, Detection, detection
+from itemlake.measure.judges.kinship import own_answers, solver_against_judge, solver_scores
 from itemlake.measure.judges.rater_model import rater_model
-from itemlake.measure.judges.ratings import LEAST_SHARED, Ratings
+from itemlake.measure.judges.ratings import LEAST_SHARED, Ratings, comparable_ratings
 
 _HUMAN = re.compile(r"humans?(?![a-z])", re.IGNORECASE)
-_CATEGORIES, _MOST_MODELLED_RATINGS, _FEW_ITEMS, _LEAST_SOLVERS = range(3, 12), 1_000_000, 20, 4
+# What the rater model takes.
+_CATEGORY_COUNTS = range(3, 12)
+_MOST_MODELLED_RATINGS = 1_000_000
+_FEW_ITEMS = 20
+_MOST_NAMED = 5
+# A judge is said to favour its own answers when the 99% interval lies above zero.
+_Z99 = 2.576
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,112 +70,151 @@ def rate_judges(
     features = [features] if isinstance(features, str) else list(features)
     require_columns(frame, ["model", "item", "judge", "score", *features])
     require_one_benchmark(frame)
-    ratings, left_out = _comparable(scored(frame), features)
-    trusted, where = _humans(ratings.judges, humans, left_out), resolve_device(device)
-    reference = trusted if trusted.any() else ~trusted
-    read = scale_as_read(frame)
-    lowest, highest = scale or ((read.minimum, read.maximum) if read else (ratings.score.min(), ratings.score.max()))
-    if not lowest <= ratings.score.min() <= ratings.score.max() <= highest:
-        raise BadInput(f"Some scores lie outside the scale {lowest:g} to {highest:g}.")
+    ratings, left_out = comparable_ratings(scored(frame), features)
+    is_human = _find_humans(ratings.judges, humans, left_out)
+    reference = is_human if is_human.any() else np.ones_like(is_human)
+    where = resolve_device(device)
+    lowest, highest = _ends_of_scale(frame, ratings, scale)
 
-    table, converged = consensus(ratings, _own(ratings, families, trusted), reference, where)
-    judges = pd.DataFrame({"judge": ratings.judges, "human": trusted, "n_ratings": np.bincount(ratings.judge)}).join(
-        table
-    )
-    detected = detection(ratings, trusted, (lowest + highest) / 2, seed)
-    agreed, effects = agreement(ratings, trusted), detected["effects"]
-    models, categories = pd.DataFrame(columns=["model"]), highest - lowest + 1
-    is_rated = categories in _CATEGORIES and lowest % 1 == 0 and len(ratings.score) <= _MOST_MODELLED_RATINGS
-    if modelled := is_rated and (len(judges) > 2 or trusted.any()):
-        by_judge, by_feature, models, settled = rater_model(ratings, int(lowest), int(categories), reference, where)
-        judges, converged = judges.join(by_judge), converged and settled
-        effects = effects.merge(by_feature, how="outer") if len(effects) else by_feature
-    judges["solver_score"] = _as_solvers(ratings, judges["severity"].to_numpy(), abilities).where(~trusted)
-    skill = judges["judge"].map(agreed.set_index("judge")["correlation"]) if trusted.any() else judges["reliability"]
+    shared_view = consensus(ratings, own_answers(ratings, families, is_human), reference, where)
+    detected = detection(ratings, is_human, (lowest + highest) / 2, seed)
+    agreed = agreement(ratings, is_human)
+    judges = pd.DataFrame({"judge": ratings.judges, "human": is_human, "n_ratings": np.bincount(ratings.judge)})
+    judges = judges.join(shared_view.table)
+    effects = detected.effects
+    models = pd.DataFrame(columns=["model"])
+    converged = shared_view.converged and detected.converged
 
-    favouring = judges["judge"][judges["self_preference"] > 2.576 * judges["self_preference_se"]]
-    conditions = {
-        f"Left out, with under {LEAST_SHARED} answers that another judge rated: {', '.join(left_out[:5])}.": left_out,
-        "No judge is human, so a bias that all the judges share does not show.": not trusted.any(),
-        "With two judges, both are taken to be equally sensitive.": len(judges) == 2,
-        f"With under {_FEW_ITEMS} items, the intervals are rough.": len(ratings.items) < _FEW_ITEMS,
-        f"These judges favour their own model or family: {', '.join(favouring)}.": len(favouring),
-        "Some pass rates cannot be corrected: the judge errs differently from model to model, or is no better than "
-        "chance.": detected["corrected"].isna().any(axis=None),
-        "The rater model rounds fractional ratings.": modelled and (ratings.score % 1).any(),
-        "A fit did not converge.": not converged,
-    }
+    warnings = Warnings()
+    _warn_of_panel(warnings, ratings, is_human, left_out)
+    _warn_of_findings(warnings, judges, detected)
+    _warn_of_missing_parts(warnings, is_human, shared_view, agreed, detected)
+
+    n_categories = highest - lowest + 1
+    has_categories = n_categories in _CATEGORY_COUNTS and lowest % 1 == 0
+    if has_categories and _admit_to_rater_model(warnings, ratings, is_human):
+        raters = rater_model(ratings, int(lowest), int(n_categories), reference, where)
+        judges = judges.join(raters.by_judge)
+        effects = effects.merge(raters.by_feature, how="outer") if len(effects) else raters.by_feature
+        models = raters.by_model
+        converged = converged and raters.converged
+    elif features and not is_human.any():
+        warnings.add("The features are not used: their effects need human ratings, or the rater model.")
+    if not converged:
+        warnings.add("A fit did not converge.")
+
+    judges["solver_score"] = solver_scores(ratings, judges["severity"].to_numpy(), abilities).where(~is_human)
     diagnostics = Diagnostics(
         converged=converged,
-        n_judges=len(judges),
-        n_humans=trusted.sum(),
-        n_answers=len(ratings.model),
-        **_solver_against_judge(judges["solver_score"].to_numpy(), skill.to_numpy(dtype=float)),
-        warnings=[warning for warning, holds in conditions.items() if holds],
+        n_judges=ratings.n_judges,
+        n_humans=is_human.sum(),
+        n_answers=ratings.n_answers,
+        **solver_against_judge(judges["solver_score"].to_numpy(), _skill_as_judges(judges, agreed)),
+        warnings=warnings,
     )
-    agreed = agreed.merge(detected["detection"], how="left")
-    return JudgeReport(diagnostics, judges, agreed, detected["corrected"], effects, detected["calibrated"], models)
+    return JudgeReport(
+        diagnostics=diagnostics,
+        judges=judges,
+        agreement=agreed.table.merge(detected.rates, how="left"),
+        corrected=detected.corrected,
+        effects=effects,
+        calibrated=detected.calibrated,
+        models=models,
+    )
 
 
-def _comparable(rows: pd.DataFrame, features: list[str]) -> tuple[Ratings, list[str]]:
-    ratings, left_out = Ratings.from_frame(rows, features), []
-    while (rare := ratings.shared < LEAST_SHARED).any():
-        if (~rare).sum() < 2:
-            raise InsufficientData(f"Rating judges needs two or more who rated {LEAST_SHARED} of the same answers.")
-        left_out += list(ratings.judges[rare])
-        ratings = Ratings.from_frame(rows := rows[~rare[ratings.judge]], features)
-    seen = (ratings.counts > 0).astype(np.float32)
-    if (parts := connected_components(seen.T @ seen)[1]).any():
-        one, other = ratings.judges[0], ratings.judges[parts.argmax()]
-        raise InsufficientData(
-            f"No chain of shared answers joins the judges {one!r} and {other!r}. Rate each group apart."
-        )
-    if not np.nanstd(ratings.means) > 1e-12:
-        raise InsufficientData("Every rating is the same.")
-    if constant := [name for name in features if not ratings.features[name].std() > 0]:
-        raise InsufficientData(f"The feature {constant[0]} does not vary between answers.")
-    return ratings, left_out
-
-
-def _humans(judges: np.ndarray, named: Collection[str] | None, left_out: list[str]) -> np.ndarray:
+def _find_humans(judges: np.ndarray, named: Collection[str] | None, left_out: list[str]) -> np.ndarray:
+    """A mask of the judges."""
     if named is None:
         return np.array([bool(_HUMAN.match(judge)) for judge in judges])
     names = [named] if isinstance(named, str) else [str(name) for name in named]
-    if unknown := sorted(set(names) - {*judges, *left_out}):
+    unknown = sorted(set(names) - {*judges, *left_out})
+    if unknown:
         raise BadInput(f"No judge is called {unknown[0]!r}. The judges are: {', '.join(judges[:20])}.")
     return np.isin(judges, names)
 
 
-def _folded(names: np.ndarray) -> np.ndarray:
-    return np.array([name.casefold() for name in names], dtype=object)
+def _ends_of_scale(frame: pd.DataFrame, ratings: Ratings, given: tuple[float, float] | None) -> tuple[float, float]:
+    """As given, or as noted when the data were read, or else the lowest and highest ratings."""
+    noted = scale_as_read(frame)
+    if given:
+        lowest, highest = given
+    elif noted:
+        lowest = noted.minimum
+        highest = noted.maximum
+    else:
+        return ratings.score.min(), ratings.score.max()
+    if not lowest <= ratings.score.min() <= ratings.score.max() <= highest:
+        raise BadInput(f"Some scores lie outside the scale {lowest:g} to {highest:g}.")
+    return lowest, highest
 
 
-def _own(ratings: Ratings, families: "Labels | None", humans: np.ndarray) -> np.ndarray:
-    own = _folded(ratings.models)[:, None] == _folded(ratings.judges)
-    if families is not None:
-        known = labels_for(np.append(ratings.models, ratings.judges), families, "families")
-        of_models, of_judges = np.split(pd.factorize(known)[0], [len(ratings.models)])
-        own |= (of_models[:, None] == of_judges) & (of_judges >= 0)
-    return (own & ~humans)[ratings.model]
+def _admit_to_rater_model(warnings: Warnings, ratings: Ratings, is_human: np.ndarray) -> bool:
+    """Whether it can take these ratings. A warning says why not, or what it must do to them."""
+    if len(ratings.score) > _MOST_MODELLED_RATINGS:
+        warnings.add(f"The rater model is left out: it takes at most {_MOST_MODELLED_RATINGS:,} ratings.")
+        return False
+    if ratings.n_judges < 3 and not is_human.any():
+        warnings.add("The rater model is left out: it needs three judges, or a human.")
+        return False
+    if (ratings.score % 1).any():
+        warnings.add("The rater model rounds fractional ratings.")
+    return True
 
 
-def _as_solvers(ratings: Ratings, severity: np.ndarray, abilities: "Labels | None") -> pd.Series:
-    if abilities is not None:
-        return pd.to_numeric(pd.Series(labels_for(ratings.judges, abilities, "abilities")), errors="coerce").astype(
-            float
+def _skill_as_judges(judges: pd.DataFrame, agreed: Agreement) -> np.ndarray:
+    """Each judge's correlation with the humans or, where there are none, its reliability."""
+    if not judges["human"].any():
+        return judges["reliability"].to_numpy(dtype=float)
+    correlations = agreed.table.set_index("judge")["correlation"]
+    return judges["judge"].map(correlations).to_numpy(dtype=float)
+
+
+def _warn_of_panel(warnings: Warnings, ratings: Ratings, is_human: np.ndarray, left_out: list[str]) -> None:
+    if left_out:
+        names = ", ".join(left_out[:_MOST_NAMED])
+        warnings.add(f"Left out, with under {LEAST_SHARED} answers that another judge rated: {names}.")
+    if not is_human.any():
+        warnings.add("No judge is human, so a bias that all the judges share does not show.")
+    if ratings.n_judges == 2:
+        warnings.add("With two judges, both are taken to be equally sensitive.")
+    if len(ratings.items) < _FEW_ITEMS:
+        warnings.add(f"With under {_FEW_ITEMS} items, the intervals are rough.")
+
+
+def _warn_of_findings(warnings: Warnings, judges: pd.DataFrame, detected: Detection) -> None:
+    favouring = judges["judge"][judges["self_preference"] > _Z99 * judges["self_preference_se"]]
+    if len(favouring):
+        warnings.add(f"These judges favour their own model or family: {', '.join(favouring)}.")
+    if detected.corrected.isna().any(axis=None):
+        warnings.add(
+            "Some pass rates cannot be corrected: the judge errs differently from model to model, or is no better than "
+            "chance."
         )
-    by_others = _folded(ratings.models)[ratings.model][ratings.answer] != _folded(ratings.judges)[ratings.judge]
-    fair = pd.Series(ratings.score + severity[ratings.judge])[by_others]
-    means = fair.groupby(_folded(ratings.models)[ratings.model[ratings.answer[by_others]]]).mean()
-    return pd.Series(_folded(ratings.judges)).map(means).astype(float)
 
 
-def _solver_against_judge(solving: np.ndarray, judging: np.ndarray) -> dict[str, float]:
-    if (count := int((~np.isnan(solving + judging)).sum())) < _LEAST_SOLVERS:
-        return {}
-    spearman = rank_correlation(solving, judging)
-    # A perfect order among a few is no certainty, so the centre is drawn in by one swap.
-    centre = np.arctanh(np.clip(spearman, *np.array([-1, 1]) * (1 - 6 / (count * (count**2 - 1)))))
-    low, high = np.tanh(centre + np.array([-Z95, Z95]) * np.sqrt(1.06 / (count - 3)))
-    name = "solver_judge_spearman"
-    return {name: spearman, f"{name}_low": min(low, spearman), f"{name}_high": max(high, spearman)}
+def _warn_of_missing_parts(
+    warnings: Warnings, is_human: np.ndarray, shared_view: Consensus, agreed: Agreement, detected: Detection
+) -> None:
+    """Why some judges lack a part of the report that the others may have."""
+    if len(shared_view.untested):
+        warnings.add(
+            f"Self-preference is not tested, with under {LEAST_SHARED} own answers that an unrelated judge also rated, "
+            f"or under {LEAST_SHARED} other answers: {', '.join(shared_view.untested)}."
+        )
+    if agreed.left_out:
+        warnings.add(
+            f"Not compared with the humans, with under {LEAST_SHARED} answers that they also rated: "
+            f"{', '.join(agreed.left_out)}."
+        )
+    too_few_labels = [name for name in detected.too_few_labels if name not in agreed.left_out]
+    if is_human.any() and too_few_labels:
+        warnings.add(
+            f"No d′, corrected rates or criterion shifts, with under {LEAST_EACH} answers that the humans call good or "
+            f"under {LEAST_EACH} that they call bad: {', '.join(too_few_labels)}."
+        )
+    if detected.unvarying:
+        warnings.add(
+            "No criterion shifts, with the same rating for every answer that the humans rated: "
+            f"{', '.join(detected.unvarying)}."
+        )

@@ -1,4 +1,9 @@
-"""Penalised likelihoods in torch, with errors that treat each item as one observation."""
+"""Penalised likelihoods in torch, with errors that treat each item as one observation.
+
+An estimate minimises penalty − Σ log-likelihoods, where the penalty is a weak normal prior. Its covariance is the
+sandwich H⁻¹·(Σ s·s' + prior's precision)·H⁻¹, where H is the Hessian and s is one item's gradient. That holds however
+the answers to one item depend on one another.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,60 +12,77 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from itemlake.measure.core.optimisers import minimise, with_gradient
 from itemlake.measure.core.results import Z95
 
-Objective = Callable[[Tensor], Tensor]
+OfParameters = Callable[[Tensor], Tensor]
 # More items than this are dealt into this many clusters.
 _MOST_CLUSTERS = 2000
+# A search has converged if it ends within about this many standard errors of the minimum, whatever ended it.
+_NEAR_ENOUGH = 0.05
 
 
 @dataclass(frozen=True)
 class Estimate:
+    # (parameters,) and (parameters, parameters).
     values: np.ndarray
     covariance: np.ndarray
     converged: bool
 
-    def of(self, name: str, derive: Objective) -> dict[str, np.ndarray]:
-        """Columns for a function of the parameters, by the delta method."""
-        at = torch.as_tensor(self.values)
-        value, slopes = derive(at).numpy(), torch.autograd.functional.jacobian(derive, at).numpy()
+    def columns(self, name: str, derive: OfParameters) -> dict[str, np.ndarray]:
+        """A function of the parameters, with its error and interval by the delta method. `derive` runs on the CPU."""
+        point = torch.as_tensor(self.values)
+        value = derive(point).numpy()
+        slopes = torch.autograd.functional.jacobian(derive, point).numpy()
         se = np.sqrt((slopes @ self.covariance * slopes).sum(-1).clip(0))
         return {name: value, f"{name}_se": se, f"{name}_low": value - Z95 * se, f"{name}_high": value + Z95 * se}
 
 
-def minimised(loss: Objective, start: Tensor, units: Tensor) -> tuple[Tensor, bool]:
-    """`units` are rough standard errors."""
-    moves = torch.zeros_like(start, requires_grad=True)
-    search = torch.optim.LBFGS(
-        [moves],
-        max_iter=500,
-        tolerance_grad=1e-3,
-        tolerance_change=1e-12,
-        history_size=20,
-        line_search_fn="strong_wolfe",
-    )
-
-    def value() -> Tensor:
-        search.zero_grad()
-        (found := loss(start + units * moves)).backward()
-        return found
-
-    search.step(value)
-    assert moves.grad is not None
-    return start + units * moves.detach(), bool(moves.grad.abs().max() < 0.05)
+def find_minimum(loss: OfParameters, start: Tensor, rough_errors: Tensor) -> tuple[Tensor, bool]:
+    """The point, and whether the search converged."""
+    minimum = minimise(with_gradient(loss), start, units=rough_errors)
+    return minimum.point, minimum.steepest < _NEAR_ENOUGH
 
 
-def clustered_estimate(
-    log_likelihoods: Objective, penalty: Objective, at: Tensor, items: np.ndarray, converged: bool
+def fit_penalised(
+    log_likelihoods: OfParameters, penalty: OfParameters, start: Tensor, rough_errors: Tensor, items: np.ndarray
 ) -> Estimate:
-    """The sandwich at the minimum. `items` codes the cluster of each log-likelihood."""
-    clusters = torch.as_tensor(np.unique(items, return_inverse=True)[1] % _MOST_CLUSTERS, device=at.device)
-    weights, at = at.new_ones(int(clusters.max()) + 1).requires_grad_(), at.detach().requires_grad_()
-    (gradient,) = torch.autograd.grad(penalty(at) - weights[clusters] @ log_likelihoods(at), at, create_graph=True)
-    # The gradient's derivative in a cluster's weight is that cluster's score.
-    rows = [torch.autograd.grad(one, (at, weights), retain_graph=True) for one in gradient]
-    hessian, scores = (torch.stack(part).cpu().numpy() for part in zip(*rows, strict=True))
-    inverse, scores = np.linalg.pinv(hessian, hermitian=True), scores - scores.mean(1, keepdims=True)
-    prior = torch.autograd.functional.hessian(penalty, at.detach()).cpu().numpy()
-    meat = scores @ scores.T * len(weights) / max(len(weights) - 3, 1) + prior
-    return Estimate(at.detach().cpu().numpy(), inverse @ meat @ inverse, converged)
+    """`items` codes the item of each log-likelihood."""
+    point, converged = find_minimum(lambda point: penalty(point) - log_likelihoods(point).sum(), start, rough_errors)
+    return Estimate(point.cpu().numpy(), sandwich(log_likelihoods, penalty, point, items), converged)
+
+
+def sandwich(log_likelihoods: OfParameters, penalty: OfParameters, minimum: Tensor, items: np.ndarray) -> np.ndarray:
+    """The covariance of the parameters at their minimum."""
+    hessian, gradients = _hessian_and_cluster_gradients(log_likelihoods, penalty, minimum, items)
+    n_clusters = gradients.shape[1]
+    centred = gradients - gradients.mean(1, keepdims=True)
+    prior_precision = torch.autograd.functional.hessian(penalty, minimum.detach()).cpu().numpy()
+    # The spread of a few clusters runs low, and the factor makes up for it.
+    meat = centred @ centred.T * n_clusters / max(n_clusters - 3, 1) + prior_precision
+    bread = np.linalg.pinv(hessian, hermitian=True)
+    return bread @ meat @ bread
+
+
+def _hessian_and_cluster_gradients(
+    log_likelihoods: OfParameters, penalty: OfParameters, minimum: Tensor, items: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """(parameters, parameters) and (parameters, clusters).
+
+    Each cluster gets a weight of 1. The gradient's derivative in that weight is the cluster's own gradient, so one
+    backward pass for each parameter gives a row of both matrices.
+    """
+    _, item_codes = np.unique(items, return_inverse=True)
+    clusters = torch.as_tensor(item_codes % _MOST_CLUSTERS, device=minimum.device)
+    weights = minimum.new_ones(int(clusters.max()) + 1).requires_grad_()
+    point = minimum.detach().requires_grad_()
+    loss = penalty(point) - weights[clusters] @ log_likelihoods(point)
+    (gradient,) = torch.autograd.grad(loss, point, create_graph=True)
+
+    hessian_rows = []
+    cluster_rows = []
+    for entry in gradient:
+        in_parameters, in_weights = torch.autograd.grad(entry, (point, weights), retain_graph=True)
+        hessian_rows.append(in_parameters)
+        cluster_rows.append(in_weights)
+    return torch.stack(hessian_rows).cpu().numpy(), torch.stack(cluster_rows).cpu().numpy()
