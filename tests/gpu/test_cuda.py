@@ -14,7 +14,8 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CU
 
 
 def assert_agree(analyse, table, columns):
-    on_cpu, on_gpu = (getattr(analyse(device), table)[columns] for device in ("cpu", "cuda"))
+    on_cpu = getattr(analyse("cpu"), table)[columns]
+    on_gpu = getattr(analyse("cuda"), table)[columns]
     # Either may stop a pass earlier, within 0.03 standard errors of the other.
     np.testing.assert_allclose(on_gpu, on_cpu, atol=0.02)
 
@@ -23,7 +24,8 @@ def assert_agree(analyse, table, columns):
 @pytest.mark.parametrize("observed", [1, 0.6, 0.1])
 @pytest.mark.parametrize("kind", ["rasch", "2pl", "3pl", "graded", "beta"])
 def test_calibration_agrees_with_the_cpu(kind, observed):
-    truth, random = two_pl(300, 800, 0, observed), np.random.default_rng(0)
+    truth = two_pl(300, 800, 0, observed)
+    random = np.random.default_rng(0)
     others = {
         "graded": random.binomial(4, truth.chance) / 4,
         "beta": random.beta(1 + 20 * truth.chance, 21 - 20 * truth.chance),
@@ -34,7 +36,9 @@ def test_calibration_agrees_with_the_cpu(kind, observed):
 
 @needs_gpu
 def test_the_other_analyses_agree_with_the_cpu():
-    groups, (responses, cohorts, _, _), (_, gappy, items) = two_groups(0), growing_cohorts(0), skill_gaps(0, "feature")
+    groups = two_groups(0)
+    responses, cohorts, _, _ = growing_cohorts(0)
+    _, gappy, items = skill_gaps(0, "feature")
     assert_agree(
         lambda device: itemlake.invariance(groups.responses, groups.groups, device=device), "items", ["logistic_delta"]
     )
@@ -87,10 +91,24 @@ def test_a_pass_stays_on_its_device_and_never_asks_the_host(kind):
     from itemlake.measure.irt.fitting import Model
     from itemlake.measure.irt.quadrature import Grid, Posterior
 
-    responses, grid = two_pl(20, 10, 0, observed=0.8).responses, Grid(torch.device("meta"))
+    responses = two_pl(20, 10, 0, observed=0.8).responses
+    grid = Grid(torch.device("meta"))
     family = Model(kind, levels=4).family(responses, grid.device)
     parameters, prior = em.starting_point(family, responses.margins)
     family = family.averaged_over(parameters.diag_embed())
     posterior = Posterior.of(family.log_likelihood(parameters, grid.nodes), grid)
     stepped, prior = prior.step(parameters, *family.derivatives(parameters, posterior)[:2], averaged=True)
     assert em.rescaled(stepped, *posterior.moments()).is_meta and posterior.demands(stepped[:, 0]).is_meta
+
+
+@pytest.mark.parametrize("kind", ["2pl", "3pl", "graded", "beta"])
+def test_the_whole_loop_stays_on_its_device(kind, monkeypatch):
+    """The few numbers that the loop does read on the host are made up, so that it reaches its accelerated passes."""
+    from itemlake.measure.irt.fitting import Model, fit
+
+    responses = two_pl(20, 10, 0, observed=0.8).responses
+    monkeypatch.setattr(torch.Tensor, "__bool__", lambda tensor: True)
+    monkeypatch.setattr(torch.Tensor, "__float__", lambda tensor: 1.0)
+    monkeypatch.setattr(torch.Tensor, "tolist", lambda tensor: [1.0] * len(tensor))
+    solution = fit(responses, Model(kind, levels=4), torch.device("meta"), max_passes=17).solution
+    assert solution.passes == 17 and solution.covariance.is_meta

@@ -17,7 +17,8 @@ def test_stocking_lord_recovers_the_scale_and_drops_leaked_anchors(kind, spread)
     later = truth.theta + np.random.default_rng(1).normal(size=1200) > 0
     leaked = np.argsort(np.abs(truth.difficulty - 1))[:10]
     truth.scores[np.ix_(later, leaked)] = 1
-    old, new = (calibrate(Responses.from_matrix(truth.scores[rows]), kind) for rows in (~later, later))
+    old = calibrate(Responses.from_matrix(truth.scores[~later]), kind)
+    new = calibrate(Responses.from_matrix(truth.scores[later]), kind)
     link = new.link(old)
     unit = truth.theta[~later].std() if kind == "2pl" else 1
     on_old_scale = (truth.theta[later] - truth.theta[~later].mean()) / unit
@@ -35,7 +36,8 @@ def test_the_item_bootstrap_matches_the_analytic_errors_when_the_model_holds(kin
 
 
 def test_the_subtask_bootstrap_covers_where_subtasks_have_skills_of_their_own():
-    random, subtask = np.random.default_rng(0), np.arange(480) // 40
+    random = np.random.default_rng(0)
+    subtask = np.arange(480) // 40
     theta = random.normal(size=150)
     chance = expit(theta[:, None] + random.normal(0, 0.8, (150, 12))[:, subtask] - random.normal(size=480))
     fit = calibrate(

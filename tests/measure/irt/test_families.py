@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from itemlake import Responses
-from itemlake.measure.irt import em, families
+from itemlake.measure.irt import beta, em
 from itemlake.measure.irt.fitting import Model
 from itemlake.measure.irt.quadrature import Grid, Posterior
 
@@ -13,7 +13,7 @@ CPU = torch.device("cpu")
 @pytest.mark.parametrize("observed", [1, 0.7, 0.1])
 @pytest.mark.parametrize("kind", ["2pl", "3pl", "graded", "beta"])
 def test_gradients_are_those_of_the_marginal_likelihood(kind, observed, monkeypatch):
-    monkeypatch.setattr(families, "_HIGHEST_PRECISION", 1e30)
+    monkeypatch.setattr(beta, "_HIGHEST_PRECISION", 1e30)
     random = np.random.default_rng(0)
     scores = {"graded": random.integers(4, size=(60, 4)) / 3, "beta": random.random((60, 4))}.get(
         kind, random.integers(2, size=(60, 4))

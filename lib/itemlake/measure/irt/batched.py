@@ -1,11 +1,15 @@
 """Many small refits at once: shuffled cohorts, bootstrap replicates.
 
-One pass of the ordinary engine runs under `vmap`. The grid and the priors' spreads are fixed, and a problem leaves
-the batch when it settles, so no result depends on what it was batched with.
+Each sample is fitted as in `em`, so its own abilities have mean 0 and SD 1, but the prior's spreads are given. One
+pass runs on a whole batch of samples under `vmap`.
+
+The loop is not `iteration.iterate`, because it has another job. That loop takes one problem to its limit, and decides
+on the host after each pass whether to grow the grid, to mix or to stop. Made for a batch, each of those decisions
+would tie a sample's result to what it was batched with. So here the grid is fixed, nothing is mixed, and each sample
+leaves the batch by itself as soon as it settles.
 """
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import torch
@@ -13,100 +17,165 @@ from torch import Tensor
 
 from itemlake.measure.core.responses import Responses
 from itemlake.measure.irt import em
-from itemlake.measure.irt.fitting import Model
+from itemlake.measure.irt.iteration import damped, require_finite
+from itemlake.measure.irt.kinds import Model
 from itemlake.measure.irt.operators import TensorLayout
 from itemlake.measure.irt.priors import Prior
-from itemlake.measure.irt.quadrature import Grid, Posterior
+from itemlake.measure.irt.quadrature import Grid
 
-# A step of this many standard errors counts as settled.
-_SETTLED, _MAX_PASSES = 0.03, 200
+# A sample has settled when a pass moves no estimate by more than this many standard errors. That bounds the last
+# move, and so is looser than `em.TOLERANCE`, which bounds the sum of all that are still to come.
+_SETTLED = 0.03
+_MAX_PASSES = 200
 # Numbers in the largest temporaries of one batch: what fits in a CPU's cache, and what keeps a GPU busy.
 _BATCH_NUMBERS = {"cpu": 2**20, "cuda": 2**27}
 
 
 @dataclass(frozen=True)
 class Refit:
+    # (items, parameters) and (items, parameters, parameters)
     parameters: np.ndarray
     covariance: np.ndarray
+    # (models,) each
     theta: np.ndarray
     theta_variance: np.ndarray
+    # Whether this sample settled before the passes ran out.
     converged: bool
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """Samples padded to one size, with empty rows and columns of weight 0."""
+
+    # (samples, models, items) each
+    scores: Tensor
+    weights: Tensor
+    # (samples, items, parameters)
+    starts: Tensor
+    # (samples, parameters): where each sample's prior is centred at first.
+    prior_means: Tensor
+
+
+@dataclass(frozen=True)
+class _Estimator:
+    """What all samples share. The methods are written for one sample and run under `vmap`, which wants tuples."""
+
+    model: Model
+    prior_variance: Tensor
+    grid: Grid
+
+    def step(
+        self, scores: Tensor, weights: Tensor, parameters: Tensor, prior_mean: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """One pass: the new parameters, the prior's new mean, and the move in standard errors."""
+        family = self.model.bound_to(TensorLayout(scores, weights))
+        posterior = family.posterior(parameters, self.grid)
+        gradient, information, _ = family.derivatives(parameters, posterior)
+        prior = Prior.fixed_spread(prior_mean, self.prior_variance)
+        target, prior = prior.step(parameters, gradient, information, averaged=False)
+
+        # Padding counts neither towards the scale nor towards settling.
+        model_has_scores = weights.sum(1) > 0
+        item_has_scores = weights.sum(0) > 0
+        mean, sd = posterior.moments(model_has_scores.double())
+        target = em.rescaled(target, mean, sd)
+        move = (target - parameters) / em.step_units(prior.covariance(parameters, information))
+        return target, em.rescaled(prior.mean, mean, sd), torch.where(item_has_scores[:, None], move, 0)
+
+    def finish(self, scores: Tensor, weights: Tensor, parameters: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The items' covariances, and the abilities' posterior means and variances."""
+        family = self.model.bound_to(TensorLayout(scores, weights))
+        posterior = family.posterior(parameters, self.grid)
+        information = em.observed_information(family, parameters, posterior, family.derivatives(parameters, posterior))
+        # The prior's mean does not enter a covariance, so any will do.
+        prior = Prior.fixed_spread(parameters[0], self.prior_variance)
+        return prior.covariance(parameters, information), posterior.mean, posterior.variance
 
 
 def refit_together(
     model: Model, samples: list[Responses], starts: list[Tensor], prior_variance: Tensor, grid: Grid
 ) -> list[Refit]:
     """`starts` must be near the answers, and `grid` must suit them; a fit to the whole data gives both."""
-    models, items = np.max([sample.shape for sample in samples], axis=0)
-    numbers = models * (items + len(grid.points)) + 4 * items * len(grid.nodes)
-    size = max(1, _BATCH_NUMBERS[grid.device.type] // int(numbers))
-    batches = [(samples[at : at + size], starts[at : at + size]) for at in range(0, len(samples), size)]
-    return [one for batch in batches for one in _refit(model, *batch, prior_variance.to(grid.device), grid)]
+    estimator = _Estimator(model, prior_variance.to(grid.device), grid)
+    size = _batch_size(samples, grid)
+    refits = []
+    for first in range(0, len(samples), size):
+        refits += _refit_batch(estimator, samples[first : first + size], starts[first : first + size])
+    return refits
 
 
-def _padded(model: Model, samples: list[Responses], starts: list[Tensor]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Scores, weights and parameters, with empty rows and columns added up to one size."""
-    models, items = np.max([sample.shape for sample in samples], axis=0)
-    scores, weights = np.full((len(samples), models, items), np.nan), np.zeros((len(samples), models, items))
-    parameters = np.zeros((len(samples), items, starts[0].shape[1]))
-    for at, (sample, start) in enumerate(zip(samples, starts, strict=True)):
-        (rows, columns), own = sample.shape, model.weights(sample.attempts)
-        scores[at, :rows, :columns] = sample.matrix(model.entered(sample.scores, sample.attempts))
-        weights[at, :rows, :columns] = 1 if own is None else sample.matrix(own)
-        parameters[at], parameters[at, :columns] = start.mean(0).cpu().numpy(), start.cpu().numpy()
-    return scores, np.where(np.isnan(scores), 0, weights), parameters
+def _batch_size(samples: list[Responses], grid: Grid) -> int:
+    n_models, n_items = np.max([sample.shape for sample in samples], axis=0)
+    numbers_per_sample = n_models * (n_items + len(grid.points)) + 4 * n_items * len(grid.nodes)
+    return max(1, _BATCH_NUMBERS[grid.device.type] // int(numbers_per_sample))
 
 
-def _one_pass(
-    model: Model, variance: Tensor, grid: Grid, scores: Tensor, weights: Tensor, parameters: Tensor, typical: Tensor
-) -> tuple[Tensor, Tensor, Tensor]:
-    family = model.bound_to(TensorLayout(scores, weights))
-    posterior = Posterior.of(family.log_likelihood(parameters, grid.nodes), grid)
-    gradient, information, _ = family.derivatives(parameters, posterior)
-    stepped, prior = Prior.fixed_spread(typical, variance).step(parameters, gradient, information, averaged=False)
-    mean, sd = posterior.moments((weights.sum(1) > 0).double())
-    errors = em.step_units(prior.covariance(parameters, information))
-    # Padding has no data to settle on.
-    return em.rescaled(stepped, mean, sd), em.rescaled(prior.mean, mean, sd), errors / (weights.sum(0) > 0)[:, None]
+def _refit_batch(estimator: _Estimator, samples: list[Responses], starts: list[Tensor]) -> list[Refit]:
+    batch = _padded(estimator.model, samples, starts, estimator.grid.device)
+    parameters, unsettled = _settle(estimator, batch)
+    require_finite(float(parameters.sum()))
+    covariance, theta, theta_variance = torch.vmap(estimator.finish)(batch.scores, batch.weights, parameters)
+
+    # One transfer to the host for each array, not for each sample.
+    parameters = parameters.cpu()
+    covariance = covariance.cpu()
+    theta = theta.cpu()
+    theta_variance = theta_variance.cpu()
+    refits = []
+    for at, sample in enumerate(samples):
+        n_models, n_items = sample.shape
+        refit = Refit(
+            parameters=parameters[at, :n_items].numpy(),
+            covariance=covariance[at, :n_items].numpy(),
+            theta=theta[at, :n_models].numpy(),
+            theta_variance=theta_variance[at, :n_models].numpy(),
+            converged=at not in unsettled,
+        )
+        refits.append(refit)
+    return refits
 
 
-def _errors(
-    model: Model, variance: Tensor, grid: Grid, scores: Tensor, weights: Tensor, parameters: Tensor
-) -> tuple[Tensor, Tensor, Tensor]:
-    family = model.bound_to(TensorLayout(scores, weights))
-    posterior = Posterior.of(family.log_likelihood(parameters, grid.nodes), grid)
-    _, information, unit = family.derivatives(parameters, posterior)
-    observed = em.observed_information(information, family, parameters, posterior, unit)
-    return (
-        Prior.fixed_spread(parameters[0], variance).covariance(parameters, observed),
-        posterior.mean,
-        posterior.variance,
-    )
-
-
-def _refit(model: Model, samples: list[Responses], starts: list[Tensor], variance: Tensor, grid: Grid) -> list[Refit]:
-    scores, weights, parameters = (
-        torch.as_tensor(part, device=grid.device) for part in _padded(model, samples, starts)
-    )
-    typical = torch.stack([start.mean(0) for start in starts]).to(grid.device)
-    one_pass = torch.vmap(partial(_one_pass, model, variance, grid))
-    last_move, damping = torch.zeros_like(parameters), torch.ones_like(parameters[..., :1])
-    active = torch.arange(len(samples), device=grid.device)
+def _settle(estimator: _Estimator, batch: _Batch) -> tuple[Tensor, set[int]]:
+    """Each sample's parameters, and the positions of the samples that were still moving when the passes ran out."""
+    step = torch.vmap(estimator.step)
+    parameters = batch.starts.clone()
+    prior_means = batch.prior_means.clone()
+    last_move = torch.zeros_like(parameters)
+    damping = torch.ones_like(parameters[..., :1])
+    active = torch.arange(len(parameters), device=parameters.device)
     for _ in range(_MAX_PASSES):
         before = parameters[active]
-        stepped, typical[active], errors = one_pass(scores[active], weights[active], before, typical[active])
-        move = (stepped - before) / errors
-        damping[active] = em.damped(damping[active], move, last_move[active])
-        parameters[active], last_move[active] = before.lerp(stepped, damping[active]), move
-        active = active[move.abs().amax((1, 2)) > _SETTLED]
+        target, prior_means[active], move = step(
+            batch.scores[active], batch.weights[active], before, prior_means[active]
+        )
+        damping[active] = damped(damping[active], move, last_move[active])
+        parameters[active] = before.lerp(target, damping[active])
+        last_move[active] = move
+        # Put this way round, a move that is not a number does not pass for a small one.
+        settled = move.abs().amax((1, 2)) <= _SETTLED
+        active = active[~settled]
         if not len(active):
             break
-    em.require_finite(float(parameters.sum()))
-    finals = torch.vmap(partial(_errors, model, variance, grid))(scores, weights, parameters)
-    results, unsettled = (part.cpu().numpy() for part in (parameters, *finals)), set(active.tolist())
-    return [
-        Refit(own[:items], covariance[:items], theta[:models], spread[:models], at not in unsettled)
-        for at, ((models, items), own, covariance, theta, spread) in enumerate(
-            zip((sample.shape for sample in samples), *results, strict=True)
-        )
-    ]
+    return parameters, set(active.tolist())
+
+
+def _padded(model: Model, samples: list[Responses], starts: list[Tensor], device: torch.device) -> _Batch:
+    largest = np.max([sample.shape for sample in samples], axis=0)
+    scores = np.full((len(samples), *largest), np.nan)
+    weights = np.zeros_like(scores)
+    prior_means = torch.stack([start.mean(0) for start in starts]).cpu()
+    # An item that is only padding starts as the typical item.
+    parameters = prior_means[:, None].repeat(1, scores.shape[2], 1)
+    for at, sample in enumerate(samples):
+        n_models, n_items = sample.shape
+        own_weights = model.weights(sample.attempts)
+        scores[at, :n_models, :n_items] = sample.matrix(model.entered(sample.scores, sample.attempts))
+        weights[at, :n_models, :n_items] = 1 if own_weights is None else sample.matrix(own_weights)
+        parameters[at, :n_items] = starts[at]
+    weights[np.isnan(scores)] = 0
+    return _Batch(
+        scores=torch.as_tensor(scores, device=device),
+        weights=torch.as_tensor(weights, device=device),
+        starts=parameters.to(device, torch.float64),
+        prior_means=prior_means.to(device),
+    )

@@ -1,76 +1,98 @@
-"""Response models that give each of a few outcomes a probability: the 3PL and the graded response model."""
+"""Response models that give each of a few outcomes a probability: the 3PL and the graded response model.
 
+With P_k the chance of outcome k and n_k its count, the log-likelihood is Σ n_k·log P_k, its gradient is
+Σ n_k·P_k′ / P_k, and the information of one response is Σ P_k′·P_k′ᵀ / P_k. So a model need give only P_k and P_k′.
+"""
+
+import math
 from abc import abstractmethod
+from functools import partial
+from itertools import pairwise
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from itemlake.measure.irt.families import Family, Further, UnitInformation, chained
+from itemlake.measure.irt.families import Family, UnitInformation, summed_gradient
 from itemlake.measure.irt.operators import Layout, Operator
+from itemlake.measure.irt.priors import Expectation
 from itemlake.measure.irt.quadrature import Posterior
+
+# It keeps every chance above 0, so that its logarithm is finite.
+_LARGEST_LOGIT = 200
 
 
 class Categorical(Family):
+    # Each cell's count of each outcome, worst first.
     outcomes: list[Operator]
 
     @staticmethod
     @abstractmethod
     def chances(parameters: Tensor, logit: Tensor) -> list[Tensor]:
-        """Of each outcome, worst first."""
+        """Of each outcome, worst first, in the shape of `logit`."""
 
     @staticmethod
     @abstractmethod
-    def slopes(parameters: Tensor, logit: Tensor) -> list[list[Tensor]]:
+    def chance_derivatives(parameters: Tensor, logit: Tensor) -> list[list[Tensor]]:
         """For each outcome, its chance's derivatives by the logit and by each further parameter."""
 
     def log_likelihood(self, parameters: Tensor, nodes: Tensor) -> Tensor:
         pair = torch.stack(self._logit_pair(parameters, nodes))
-        logs = (chance.log().mean(0) for chance in self.chances(parameters, pair))
-        return torch.stack([counts.by_model(log) for counts, log in zip(self.outcomes, logs, strict=True)]).sum(0)
+        by_outcome = zip(self.outcomes, self.chances(parameters, pair), strict=True)
+        return torch.stack([counts.by_model(chance.log().mean(0)) for counts, chance in by_outcome]).sum(0)
 
     def gradient(self, parameters: Tensor, posterior: Posterior, trials: Tensor) -> tuple[Tensor, UnitInformation]:
         nodes = posterior.grid.nodes
         pair = torch.stack(self._logit_pair(parameters, nodes))
-        # Each is outcomes × 2 × items × nodes.
+        # Every array below is (outcomes, pair, items, nodes), and every list has one for each parameter.
         chances = torch.stack(self.chances(parameters, pair))
-        slopes = [torch.stack(one) for one in zip(*self.slopes(parameters, pair), strict=True)]
+        derivatives = [torch.stack(curves) for curves in zip(*self.chance_derivatives(parameters, pair), strict=True)]
         counts = torch.stack([outcome.by_item(posterior.weights) for outcome in self.outcomes])[:, None]
-        relative = [slope / chances for slope in slopes]
-        by_logit, *by_further = ((counts * one).sum((0, 1)) / 2 for one in relative)
-        unit = [[(one * other).sum((0, 1)) / 2 for other in slopes] for one in relative]
-        return chained(by_logit, by_further, nodes), unit
+        log_derivatives = [derivative / chances for derivative in derivatives]
 
-    @classmethod
-    def _moment(cls, parameters: Tensor, logit: Tensor, power: int) -> Tensor:
-        chances = cls.chances(parameters, logit)
-        return torch.stack([chance * (k / (len(chances) - 1)) ** power for k, chance in enumerate(chances)]).sum(0)
+        by_logit, *by_further = [_as_curve(counts * of_log) for of_log in log_derivatives]
+        unit_information = [
+            [_as_curve(of_log * derivative) for derivative in derivatives] for of_log in log_derivatives
+        ]
+        return summed_gradient(by_logit, by_further, nodes), unit_information
+
+
+def _as_curve(terms: Tensor) -> Tensor:
+    """The sum over the outcomes, and the mean over the pair of logits."""
+    return terms.sum((0, 1)) / 2
 
 
 class Guessing(Categorical):
-    """p = c + (1 − c)·σ(aθ + d). The further parameter is logit c."""
+    """The 3PL: P(right) = c + (1 − c)·σ(aθ + d). The further parameter is the logit of the floor c."""
 
-    further = (Further(start=-1.75, spread=0.5, firmness=4.0),)
+    # A floor of about 0.15.
+    further = (Expectation(start=-1.75, spread=0.5, firmness=4.0),)
 
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout)
-        self.outcomes = [layout.statistic(lambda scores: 1 - scores), layout.statistic(lambda scores: scores)]
+        wrong = layout.statistic(lambda scores: 1 - scores)
+        right = layout.statistic(lambda scores: scores)
+        self.outcomes = [wrong, right]
 
     @staticmethod
     def chances(parameters: Tensor, logit: Tensor) -> list[Tensor]:
-        floor, logit = parameters[:, 2:3].sigmoid(), logit.clamp(-200, 200)
-        return [(1 - floor) * (-logit).sigmoid(), floor + (1 - floor) * logit.sigmoid()]
+        floor = parameters[:, 2:3].sigmoid()
+        logit = logit.clamp(-_LARGEST_LOGIT, _LARGEST_LOGIT)
+        wrong = (1 - floor) * (-logit).sigmoid()
+        right = floor + (1 - floor) * logit.sigmoid()
+        return [wrong, right]
 
     @staticmethod
-    def slopes(parameters: Tensor, logit: Tensor) -> list[list[Tensor]]:
+    def chance_derivatives(parameters: Tensor, logit: Tensor) -> list[list[Tensor]]:
         floor = parameters[:, 2:3].sigmoid()
         wrong = (1 - floor) * (-logit).sigmoid()
-        right = [wrong * logit.sigmoid(), wrong * floor]
-        return [[-slope for slope in right], right]
+        by_logit = wrong * logit.sigmoid()
+        by_floor = wrong * floor
+        return [[-by_logit, -by_floor], [by_logit, by_floor]]
 
     @staticmethod
     def mean(parameters: Tensor, logit: Tensor) -> Tensor:
-        return Guessing.chances(parameters, logit)[1]
+        _, right = Guessing.chances(parameters, logit)
+        return right
 
     def cell_loss(self, parameters: Tensor, logit: Tensor, scores: Tensor) -> Tensor:
         wrong, right = self.chances(parameters, logit)
@@ -78,53 +100,86 @@ class Guessing(Categorical):
 
 
 class Graded(Categorical):
-    """P(Y ≥ k) = σ(aθ + d − offset_k). The further parameters are the logs of the gaps between offsets.
+    """P(level ≥ k) = σ(aθ + d − offset_k), where level k, counted from 0, is the score k / (levels − 1).
 
-    The offsets are centred, so d is the intercept of the middle of the scale. Scores are k / (levels − 1).
+    The further parameters are the logs of the gaps between the offsets, which keeps those in order. The offsets are
+    centred, so d is the intercept of the middle of the scale.
     """
 
     def __init__(self, layout: Layout, levels: int) -> None:
         super().__init__(layout)
-        self.further = (Further(start=float(np.log(4 / levels)), spread=0.5),) * (levels - 2)
-        self.outcomes = [layout.statistic(lambda y, k=k: (y * (levels - 1)).round() == k) for k in range(levels)]  # type: ignore[misc]
+        gap = Expectation(start=math.log(4 / levels), spread=0.5)
+        self.further = (gap,) * (levels - 2)
+        self.outcomes = [layout.statistic(partial(_is_at_level, level, levels)) for level in range(levels)]
 
     @staticmethod
     def offsets(parameters: Tensor) -> Tensor:
-        """items × thresholds, increasing."""
-        offsets = torch.nn.functional.pad(parameters[:, 2:].exp().cumsum(1), (1, 0))
-        return offsets - offsets.mean(1, keepdim=True)
+        """(items, levels − 1), increasing."""
+        from_zero = torch.nn.functional.pad(parameters[:, 2:].exp().cumsum(1), (1, 0))
+        return from_zero - from_zero.mean(1, keepdim=True)
 
     @staticmethod
     def chances(parameters: Tensor, logit: Tensor) -> list[Tensor]:
-        above = [(logit - offset[:, None]).clamp(-200, 200) for offset in Graded.offsets(parameters).T]
-        # σ(x) − σ(x − g) as a product, which keeps its digits in the tails.
-        between = [
-            lower.sigmoid() * (-upper).sigmoid() * -(-gap[:, None].exp()).expm1()
-            for lower, upper, gap in zip(above, above[1:], parameters[:, 2:].T, strict=False)
+        # The log-odds of reaching each level after the lowest.
+        reached = [
+            (logit - offset[:, None]).clamp(-_LARGEST_LOGIT, _LARGEST_LOGIT) for offset in Graded.offsets(parameters).T
         ]
-        return [(-above[0]).sigmoid(), *between, above[-1].sigmoid()]
+        chances = [(-reached[0]).sigmoid()]
+        for (this, following), gap in zip(pairwise(reached), parameters[:, 2:].exp().T, strict=True):
+            # σ(x) − σ(x − gap) as a product, which keeps its digits in the tails.
+            chances.append(this.sigmoid() * (-following).sigmoid() * -(-gap[:, None]).expm1())
+        chances.append(reached[-1].sigmoid())
+        return chances
 
     @staticmethod
-    def slopes(parameters: Tensor, logit: Tensor) -> list[list[Tensor]]:
-        offsets, gaps = Graded.offsets(parameters), parameters[:, 2:].exp()
-        count = offsets.shape[1]
-        at_least = [[torch.zeros_like(logit)] * count]
-        for k in range(count):
-            above = logit - offsets[:, k : k + 1]
-            density = above.sigmoid() * (-above).sigmoid()
-            moves = [gaps[:, j : j + 1] * ((j < k) - (count - 1 - j) / count) for j in range(count - 1)]
-            at_least.append([density, *(-density * move for move in moves)])
-        at_least.append(at_least[0])
-        return [[one - other for one, other in zip(*at_least[k : k + 2], strict=True)] for k in range(count + 1)]
+    def chance_derivatives(parameters: Tensor, logit: Tensor) -> list[list[Tensor]]:
+        """The chance of level k is P(level ≥ k) − P(level ≥ k + 1), and its derivatives are like differences."""
+        offsets = Graded.offsets(parameters)
+        gaps = parameters[:, 2:].exp()
+        n_offsets = offsets.shape[1]
+        # No parameter changes the chance of reaching the lowest level, or of passing the highest.
+        unchanged = [torch.zeros_like(logit)] * n_offsets
+        of_reaching = [unchanged]
+        for k in range(n_offsets):
+            reached = logit - offsets[:, k : k + 1]
+            by_logit = reached.sigmoid() * (-reached).sigmoid()
+            by_gaps = []
+            for j in range(n_offsets - 1):
+                # A wider gap j raises the offsets above it, and centring then lowers all by their share.
+                raised = 1 if j < k else 0
+                lowered = (n_offsets - 1 - j) / n_offsets
+                by_gaps.append(by_logit * (gaps[:, j : j + 1] * (lowered - raised)))
+            of_reaching.append([by_logit, *by_gaps])
+        of_reaching.append(unchanged)
+        return [
+            [this - following for this, following in zip(of_this, of_following, strict=True)]
+            for of_this, of_following in pairwise(of_reaching)
+        ]
 
     @staticmethod
     def mean(parameters: Tensor, logit: Tensor) -> Tensor:
-        return Graded._moment(parameters, logit, 1)
+        return _moment(Graded.chances(parameters, logit), 1)
 
     @classmethod
     def variance(cls, parameters: Tensor, logit: Tensor) -> Tensor:
-        return cls._moment(parameters, logit, 2) - cls._moment(parameters, logit, 1) ** 2
+        chances = cls.chances(parameters, logit)
+        return _moment(chances, 2) - _moment(chances, 1) ** 2
 
     def cell_loss(self, parameters: Tensor, logit: Tensor, scores: Tensor) -> Tensor:
         chances = torch.cat(self.chances(parameters, logit), dim=1)
-        return -chances.gather(1, (scores * (chances.shape[1] - 1)).round().long()).log()
+        observed = _level_of(scores, levels=chances.shape[1]).long()
+        return -chances.gather(1, observed).log()
+
+
+def _level_of(scores: Tensor, levels: int) -> Tensor:
+    return (scores * (levels - 1)).round()
+
+
+def _is_at_level(level: int, levels: int, scores: Tensor) -> Tensor:
+    return _level_of(scores, levels) == level
+
+
+def _moment(chances: list[Tensor], power: int) -> Tensor:
+    """The mean of the score to this power, given the chance of each level."""
+    highest = len(chances) - 1
+    return torch.stack([chance * (level / highest) ** power for level, chance in enumerate(chances)]).sum(0)

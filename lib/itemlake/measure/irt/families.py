@@ -1,53 +1,45 @@
-"""Response models.
+"""What the engine needs of a response model, and the algebra that all of them share.
 
-An item's parameters are a row: the slope a, the intercept d, then any that a change of ability scale leaves alone.
-Everything depends on ability through the logit aθ + d. Curves are items × nodes.
+An item's parameters are a row: the slope a, the intercept d, then any further ones, which a change of ability scale
+leaves alone. Everything depends on ability through the logit aθ + d. A curve holds a value for each item at each
+node of the quadrature, so it is (items, nodes).
 """
 
 from abc import ABC, abstractmethod
 from copy import copy
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import softplus
 
 from itemlake.measure.irt.operators import Layout
-from itemlake.measure.irt.quadrature import Posterior
+from itemlake.measure.irt.priors import Expectation
+from itemlake.measure.irt.quadrature import Grid, Posterior
 
-_HIGHEST_PRECISION = 20_000
-# The Fisher information of one response: row and column 0 are the logit, the rest are the further parameters.
+# The Fisher information of one response, as a matrix of curves. Row and column 0 are the logit, and the rest are the
+# further parameters.
 UnitInformation = list[list[Tensor]]
+# σ(x) is close to Φ(x / 1.7), whose mean over a normal x is known. This is 1 / 1.7².
+_PROBIT_FACTOR = 0.35
 
 
-def logits(parameters: Tensor, theta: Tensor) -> Tensor:
-    return torch.addr(parameters[:, 1:2], parameters[:, 0], theta)
+class Derivatives(NamedTuple):
+    """Of the log-likelihood, with each ability averaged over its posterior."""
 
-
-def logit_variance(covariance: Tensor, theta: Tensor) -> Tensor:
-    """From each item's own error, items × abilities."""
-    terms = torch.stack([covariance[:, 0, 0], 2 * covariance[:, 0, 1], covariance[:, 1, 1]], dim=1)
-    return terms @ torch.stack([theta**2, theta, torch.ones_like(theta)])
-
-
-def flattening(variance: Tensor) -> Tensor:
-    """κ such that the mean of σ(x) is close to σ(κ·mean x), for normal x of this variance."""
-    return variance.mul(0.35).add_(1).rsqrt_()
-
-
-@dataclass(frozen=True)
-class Further:
-    """A parameter beyond slope and intercept: its expected value, its SD over items, and that value's precision."""
-
-    start: float
-    spread: float
-    firmness: float = 0.1
+    # (items, parameters)
+    gradient: Tensor
+    # (items, parameters, parameters)
+    information: Tensor
+    # The curves that `information` sums.
+    unit_information: UnitInformation
 
 
 class Family(ABC):
     """A response model bound to data."""
 
-    further: tuple[Further, ...] = ()
+    # What is expected of each parameter after the slope and the intercept.
+    further: tuple[Expectation, ...] = ()
+    # The items' errors, if the curves are averaged over them.
     item_covariance: Tensor | None = None
 
     def __init__(self, layout: Layout) -> None:
@@ -56,33 +48,18 @@ class Family(ABC):
 
     @abstractmethod
     def log_likelihood(self, parameters: Tensor, nodes: Tensor) -> Tensor:
-        """models × nodes."""
+        """Of each model's scores, were its ability at each node: (models, nodes)."""
 
     @abstractmethod
     def gradient(self, parameters: Tensor, posterior: Posterior, trials: Tensor) -> tuple[Tensor, UnitInformation]:
-        """Of the expected log-likelihood, items × parameters. `trials` is the expected count at each node."""
+        """Of the expected log-likelihood, as (items, parameters), and the information of one response.
+
+        `trials` is the expected count of responses at each node: a curve, or one row if all items have the same.
+        """
 
     @abstractmethod
     def cell_loss(self, parameters: Tensor, logit: Tensor, scores: Tensor) -> Tensor:
-        """The negative log-likelihood of each of a list of cells; `parameters` has a row for each."""
-
-    def averaged_over(self, covariance: Tensor) -> "Family":
-        """The same model, with its curves averaged over the items' own errors (Gaussian variational Bayes).
-
-        An item seen by few models has a skewed posterior, whose mode understates its slope. This finds the mean.
-        """
-        averaged = copy(self)
-        averaged.item_covariance = covariance
-        return averaged
-
-    def averaged_like(self, other: "Family") -> "Family":
-        return self if other.item_covariance is None else self.averaged_over(other.item_covariance)
-
-    def _logit_pair(self, parameters: Tensor, nodes: Tensor) -> tuple[Tensor, Tensor]:
-        """One SD of the item's error to either side: two-point Gauss-Hermite quadrature."""
-        logit = logits(parameters, nodes)
-        error = 0 if self.item_covariance is None else logit_variance(self.item_covariance, nodes).sqrt_()
-        return logit - error, logit.add_(error)
+        """The negative log-likelihood of each of a list of cells, as (cells, 1). Each argument has a row for each."""
 
     def constant(self, parameters: Tensor) -> Tensor:
         """For each model, any term that `log_likelihood` leaves out."""
@@ -98,117 +75,93 @@ class Family(ABC):
 
     @classmethod
     def variance(cls, parameters: Tensor, logit: Tensor) -> Tensor:
+        """Of one score."""
         mean = cls.mean(parameters, logit)
         return mean * (1 - mean)
 
-    def derivatives(self, parameters: Tensor, posterior: Posterior) -> tuple[Tensor, Tensor, UnitInformation]:
-        """The gradient, each item's information matrix, and the curves that the latter sums."""
+    def posterior(
+        self, parameters: Tensor, grid: Grid, mean: float | Tensor = 0.0, sd: float | Tensor = 1.0
+    ) -> Posterior:
+        """Of each model's ability, under a normal prior."""
+        return Posterior.of(self.log_likelihood(parameters, grid.nodes), grid, mean, sd)
+
+    def derivatives(self, parameters: Tensor, posterior: Posterior) -> Derivatives:
         trials = self.trials.by_item(posterior.weights)
-        gradient, unit = self.gradient(parameters, posterior, trials)
-        return gradient, summed_information(unit, trials, posterior.grid.nodes), unit
+        gradient, unit_information = self.gradient(parameters, posterior, trials)
+        information = summed_information(unit_information, trials, posterior.grid.nodes)
+        return Derivatives(gradient, information, unit_information)
+
+    def averaged_over(self, covariance: Tensor) -> "Family":
+        """The same model, with its curves averaged over the items' own errors (Gaussian variational Bayes).
+
+        An item seen by few models has a skewed posterior, whose mode understates its slope. This finds the mean.
+        """
+        averaged = copy(self)
+        averaged.item_covariance = covariance
+        return averaged
+
+    def averaged_like(self, other: "Family") -> "Family":
+        return self if other.item_covariance is None else self.averaged_over(other.item_covariance)
+
+    def _logit_pair(self, parameters: Tensor, nodes: Tensor) -> tuple[Tensor, Tensor]:
+        """One SD of the item's error to either side: two-point Gauss-Hermite quadrature.
+
+        The two curves are new, so that the caller may work on them in place.
+        """
+        logit = logits(parameters, nodes)
+        error = 0 if self.item_covariance is None else logit_variance(self.item_covariance, nodes).sqrt_()
+        lower = logit - error
+        upper = logit.add_(error)
+        return lower, upper
+
+
+def logits(parameters: Tensor, theta: Tensor) -> Tensor:
+    """aθ + d, as (items, abilities)."""
+    return torch.addr(parameters[:, 1:2], parameters[:, 0], theta)
+
+
+def logit_variance(covariance: Tensor, theta: Tensor) -> Tensor:
+    """From each item's own error: θ²·Var(a) + 2θ·Cov(a, d) + Var(d), as (items, abilities)."""
+    terms = torch.stack([covariance[:, 0, 0], 2 * covariance[:, 0, 1], covariance[:, 1, 1]], dim=1)
+    return terms @ torch.stack([theta**2, theta, torch.ones_like(theta)])
+
+
+def flattening(variance: Tensor) -> Tensor:
+    """κ such that the mean of σ(x) is close to σ(κ·mean x), for normal x of this variance."""
+    return variance.mul(_PROBIT_FACTOR).add_(1).rsqrt_()
+
+
+def summed_over_nodes(curve: Tensor, counts: Tensor, powers: Tensor) -> Tensor:
+    """Σ curve·count·power over the nodes. `powers` is (nodes, k), and the result is (items, k)."""
+    if len(counts) == 1:
+        # All items share their counts. Folding those into the powers saves a pass over the curve.
+        return curve @ (counts.T * powers)
+    return (curve * counts) @ powers
 
 
 def summed_information(unit: UnitInformation, counts: Tensor, nodes: Tensor) -> Tensor:
-    """items × parameters × parameters. The logit's derivative is θ for the slope and 1 for the intercept."""
+    """The information of `counts` responses at each node, as (items, parameters, parameters).
+
+    The logit's derivative is θ for the slope and 1 for the intercept. So row r of `unit` gives row r + 1 here, and
+    the slope's row is the intercept's with one more power of θ.
+    """
+    n_items = len(unit[0][0])
     size = len(unit) + 1
     powers = torch.stack([nodes**2, nodes, torch.ones_like(nodes)], dim=1)
-    information = unit[0][0].new_empty(len(unit[0][0]), size, size)
+    information = unit[0][0].new_empty(n_items, size, size)
     for row, curves in enumerate(unit):
-        for column, curve in enumerate(curves[: row + 1]):
-            # Where all items share their counts, folding those into the powers saves a pass over the curve.
-            sums = curve @ (counts.T * powers) if len(counts) == 1 else (curve * counts) @ powers
-            information[:, row + 1, column + 1] = information[:, column + 1, row + 1] = sums[:, 2]
+        for column in range(row + 1):
+            times_square, times_theta, plain = summed_over_nodes(curves[column], counts, powers).unbind(1)
+            information[:, row + 1, column + 1] = information[:, column + 1, row + 1] = plain
             if column == 0:
-                information[:, row + 1, 0] = information[:, 0, row + 1] = sums[:, 1]
+                information[:, row + 1, 0] = information[:, 0, row + 1] = times_theta
             if row == 0:
-                information[:, 0, 0] = sums[:, 0]
+                information[:, 0, 0] = times_square
     return information
 
 
-def chained(by_logit: Tensor, by_further: list[Tensor], nodes: Tensor) -> Tensor:
-    return torch.stack([by_logit @ nodes, by_logit.sum(1), *(curve.sum(1) for curve in by_further)], dim=1)
-
-
-class Logistic(Family):
-    """p = σ(aθ + d). The scores enter only through Y·a and Yᵀ·E[θ], so a pass reads them twice."""
-
-    def __init__(self, layout: Layout) -> None:
-        super().__init__(layout)
-        self._successes = layout.statistic(lambda scores: scores)
-        ones = torch.ones(layout.models, 1, dtype=torch.float64, device=layout.device)
-        self._item_totals = self._successes.by_item(ones)[:, 0]
-
-    def log_likelihood(self, parameters: Tensor, nodes: Tensor) -> Tensor:
-        """Less Y·d, which no ability changes."""
-        lower, upper = (logit.clamp_max_(300).exp_().add_(1) for logit in self._logit_pair(parameters, nodes))
-        cumulant = self.trials.by_model(lower.mul_(upper).log_()) / 2
-        return self._successes.by_model(parameters[:, :1]) * nodes - cumulant
-
-    def constant(self, parameters: Tensor) -> Tensor:
-        return self._successes.by_model(parameters[:, 1:2])[:, 0]
-
-    def total_constant(self, parameters: Tensor) -> Tensor:
-        # The same sum, without reading the matrix again.
-        return self._item_totals @ parameters[:, 1]
-
-    def gradient(self, parameters: Tensor, posterior: Posterior, trials: Tensor) -> tuple[Tensor, UnitInformation]:
-        nodes = posterior.grid.nodes
-        lower, upper = (logit.sigmoid_() for logit in self._logit_pair(parameters, nodes))
-        chance = lower.lerp(upper, 0.5)
-        information = chance.addcmul(lower, lower, value=-0.5).addcmul(upper, upper, value=-0.5)
-        powers = torch.stack([nodes, torch.ones_like(nodes)], dim=1)
-        expected = chance @ (trials.T * powers) if len(trials) == 1 else (chance * trials) @ powers
-        observed = torch.stack([self._successes.by_item(posterior.mean[:, None])[:, 0], self._item_totals], dim=1)
-        return observed - expected, [[information]]
-
-    def cell_loss(self, parameters: Tensor, logit: Tensor, scores: Tensor) -> Tensor:
-        return softplus(logit) - scores * logit
-
-
-class Beta(Family):
-    """y ~ Beta(μφ, (1 − μ)φ) with μ = σ(aθ + d). The further parameter is log φ. Scores must lie inside (0, 1)."""
-
-    further = (Further(start=2.0, spread=0.5),)
-
-    def __init__(self, layout: Layout) -> None:
-        super().__init__(layout)
-        self._log_score = layout.statistic(torch.log)
-        self._log_rest = layout.statistic(lambda scores: (-scores).log1p())
-
-    def averaged_over(self, covariance: Tensor) -> Family:
-        # A mean score says far more than a right or wrong, so the mode is already near the mean.
-        return self
-
-    @staticmethod
-    def _shapes(parameters: Tensor, logit: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        precision = parameters[:, 2:3].exp()
-        logit = logit.clamp(-30, 30)
-        return precision * logit.sigmoid(), precision * (-logit).sigmoid(), precision
-
-    def log_likelihood(self, parameters: Tensor, nodes: Tensor) -> Tensor:
-        alpha, beta, precision = self._shapes(parameters, logits(parameters, nodes))
-        normaliser = self.trials.by_model(precision.lgamma() - alpha.lgamma() - beta.lgamma())
-        return self._log_score.by_model(alpha - 1) + self._log_rest.by_model(beta - 1) + normaliser
-
-    def gradient(self, parameters: Tensor, posterior: Posterior, trials: Tensor) -> tuple[Tensor, UnitInformation]:
-        nodes = posterior.grid.nodes
-        alpha, beta, precision = self._shapes(parameters, logits(parameters, nodes))
-        by_alpha = self._log_score.by_item(posterior.weights) - trials * (alpha.digamma() - precision.digamma())
-        by_beta = self._log_rest.by_item(posterior.weights) - trials * (beta.digamma() - precision.digamma())
-        slope, first, second = alpha * beta / precision, alpha.polygamma(1), beta.polygamma(1)
-        # As if every score had a little noise. An item on which all models score alike has no finite φ otherwise.
-        floor = 0.5 * precision / _HIGHEST_PRECISION
-        cross = slope * (alpha * first - beta * second)
-        unit = [
-            [slope**2 * (first + second), cross],
-            [cross, alpha**2 * first + beta**2 * second - precision**2 * precision.polygamma(1) + floor],
-        ]
-        return chained(slope * (by_alpha - by_beta), [alpha * by_alpha + beta * by_beta - trials * floor], nodes), unit
-
-    @classmethod
-    def variance(cls, parameters: Tensor, logit: Tensor) -> Tensor:
-        return super().variance(parameters, logit) / (1 + parameters[:, 2:3].exp())
-
-    def cell_loss(self, parameters: Tensor, logit: Tensor, scores: Tensor) -> Tensor:
-        alpha, beta, _ = self._shapes(parameters, logit)
-        return -torch.distributions.Beta(alpha, beta, validate_args=False).log_prob(scores)
+def summed_gradient(by_logit: Tensor, by_further: list[Tensor], nodes: Tensor) -> Tensor:
+    """From curves of derivatives by the logit and by each further parameter, to (items, parameters)."""
+    by_slope = by_logit @ nodes
+    by_intercept = by_logit.sum(1)
+    return torch.stack([by_slope, by_intercept, *(curve.sum(1) for curve in by_further)], dim=1)

@@ -5,100 +5,39 @@ from functools import cached_property
 
 import numpy as np
 import torch
+from scipy.special import logit as log_odds
 from torch import Tensor
 
-from itemlake.errors import BadInput, InsufficientData
-from itemlake.measure.core.responses import Responses, blocks
+from itemlake.errors import InsufficientData
+from itemlake.measure.core.responses import Responses
 from itemlake.measure.irt import em
-from itemlake.measure.irt.categorical import Graded, Guessing
-from itemlake.measure.irt.families import Beta, Family, Logistic, flattening, logit_variance, logits
-from itemlake.measure.irt.operators import Layout, ResponseLayout
+from itemlake.measure.irt.categorical import Graded
+from itemlake.measure.irt.families import Family, flattening, logit_variance, logits
+from itemlake.measure.irt.kinds import Model
+from itemlake.measure.irt.priors import Prior
 
-KINDS = ("rasch", "2pl", "3pl", "graded", "beta")
-MOST_LEVELS = 11
+__all__ = ["Fit", "Model", "fit"]
+
+# How often the overdispersion is estimated from a fit, and the fit repeated with it.
+_OVERDISPERSION_ROUNDS = 2
 
 
 @dataclass(frozen=True)
-class Model:
-    """A kind of model and the constants that say how scores enter it."""
+class _CellLogits:
+    """Of a list of cells. The logit's mean and variance are (cells, 1)."""
 
-    kind: str
-    priors: bool = True
-    # graded: the number of levels. beta: the items behind each mean, where the data do not say.
-    levels: int = 2
-    resolution: float = 100.0
-    # The correlation between attempts at one cell; None estimates it.
-    overdispersion: float | None = None
-    # 3pl: a fixed floor; None estimates it.
-    guessing: float | None = None
-
-    @classmethod
-    def suited_to(cls, responses: Responses, kind: str, priors: bool = True, guessing: float | None = None) -> "Model":
-        if kind not in KINDS:
-            raise BadInput(f"kind={kind!r} is not known. Choose from auto, {', '.join(KINDS)}.")
-        model = cls(kind, priors, guessing=guessing)
-        if kind == "graded":
-            levels = count_levels(responses)
-            if levels is None:
-                raise InsufficientData(f"A graded model needs scores on at most {MOST_LEVELS} evenly spaced levels.")
-            return replace(model, levels=levels)
-        if kind == "beta":
-            if responses.is_binary:
-                raise InsufficientData(
-                    "A Beta model needs scores between the ends of the scale. These are right/wrong."
-                )
-            margins = np.minimum(responses.scores, 1 - responses.scores)
-            return replace(model, resolution=float(np.clip(1 / margins[margins > 0].min(), 20, 1000)))
-        model.check_suits(responses)
-        return model
-
-    def check_suits(self, responses: Responses) -> None:
-        if self.kind == "graded":
-            if (self.levels - 1) % ((count_levels(responses) or MOST_LEVELS + 1) - 1):
-                raise InsufficientData(f"The scores do not lie on the {self.levels} levels of this graded model.")
-        elif self.kind != "beta" and not responses.is_right_or_wrong:
-            raise InsufficientData(f"The {self.kind} model needs right/wrong scores, or attempts. Use beta or graded.")
-
-    def entered(self, scores: np.ndarray, attempts: np.ndarray | None) -> np.ndarray:
-        """A Beta has no mass at exactly 0 or 1, so every score moves inwards by half an item."""
-        if self.kind != "beta":
-            return scores
-        count = self.resolution if attempts is None else attempts
-        return (scores * count + 0.5) / (count + 1)
-
-    def weights(self, attempts: np.ndarray | None) -> np.ndarray | None:
-        """How many independent attempts each cell is worth."""
-        if attempts is None or self.kind in ("beta", "graded"):
-            return None
-        return attempts / (1 + (attempts - 1) * (self.overdispersion or 0))
-
-    def family(self, responses: Responses, device: torch.device) -> Family:
-        if self.kind == "beta":
-            responses = replace(responses, scores=self.entered(responses.scores, responses.attempts))
-        return self.bound_to(ResponseLayout(responses, device, self.weights(responses.attempts)))
-
-    def bound_to(self, layout: Layout) -> Family:
-        if self.kind == "graded":
-            return Graded(layout, self.levels)
-        if self.kind == "beta":
-            return Beta(layout)
-        return Guessing(layout) if self.kind == "3pl" else Logistic(layout)
-
-
-def count_levels(responses: Responses) -> int | None:
-    """The fewest evenly spaced levels that hold every score."""
-    distinct = np.zeros(0)
-    for block in blocks(responses.scores):
-        distinct = np.union1d(distinct, block[~np.isnan(block)])
-        if len(distinct) > 4 * MOST_LEVELS:
-            return None
-    fits = (k for k in range(1, MOST_LEVELS) if np.allclose(distinct * k, np.rint(distinct * k), rtol=0, atol=1e-4))
-    return next((steps + 1 for steps in fits), None)
+    # Those of each cell's item: (cells, parameters).
+    parameters: Tensor
+    mean: Tensor
+    variance: Tensor
 
 
 @dataclass(frozen=True)
 class Fit:
-    """On the engine's scale: abilities have mean 0 and SD 1, and a Rasch fit has one common slope."""
+    """On the engine's scale: abilities have mean 0 and SD 1, and a Rasch fit has one common slope.
+
+    `rows` and `columns` list cells by the positions of their models and items. Scores run from 0 to 1.
+    """
 
     model: Model
     responses: Responses
@@ -106,72 +45,100 @@ class Fit:
 
     @property
     def theta(self) -> np.ndarray:
+        """Each model's posterior mean."""
         return self.solution.posterior.mean.cpu().numpy()
 
     @cached_property
     def theta_variance(self) -> Tensor:
-        """The posterior variance, plus what the items' own errors pass on to an ability."""
-        family, parameters, posterior = self.solution.family, self.solution.parameters, self.solution.posterior
-        unit = self.solution.unit_information
-        noise = (parameters[:, :1] * unit[0][0]) ** 2 * logit_variance(self.solution.covariance, posterior.grid.nodes)
-        passed_on = (family.trials.by_model(noise) * posterior.weights).sum(1).clamp(min=0)
-        return posterior.variance * (1 + posterior.variance * passed_on)
+        """The posterior variance v, plus what the items' own errors pass on to an ability.
 
-    def _cell_moments(self, rows: np.ndarray, columns: np.ndarray) -> tuple[Tensor, Tensor, Tensor]:
-        """Each cell's item parameters, then its logit and that logit's variance as columns."""
+        An error e in the logit of an item of slope a and information I moves the ability by about v·a·I·e.
+        """
         solution = self.solution
-        at_row, at_column = (torch.as_tensor(at, device=solution.parameters.device) for at in (rows, columns))
-        parameters, theta = solution.parameters[at_column], solution.posterior.mean[at_row]
-        slope, covariance = parameters[:, 0], solution.covariance[:, :2, :2][at_column]
-        variance = (covariance[:, 0, 0] * theta + 2 * covariance[:, 0, 1]) * theta + covariance[:, 1, 1]
-        variance += slope**2 * solution.posterior.variance[at_row]
-        return parameters, (slope * theta + parameters[:, 1])[:, None], variance[:, None]
+        posterior = solution.posterior
+        leverage = solution.parameters[:, :1] * solution.unit_information[0][0]
+        noise = leverage**2 * logit_variance(solution.covariance, posterior.grid.nodes)
+        passed_on = (solution.family.trials.by_model(noise) * posterior.weights).sum(1).clamp(min=0)
+        return posterior.variance * (1 + posterior.variance * passed_on)
 
     def cell_logits(self, rows: np.ndarray, columns: np.ndarray) -> tuple[Tensor, Tensor]:
         """Each cell's item parameters and its logit, drawn in for the errors of both item and ability."""
-        parameters, logit, variance = self._cell_moments(rows, columns)
-        return parameters, logit * flattening(variance)
-
-    def expected_squared_error(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """Of `predict`, on cells that the fit has not seen, if the model is right."""
-        parameters, logit, variance = self._cell_moments(rows, columns)
-        pair, family = torch.cat([logit - variance.sqrt(), logit + variance.sqrt()], dim=1), self.solution.family
-        return (
-            (family.mean(parameters, pair).diff()[:, 0] ** 2 / 4 + family.variance(parameters, pair).mean(1))
-            .cpu()
-            .numpy()
-        )
+        cells = self._uncertain_logits(rows, columns)
+        return cells.parameters, cells.mean * flattening(cells.variance)
 
     def predict(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return self.solution.family.mean(*self.cell_logits(rows, columns))[:, 0].cpu().numpy()
+        """Each cell's expected score."""
+        parameters, logit = self.cell_logits(rows, columns)
+        return self.solution.family.mean(parameters, logit)[:, 0].cpu().numpy()
 
     def predict_matrix(self) -> np.ndarray:
-        """`predict` for every cell."""
-        parameters, posterior = self.solution.parameters, self.solution.posterior
-        variance = logit_variance(self.solution.covariance, posterior.mean).addr_(
-            parameters[:, 0] ** 2, posterior.variance
-        )
+        """`predict` for every cell, as (models, items). The arrays are that large, so the work is done in place."""
+        parameters = self.solution.parameters
+        posterior = self.solution.posterior
+        variance = logit_variance(self.solution.covariance, posterior.mean)
+        variance.addr_(parameters[:, 0] ** 2, posterior.variance)
         logit = logits(parameters, posterior.mean).mul_(flattening(variance))
         return self.solution.family.mean(parameters, logit).T.cpu().numpy()
 
+    def expected_squared_error(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Of `predict`, on cells that the fit has not seen, if the model is right.
+
+        It is the variance of the expected score plus the score's own, both taken one SD to either side of the logit.
+        """
+        family = self.solution.family
+        cells = self._uncertain_logits(rows, columns)
+        sd = cells.variance.sqrt()
+        pair = torch.cat([cells.mean - sd, cells.mean + sd], dim=1)
+        of_expectation = family.mean(cells.parameters, pair).diff()[:, 0] ** 2 / 4
+        of_score = family.variance(cells.parameters, pair).mean(1)
+        return (of_expectation + of_score).cpu().numpy()
+
     def simulate(self, random: np.random.Generator) -> Responses:
         """New scores from the fit, in the same cells and with the same attempts."""
-        rows, columns, _, attempts = self.responses.cells
-        parameters, logit = self.cell_logits(rows, columns)
+        cells = self.responses.cells
+        parameters, logit = self.cell_logits(cells.rows, cells.columns)
+        if self.model.kind == "graded":
+            return self.responses.with_scores(_draw_graded(parameters, logit, random))
         mean = self.solution.family.mean(parameters, logit)[:, 0].cpu().numpy().clip(1e-9, 1 - 1e-9)
         if self.model.kind == "beta":
-            precision = parameters[:, 2].exp().cpu().numpy()
-            scores = random.beta(mean * precision, (1 - mean) * precision)
-        elif self.model.kind == "graded":
-            below = torch.cat(Graded.chances(parameters, logit), dim=1).cumsum(1)[:, :-1].cpu().numpy()
-            scores = (random.random(len(mean))[:, None] > below).mean(1)
+            scores = _draw_beta(mean, parameters[:, 2].exp().cpu().numpy(), random)
         else:
-            if self.model.overdispersion:
-                steadiness = max(1 / self.model.overdispersion - 1, 1e-3)
-                mean = random.beta(mean * steadiness, (1 - mean) * steadiness)
-            counts = 1 if attempts is None else np.rint(attempts).astype(np.int64)
-            scores = random.binomial(counts, mean) / counts
+            scores = _draw_shares_right(mean, cells.attempts, self.model.overdispersion, random)
         return self.responses.with_scores(scores)
+
+    def _uncertain_logits(self, rows: np.ndarray, columns: np.ndarray) -> _CellLogits:
+        solution = self.solution
+        models = torch.as_tensor(rows, device=solution.parameters.device)
+        items = torch.as_tensor(columns, device=solution.parameters.device)
+        parameters = solution.parameters[items]
+        covariance = solution.covariance[:, :2, :2][items]
+        theta = solution.posterior.mean[models]
+        slope = parameters[:, 0]
+        logit = slope * theta + parameters[:, 1]
+        # From the item's error, and then from the ability's.
+        variance = (covariance[:, 0, 0] * theta + 2 * covariance[:, 0, 1]) * theta + covariance[:, 1, 1]
+        variance += slope**2 * solution.posterior.variance[models]
+        return _CellLogits(parameters, logit[:, None], variance[:, None])
+
+
+def _draw_graded(parameters: Tensor, logit: Tensor, random: np.random.Generator) -> np.ndarray:
+    at_most = torch.cat(Graded.chances(parameters, logit), dim=1).cumsum(1)[:, :-1].cpu().numpy()
+    passed = random.random(len(at_most))[:, None] > at_most
+    return passed.mean(1)
+
+
+def _draw_beta(mean: np.ndarray, precision: np.ndarray | float, random: np.random.Generator) -> np.ndarray:
+    return random.beta(mean * precision, (1 - mean) * precision)
+
+
+def _draw_shares_right(
+    chance: np.ndarray, attempts: np.ndarray | None, overdispersion: float | None, random: np.random.Generator
+) -> np.ndarray:
+    if overdispersion:
+        # A cell's attempts share a chance of its own. A Beta of precision 1 / ρ − 1 gives them the correlation ρ.
+        chance = _draw_beta(chance, max(1 / overdispersion - 1, 1e-3), random)
+    counts = 1 if attempts is None else np.rint(attempts).astype(np.int64)
+    return random.binomial(counts, chance) / counts
 
 
 def fit(
@@ -182,35 +149,60 @@ def fit(
     tolerance: float = em.TOLERANCE,
     max_passes: int = em.MAX_PASSES,
 ) -> Fit:
-    """`start` is a fit of the same model to the same items. It saves passes, and its overdispersion is kept."""
+    """Marginal maximum likelihood, as `em` states it.
+
+    `start` is a fit of the same model to the same items. It saves passes, and its overdispersion is kept.
+    """
+    _require_variation(responses)
+    if start is not None:
+        model = start.model
+    result = _fit_once(responses, model, device, start, tolerance, max_passes)
+
+    counts_attempts = model.weights(responses.attempts) is not None
+    if counts_attempts and model.overdispersion is None:
+        for _ in range(_OVERDISPERSION_ROUNDS):
+            model = replace(model, overdispersion=_overdispersion(result))
+            result = _fit_once(responses, model, device, result, tolerance, max_passes)
+    return result
+
+
+def _require_variation(responses: Responses) -> None:
     margins = responses.margins
     if (margins.model_counts > 0).sum() < 2 or (margins.item_counts > 0).sum() < 2:
         raise InsufficientData("An item response model needs at least 2 models and 2 items.")
-    if margins.model_sums.sum() in (0, margins.model_counts.sum()):
+    total = margins.model_sums.sum()
+    if total == 0 or total == margins.model_counts.sum():
         raise InsufficientData("Every score is the same, so nothing tells the models apart.")
-    model = model if start is None else start.model
+
+
+def _fit_once(
+    responses: Responses, model: Model, device: torch.device, start: Fit | None, tolerance: float, max_passes: int
+) -> Fit:
+    """With the overdispersion as `model` has it."""
     family = model.family(responses, device)
-    if start is not None:
-        parameters, prior = start.solution.parameters.to(device), start.solution.prior.to(device)
+    if start is None:
+        parameters, prior = _cold_start(family, responses, model)
     else:
-        parameters, prior = em.starting_point(family, margins, model.kind == "rasch", model.priors)
-        if model.kind == "3pl" and model.guessing is not None:
-            floor = float(np.log(model.guessing / (1 - model.guessing)))
-            parameters[:, 2] = floor
-            prior = prior.fixing(2, floor)
-    result = Fit(model, responses, em.solve(family, parameters, prior, tolerance, max_passes))
-    if float(result.solution.parameters[:, 0].sum()) < 0:
+        parameters = start.solution.parameters.to(device)
+        prior = start.solution.prior.to(device)
+    solution = em.solve(family, parameters, prior, tolerance, max_passes)
+
+    if float(solution.parameters[:, 0].sum()) < 0:
         # The likelihood is the same with the scale reversed. Ability is the direction in which most items get easier.
-        parameters, prior = result.solution.parameters, result.solution.prior
-        prior = replace(prior, mean=em.rescaled(prior.mean, 0, -1))
-        result = replace(
-            result, solution=em.solve(family, em.rescaled(parameters, 0, -1), prior, tolerance, max_passes)
-        )
-    if model.overdispersion is None and model.weights(responses.attempts) is not None:
-        for _ in range(2):
-            seed = replace(result, model=replace(model, overdispersion=_overdispersion(result)))
-            result = fit(responses, seed.model, device, seed, tolerance, max_passes)
-    return result
+        parameters = em.rescaled(solution.parameters, 0, -1)
+        prior = replace(solution.prior, mean=em.rescaled(solution.prior.mean, 0, -1))
+        solution = em.solve(family, parameters, prior, tolerance, max_passes)
+    return Fit(model, responses, solution)
+
+
+def _cold_start(family: Family, responses: Responses, model: Model) -> tuple[Tensor, Prior]:
+    is_rasch = model.kind == "rasch"
+    parameters, prior = em.starting_point(family, responses.margins, common_slope=is_rasch, priors=model.priors)
+    if model.kind == "3pl" and model.guessing is not None:
+        floor = float(log_odds(model.guessing))
+        parameters[:, 2] = floor
+        prior = prior.fixing(2, floor)
+    return parameters, prior
 
 
 def _overdispersion(result: Fit) -> float:
@@ -219,7 +211,10 @@ def _overdispersion(result: Fit) -> float:
     assert attempts is not None
     chance = result.predict(rows, columns)
     variance = chance * (1 - chance)
-    models, items = result.responses.shape
-    freedom = max(0.5, 1 - (models + items * (1 if result.model.kind == "rasch" else 2)) / len(scores))
-    excess = (attempts * (scores - chance) ** 2).sum() / freedom - variance.sum()
-    return float(np.clip(excess / max(((attempts - 1) * variance).sum(), 1e-12), 0, 1))
+
+    n_models, n_items = result.responses.shape
+    per_item = 1 if result.model.kind == "rasch" else 2
+    share_unfitted = max(0.5, 1 - (n_models + n_items * per_item) / len(scores))
+    excess = (attempts * (scores - chance) ** 2).sum() / share_unfitted - variance.sum()
+    largest_excess = ((attempts - 1) * variance).sum()
+    return float(np.clip(excess / max(largest_excess, 1e-12), 0, 1))

@@ -1,7 +1,13 @@
-"""Matrices of per-cell statistics, which the engine only ever multiplies."""
+"""Matrices of per-cell statistics, which the engine only ever multiplies.
+
+A response model asks a `Layout` for a function of the scores, such as log y, and gets an `Operator`: a (models, items)
+matrix that is zero where there is no score. So no response model knows whether the data are complete, gappy or sparse.
+"""
 
 import warnings
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -16,13 +22,15 @@ _SINGLE_PRECISION_CELLS = 200_000
 
 class Operator(Protocol):
     def by_model(self, item_values: Tensor) -> Tensor:
-        """items × k to models × k, or to 1 × k where every model gets the same."""
+        """Sums over each model's items: from (items, k) to (models, k), or to (1, k) if all models get the same."""
 
     def by_item(self, model_values: Tensor) -> Tensor:
-        """models × k to items × k, or to 1 × k where every item gets the same."""
+        """Sums over each item's models: from (models, k) to (items, k), or to (1, k) if all items get the same."""
 
 
 class Ones:
+    """A matrix of ones, which need not be stored."""
+
     def by_model(self, item_values: Tensor) -> Tensor:
         return item_values.sum(0, keepdim=True)
 
@@ -30,25 +38,31 @@ class Ones:
         return model_values.sum(0, keepdim=True)
 
 
+@dataclass(frozen=True, eq=False)
 class Stored:
-    def __init__(self, matrix: Tensor, transposed: Tensor) -> None:
-        self._matrix, self._transposed = matrix, transposed
+    matrix: Tensor
+    # A view of a dense matrix. A sparse one is fast only along its rows, so it is stored a second time.
+    transposed: Tensor
 
     def by_model(self, item_values: Tensor) -> Tensor:
-        return _product(self._matrix, item_values)
+        return _product(self.matrix, item_values)
 
     def by_item(self, model_values: Tensor) -> Tensor:
-        return _product(self._transposed, model_values)
+        return _product(self.transposed, model_values)
 
 
 def _product(matrix: Tensor, values: Tensor) -> Tensor:
+    """Taken in the matrix's precision, so that the matrix is never copied, and returned in double precision."""
     values = values.to(matrix.dtype).contiguous()
-    return (torch.mv(matrix, values[:, 0])[:, None] if values.shape[1] == 1 else matrix @ values).double()
+    if values.shape[1] == 1:
+        return torch.mv(matrix, values[:, 0])[:, None].double()
+    return (matrix @ values).double()
 
 
 class Layout(Protocol):
     """Turns functions of the scores into operators."""
 
+    # How many models there are.
     models: int
     device: torch.device
     # The cells' weights alone.
@@ -62,8 +76,11 @@ class TensorLayout:
     """Of one small matrix that is already on the device, with NaN for missing. It can be built under `vmap`."""
 
     def __init__(self, scores: Tensor, weights: Tensor) -> None:
-        self._scores, self._weights, self.models, self.device = scores, weights, len(scores), scores.device
+        self.models = len(scores)
+        self.device = scores.device
         self.trials: Operator = Stored(weights, weights.T)
+        self._scores = scores
+        self._weights = weights
 
     def statistic(self, of_scores: Callable[[Tensor], Tensor]) -> Operator:
         values = (of_scores(self._scores) * self._weights).nan_to_num(0.0)
@@ -74,38 +91,58 @@ class ResponseLayout:
     """Dense or sparse, as the responses are. A complete matrix in single precision is used in place."""
 
     def __init__(self, responses: Responses, device: torch.device, weights: np.ndarray | None = None) -> None:
-        self._responses, self.models, self.device = responses, responses.shape[0], device
+        self.models = responses.shape[0]
+        self.device = device
+        self._responses = responses
         self._dtype = torch.float32 if responses.scores.size > _SINGLE_PRECISION_CELLS else torch.float64
         self._weights = None if weights is None else self._tensor(weights)
-        if responses.index is not None:
-            columns = responses.index[1].astype(np.min_scalar_type(responses.shape[1]))
-            self._by_column = np.argsort(columns, kind="stable")
-        complete = responses.is_complete and weights is None
-        self.trials: Operator = Ones() if complete else self.statistic(lambda scores: scores >= 0)
+        self.trials: Operator
+        if responses.is_complete and weights is None:
+            self.trials = Ones()
+        else:
+            # Only NaN fails the test.
+            self.trials = self.statistic(lambda scores: scores >= 0)
+
+    def statistic(self, of_scores: Callable[[Tensor], Tensor]) -> Operator:
+        values = of_scores(self._tensor(self._responses.scores))
+        if self._weights is not None:
+            values = values * self._weights
+        values = values.to(self._dtype)
+        if self._responses.index is not None:
+            rows, columns = self._responses.index
+            return self._sparse(values, rows, columns)
+        if not self._responses.is_complete:
+            values = values.nan_to_num(0.0)
+        return Stored(values, values.T)
 
     def _tensor(self, values: np.ndarray) -> Tensor:
         # torch refuses reversed strides, and warns of arrays that are read-only.
         return torch.as_tensor(np.require(values, requirements=["C", "W"])).to(self.device)
 
-    def statistic(self, of_scores: Callable[[Tensor], Tensor]) -> Operator:
-        values = of_scores(self._tensor(self._responses.scores))
-        values = (values if self._weights is None else values * self._weights).to(self._dtype)
-        if self._responses.index is not None:
-            return self._sparse(values, *self._responses.index)
-        values = values if self._responses.is_complete else values.nan_to_num(0.0)
-        return Stored(values, values.T)
+    @cached_property
+    def _item_order(self) -> np.ndarray:
+        """What sorts the listed cells by item. NumPy sorts small integers by radix, hence the narrow type."""
+        narrowest = np.min_scalar_type(self._responses.shape[1])
+        return np.argsort(self._responses.cells.columns.astype(narrowest), kind="stable")
 
     def _sparse(self, values: Tensor, rows: np.ndarray, columns: np.ndarray) -> Operator:
-        def compressed(counts: np.ndarray, positions: np.ndarray, ordered: Tensor, shape: tuple[int, int]) -> Tensor:
-            starts = np.concatenate([[0], np.cumsum(counts)])
-            indices = (torch.as_tensor(part.astype(np.int32), device=self.device) for part in (starts, positions))
-            with warnings.catch_warnings(action="ignore"):  # torch calls this layout beta
-                return torch.sparse_csr_tensor(next(indices), next(indices), ordered, shape, check_invariants=False)
+        n_models, n_items = self._responses.shape
+        margins = self._responses.margins
+        matrix = _compressed_rows(margins.model_counts, columns, values, width=n_items)
+        order = self._item_order
+        values = values[torch.as_tensor(order, device=self.device)]
+        transposed = _compressed_rows(margins.item_counts, rows[order], values, width=n_models)
+        return Stored(matrix, transposed)
 
-        margins, shape, order = self._responses.margins, self._responses.shape, self._by_column
-        return Stored(
-            compressed(margins.model_counts, columns, values, shape),
-            compressed(
-                margins.item_counts, rows[order], values[torch.as_tensor(order, device=self.device)], shape[::-1]
-            ),
+
+def _compressed_rows(row_counts: np.ndarray, columns: np.ndarray, values: Tensor, width: int) -> Tensor:
+    """A sparse matrix, from its entries in order of row."""
+    row_starts = np.concatenate([[0], np.cumsum(row_counts)])
+    with warnings.catch_warnings(action="ignore"):  # torch calls this layout beta
+        return torch.sparse_csr_tensor(
+            torch.as_tensor(row_starts.astype(np.int32), device=values.device),
+            torch.as_tensor(columns.astype(np.int32), device=values.device),
+            values,
+            size=(len(row_counts), width),
+            check_invariants=False,
         )

@@ -1,0 +1,107 @@
+"""A calibration's tables of models, items and thresholds, in the units that users read.
+
+A part is a set of models and items that shared scores connect. Parts are numbered from 1.
+"""
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy.special import expit
+from torch import Tensor
+
+from itemlake.measure.core.results import Z95
+from itemlake.measure.irt import reports
+from itemlake.measure.irt.categorical import Graded
+from itemlake.measure.irt.families import flattening, logit_variance, logits
+from itemlake.measure.irt.fitting import Fit
+
+
+def abilities(fitted: Fit, model_parts: np.ndarray, item_parts: np.ndarray) -> pd.DataFrame:
+    responses = fitted.responses
+    unit = reports.unit(fitted)
+    theta = fitted.theta * unit
+    se = fitted.theta_variance.sqrt().cpu().numpy() * abs(unit)
+    return pd.DataFrame(
+        {
+            "model": responses.models,
+            "theta": theta,
+            "se": se,
+            "low": theta - Z95 * se,
+            "high": theta + Z95 * se,
+            "observed_score": responses.scale.from_unit(responses.model_means),
+            "expected_score": responses.scale.from_unit(_expected_scores(fitted, model_parts, item_parts)),
+            "n_items": responses.margins.model_counts.astype(np.int64),
+            "component": model_parts,
+        }
+    )
+
+
+def _expected_scores(fitted: Fit, model_parts: np.ndarray, item_parts: np.ndarray) -> np.ndarray:
+    """Each model's mean over all the items of its part, met or not, and over its posterior."""
+    solution = fitted.solution
+    nodes = solution.posterior.grid.nodes
+    logit = logits(solution.parameters, nodes) * flattening(logit_variance(solution.covariance, nodes))
+    item_curves = solution.family.mean(solution.parameters, logit).cpu().numpy()
+    part_curves = np.zeros((item_parts.max() + 1, len(nodes)))
+    for part in np.unique(model_parts):
+        part_curves[part] = item_curves[item_parts == part].mean(0)
+    weights = solution.posterior.weights.cpu().numpy()
+    return (weights * part_curves[model_parts]).sum(1).clip(0, 1)
+
+
+def item_parameters(fitted: Fit, item_parts: np.ndarray) -> pd.DataFrame:
+    kind = fitted.model.kind
+    parameters = fitted.solution.parameters.cpu().numpy().copy()
+    covariance = fitted.solution.covariance.cpu().numpy().copy()
+    if kind == "rasch":
+        # The common slope has gone into the abilities, which leaves exactly 1.
+        parameters[:, 0] = 1
+        covariance[:, 0, :] = 0
+        covariance[:, :, 0] = 0
+
+    table = pd.DataFrame({"item": fitted.responses.items, **reports.slope_and_difficulty(parameters, covariance)})
+    for name in ("difficulty", "discrimination"):
+        margin = Z95 * table[f"{name}_se"]
+        table[f"{name}_low"] = table[name] - margin
+        table[f"{name}_high"] = table[name] + margin
+    # The engine holds these two as a logit and a logarithm. Their errors are by the delta method.
+    if kind == "3pl":
+        floor = expit(parameters[:, 2])
+        table["guessing"] = floor
+        table["guessing_se"] = floor * (1 - floor) * np.sqrt(covariance[:, 2, 2])
+    if kind == "beta":
+        precision = np.exp(parameters[:, 2])
+        table["precision"] = precision
+        table["precision_se"] = precision * np.sqrt(covariance[:, 2, 2])
+    table["n_models"] = fitted.responses.margins.item_counts.astype(np.int64)
+    table["component"] = item_parts
+    return table
+
+
+def thresholds(fitted: Fit) -> pd.DataFrame:
+    """A row for each item and each level after the lowest, with errors by the delta method. Empty unless graded."""
+    if fitted.model.kind != "graded":
+        return pd.DataFrame(columns=["item", "score", "difficulty", "difficulty_se"])
+    parameters = fitted.solution.parameters
+    difficulty = torch.func.vmap(_thresholds_of_item)(parameters)
+    # (items, thresholds, parameters)
+    jacobian = torch.func.vmap(torch.func.jacrev(_thresholds_of_item))(parameters)
+    variance = torch.einsum("ikp,ipq,ikq->ik", jacobian, fitted.solution.covariance, jacobian)
+    n_items, n_thresholds = difficulty.shape
+    scores = fitted.responses.scale.from_unit(np.arange(1, n_thresholds + 1) / n_thresholds)
+    return pd.DataFrame(
+        {
+            "item": np.repeat(fitted.responses.items, n_thresholds),
+            "score": np.tile(scores, n_items),
+            "difficulty": difficulty.flatten().cpu().numpy(),
+            "difficulty_se": variance.sqrt().flatten().cpu().numpy(),
+        }
+    )
+
+
+def _thresholds_of_item(parameters: Tensor) -> Tensor:
+    """The abilities at which aθ + d equals each offset."""
+    slope = parameters[0]
+    intercept = parameters[1]
+    offsets = Graded.offsets(parameters[None])[0]
+    return (offsets - intercept) / slope
