@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from itemlake import BadInput, InsufficientData, Responses, calibrate
 from tests.reference import MIRT, expand
@@ -21,6 +21,27 @@ def test_lsat7_agrees_with_r_mirt(kind):
         fit.items[["discrimination", "intercept"]], np.array(expected["items"])[:, :2], atol=0.01
     )
     assert fit.diagnostics["log_likelihood"] == pytest.approx(expected["log_likelihood"], abs=0.01)
+
+
+def gaps_from_r_mirt(fit, expected):
+    """Of each slope, intercept and logit of the floor, in mirt's standard errors. A fixed floor has none."""
+    found = np.column_stack([fit.items["discrimination"], fit.items["intercept"], logit(fit.items["guessing"])])
+    errors = np.array(expected["se"], dtype=float)
+    return (np.abs(found - expected["items"]) / errors)[~np.isnan(errors)]
+
+
+@pytest.mark.parametrize(("floor", "guessing"), [("free", None), ("fixed", 0.2)])
+def test_3pl_agrees_with_r_mirt(floor, guessing):
+    responses = Responses.from_matrix(expand(MIRT["guessed"]["patterns"]))
+    expected = MIRT["guessed"][floor]
+    fit = calibrate(responses, "3pl", priors=False, guessing=guessing)
+    assert fit.diagnostics["converged"]
+    # EM promises to stop within 0.03 standard errors of the maximum. Here that is under 0.01 in any parameter.
+    assert gaps_from_r_mirt(fit, expected).max() < 0.03
+    # The two integrate on different grids. This allows 2.5 millionths for each of the 20,000 simulated respondents.
+    assert fit.diagnostics["log_likelihood"] == pytest.approx(expected["log_likelihood"], abs=0.05)
+    # The tolerance is tight enough to tell a near relative: the same fit with priors.
+    assert gaps_from_r_mirt(calibrate(responses, "3pl", guessing=guessing), expected).max() > 0.1
 
 
 def test_graded_agrees_with_r_mirt():
@@ -79,7 +100,8 @@ def test_auto_does_not_rank_by_a_habit_that_is_not_skill():
 
 
 def test_repeated_attempts_allow_for_overdispersion():
-    truth, random = two_pl(200, 150, 0), np.random.default_rng(1)
+    truth = two_pl(200, 150, 0)
+    random = np.random.default_rng(1)
     successes = random.binomial(8, random.beta(truth.chance * 3 + 1e-9, (1 - truth.chance) * 3 + 1e-9))
     fit = calibrate(Responses.from_matrix(successes / 8, attempts=8), "2pl")
     assert fit.diagnostics["overdispersion"] == pytest.approx(0.25, abs=0.02)
@@ -93,7 +115,12 @@ def test_empty_all_right_and_all_wrong_lines_give_finite_results(kind):
         "graded": np.random.default_rng(0).binomial(3, truth.chance) / 3,
         "beta": 0.8 * truth.chance + 0.2 * truth.scores,
     }.get(kind, truth.scores)
-    scores[:, 3], scores[:, 4], scores[0], scores[1], scores[2], scores[:, 5] = 0, 1, 1, 0, np.nan, np.nan
+    scores[:, 3] = 0
+    scores[:, 4] = 1
+    scores[0] = 1
+    scores[1] = 0
+    scores[2] = np.nan
+    scores[:, 5] = np.nan
     fit = calibrate(Responses.from_matrix(scores), kind)
     assert np.isfinite(fit.abilities.drop(columns=["model", "observed_score"])).all(axis=None)
     assert np.isfinite(fit.items.drop(columns="item")).all(axis=None)
