@@ -4,7 +4,8 @@ import pytest
 from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
 
 import itemlake
-from itemlake.measure.prediction.scorecard import Scored, hidden_cells
+from itemlake.measure.prediction.folds import hidden_cells
+from itemlake.measure.prediction.scorecard import Scored
 from itemlake.measure.prediction.selection import PREDICTORS
 from itemlake.measure.prediction.setting import setting_of
 from tests import simulated_prediction as simulated
@@ -21,13 +22,13 @@ def matrix_error(truth, kind, items=None):
     problem = setting_of(truth.frame, items, None, "tfidf", 0, None).problem
     fitted = PREDICTORS[kind](problem)
     order = np.ix_(problem.responses.models.astype(int), problem.responses.items.astype(int))
-    return np.sqrt(np.mean((fitted.matrix - truth.chance[order]) ** 2)), fitted.facts
+    return np.sqrt(np.mean((fitted.matrix - truth.chance[order]) ** 2)), fitted
 
 
 def test_low_rank_models_recover_a_low_rank_truth():
     truth = simulated.low_rank(0)
     errors = {kind: matrix_error(truth, kind) for kind in ("2pl", "factor", "hybrid", "soft-impute")}
-    assert errors["factor"][1]["factors"] == 3 and errors["factor"][0] < 0.1 and errors["2pl"][0] > 0.17
+    assert errors["factor"][1].factors == 3 and errors["factor"][0] < 0.1 and errors["2pl"][0] > 0.17
     assert errors["hybrid"][0] < 0.12 and errors["soft-impute"][0] < 0.14
 
 
@@ -100,11 +101,11 @@ def test_folds_keep_copies_together_and_the_measures_match_scikit_learn():
     items.loc[5, "paraphrase_of"] = "6"
     setting = setting_of(tidy(two_pl(8, 30, 0).scores), items, None, "tfidf", 0, None)
     folds = [
-        set(setting.problem.responses.items[one[0]])
-        for one in hidden_cells("items", setting.problem.seen, setting.item_clusters, 0)
+        set(setting.problem.responses.items[hidden[0]])
+        for hidden in hidden_cells("items", setting.problem.seen, setting.item_clusters, 0)
     ]
     assert sum(map(len, folds)) == 30 and all(
-        ("0" in one) == ("29" in one) and ("5" in one) == ("6" in one) for one in folds
+        ("0" in fold) == ("29" in fold) and ("5" in fold) == ("6" in fold) for fold in folds
     )
 
     random = np.random.default_rng(0)
@@ -112,8 +113,8 @@ def test_folds_keep_copies_together_and_the_measures_match_scikit_learn():
     scores = (random.random(600) < predicted).astype(float)
     row = Scored("cells", scores, models, np.arange(600), {"one": predicted}).row("one", None)
     for name, measure in (("log_loss", log_loss), ("brier", brier_score_loss), ("auc", roc_auc_score)):
-        assert row[name] == pytest.approx(measure(scores, predicted))
-    assert row["auc_within_model"] == pytest.approx(
+        assert getattr(row, name) == pytest.approx(measure(scores, predicted))
+    assert row.auc_within_model == pytest.approx(
         np.mean([roc_auc_score(scores[at::2], predicted[at::2]) for at in (0, 1)]), abs=1e-3
     )
 

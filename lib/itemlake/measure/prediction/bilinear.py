@@ -1,7 +1,11 @@
-"""The fitting loop of the logistic predictors: logit = offset + u·v, with a Gaussian posterior for every u and v.
+"""The fitting loop of the logistic predictors.
 
-Models and items take turns at a Newton step on the variational bound. The priors are learned on the way, so no penalty
-needs tuning, and a factor that the data do not support shrinks to nothing.
+    logit P(right) = offset + u·v,    u a vector for each model and v a vector for each item
+
+Every u and v has a Gaussian posterior. Items and models take turns at a Newton step on the variational bound. The
+priors are learned on the way, so no penalty needs tuning, and a factor that the data do not support shrinks to nothing.
+An intercept is a coordinate whose partner on the other side is held at 1. Every matrix of cells is (models, items), and
+is changed in place where it can be, because those matrices are the whole cost.
 """
 
 import math
@@ -14,30 +18,45 @@ from torch import Tensor
 
 from itemlake.measure.prediction.problem import Problem
 
-_MOST_PASSES, _SETTLED = 80, 0.001
-_LONGEST_STEP, _MOST_PRECISION = 1.5, 500.0
+_MOST_PASSES = 80
+# The loop ends when a pass moves the expected scores by less than this, on average.
+_SETTLED = 0.001
+# A Newton step on one vector is cut to this length.
+_LONGEST_STEP = 1.5
+# The most right/wrong answers that a fractional score can be worth.
+_MOST_PRECISION = 500.0
 
 
 @dataclass(frozen=True)
 class Side:
-    """A posterior for each model, or each item. Known vectors have no covariance."""
+    """The posteriors of all the models' vectors, or of all the items'."""
 
+    # (units, size), where a unit is a model or an item.
     mean: Tensor
+    # (units, size, size), or None for vectors that are known.
     covariance: Tensor | None = None
 
     @cached_property
     def second_moment(self) -> Tensor:
+        """E[uuᵀ], as (units, size²), so that a sum over cells is one matrix product."""
         outer = self.mean[:, :, None] * self.mean[:, None, :]
-        return (outer if self.covariance is None else outer + self.covariance).flatten(1)
+        if self.covariance is None:
+            return outer.flatten(1)
+        return (outer + self.covariance).flatten(1)
 
 
 class Prior(Protocol):
+    """A Gaussian prior on one side's free coordinates."""
+
     # Which coordinates are estimated. The others keep their starting values.
     free: slice
+    # (free,) or (units, free).
     mean: Tensor
+    # (free, free).
     precision: Tensor
 
-    def learn(self, side: Side, met: Tensor) -> None: ...
+    def learn(self, side: Side, observed: Tensor) -> None:
+        """Moves towards the posteriors of the units that `observed` marks as having responses."""
 
 
 @dataclass(frozen=True)
@@ -47,12 +66,41 @@ class Solution:
     converged: bool
 
 
-def chances(models: Side, items: Side, offset: Tensor | float = 0.0) -> tuple[Tensor, Tensor]:
-    """Each cell's expected score, and the factor by which the errors of u and v drew its logit in."""
-    product = models.mean @ items.mean.T
-    variance = (models.second_moment @ items.second_moment.T).addcmul_(product, product, value=-1).clamp_(min=0)
-    flattening = variance.mul_(math.pi / 8).add_(1).rsqrt_()
-    return product.add_(offset).mul_(flattening).sigmoid_(), flattening
+@dataclass(frozen=True)
+class Expectation:
+    """Each cell's expected score, averaged over the errors of u and v."""
+
+    chance: Tensor
+    # The factor by which those errors drew the logit in.
+    flattening: Tensor
+
+    @classmethod
+    def of(cls, models: Side, items: Side, offset: Tensor | float = 0.0) -> "Expectation":
+        """By the probit approximation: E[σ(z)] ≈ σ(E[z] / √(1 + π·Var(z) / 8))."""
+        product = models.mean @ items.mean.T
+        mean_square = models.second_moment @ items.second_moment.T
+        variance = mean_square.addcmul_(product, product, value=-1).clamp_(min=0)
+        flattening = variance.mul_(math.pi / 8).add_(1).rsqrt_()
+        chance = product.add_(offset).mul_(flattening).sigmoid_()
+        return cls(chance, flattening)
+
+
+@dataclass(frozen=True)
+class _Derivatives:
+    """Of each cell's log likelihood by its logit. The side that is to take a step is in the rows."""
+
+    residual: Tensor
+    curvature: Tensor
+
+    @classmethod
+    def of(cls, problem: Problem, expected: Expectation, precision: float) -> "_Derivatives":
+        weights = problem.weights if precision == 1 else problem.weights * precision
+        residual = (problem.scores - expected.chance).mul_(weights)
+        curvature = (1 - expected.chance).mul_(expected.chance).mul_(expected.flattening).mul_(weights)
+        return cls(residual, curvature)
+
+    def transposed(self) -> "_Derivatives":
+        return _Derivatives(self.residual.T, self.curvature.T)
 
 
 def solve(
@@ -61,64 +109,82 @@ def solve(
     items: Side,
     model_prior: Prior,
     item_prior: Prior | None,
+    *,
     offset: Tensor | float = 0.0,
+    whiten: bool = False,
 ) -> Solution:
-    """With no `item_prior`, the items' vectors are known."""
-    scores, seen, precision = problem.scores, problem.weights, 1.0
-    met = seen.any(1), seen.any(0)
-    chance, flattening = chances(models, items, offset)
+    """`models` and `items` are where the loop starts. With no `item_prior`, the items' vectors are known.
 
-    def slopes() -> tuple[Tensor, Tensor]:
-        weights = seen if precision == 1 else seen * precision
-        return (scores - chance).mul_(weights), (1 - chance).mul_(chance).mul_(flattening).mul_(weights)
-
+    `whiten` is for a model in which u is (1, factors) and all of v is free.
+    """
+    observed_models = problem.weights.any(1)
+    observed_items = problem.weights.any(0)
+    precision = 1.0
+    expected = Expectation.of(models, items, offset)
     for _ in range(_MOST_PASSES):
-        before = chance
+        before = expected.chance
+
         if item_prior is not None:
-            residual, curvature = slopes()
-            items = _stepped(items, models, residual.T, curvature.T, item_prior)
-            chance, flattening = chances(models, items, offset)
-        models = _stepped(models, items, *slopes(), model_prior)
+            items = _stepped(items, models, _Derivatives.of(problem, expected, precision).transposed(), item_prior)
+            expected = Expectation.of(models, items, offset)
+        models = _stepped(models, items, _Derivatives.of(problem, expected, precision), model_prior)
+        if whiten:
+            models, items = _whitened(models, items, observed_models)
+
         if item_prior is not None:
-            if model_prior.free == slice(1, None) and item_prior.free == slice(None):
-                models, items = _whitened(models, items, met[0])
-            item_prior.learn(items, met[1])
-        model_prior.learn(models, met[0])
-        chance, flattening = chances(models, items, offset)
+            item_prior.learn(items, observed_items)
+        model_prior.learn(models, observed_models)
+        expected = Expectation.of(models, items, offset)
         if not problem.responses.is_binary:
-            precision = _precision(scores, seen, chance, flattening)
-        if float((chance - before).abs_().mean()) < _SETTLED / math.sqrt(precision):
-            return Solution(models, items, True)
-    return Solution(models, items, False)
+            precision = _precision(problem, expected)
+
+        moved = float((expected.chance - before).abs_().mean())
+        if moved < _SETTLED / math.sqrt(precision):
+            return Solution(models, items, converged=True)
+    return Solution(models, items, converged=False)
 
 
-def _stepped(own: Side, other: Side, residual: Tensor, curvature: Tensor, prior: Prior) -> Side:
-    size, free = own.mean.shape[1], prior.free
-    information = (curvature @ other.second_moment).view(-1, size, size)
-    gradient = residual @ other.mean
+def _stepped(own: Side, other: Side, derivatives: _Derivatives, prior: Prior) -> Side:
+    """One Newton step for every vector of `own` at once, with `other` held."""
+    size = own.mean.shape[1]
+    free = prior.free
+    information = (derivatives.curvature @ other.second_moment).view(-1, size, size)
+    gradient = derivatives.residual @ other.mean
     if other.covariance is not None:
-        gradient -= ((curvature @ other.covariance.flatten(1)).view(-1, size, size) @ own.mean[:, :, None])[:, :, 0]
+        # The longer a vector, the more of the other side's errors it passes on to the logits, which the bound charges.
+        from_errors = (derivatives.curvature @ other.covariance.flatten(1)).view(-1, size, size)
+        gradient -= (from_errors @ own.mean[:, :, None])[:, :, 0]
     gradient = gradient[:, free] - (own.mean[:, free] - prior.mean) @ prior.precision
-    mean, covariance = own.mean.clone(), torch.zeros_like(information)
+
+    covariance = torch.zeros_like(information)
     covariance[:, free, free] = torch.linalg.inv(information[:, free, free] + prior.precision)
     step = (covariance[:, free, free] @ gradient[:, :, None])[:, :, 0]
-    mean[:, free] += step / (step.norm(dim=1, keepdim=True) / _LONGEST_STEP).clamp(min=1)
+    shortening = (step.norm(dim=1, keepdim=True) / _LONGEST_STEP).clamp(min=1)
+    mean = own.mean.clone()
+    mean[:, free] += step / shortening
     return Side(mean, covariance)
 
 
-def _whitened(models: Side, items: Side, met: Tensor) -> tuple[Side, Side]:
-    """The same logits, with u centred and of unit covariance. Without this the loop creeps along that ridge."""
+def _whitened(models: Side, items: Side, observed: Tensor) -> tuple[Side, Side]:
+    """The same logits, with the models' factors centred and of unit covariance.
+
+    Any linear map of u can be undone in v, and without this the loop creeps along that ridge. The Cholesky factor is
+    triangular, so the leading 1 of u stays as it is.
+    """
     assert models.covariance is not None and items.covariance is not None
-    root = torch.linalg.cholesky(models.second_moment[met].mean(0).view(models.covariance.shape[1:]))
+    size = models.mean.shape[1]
+    root = torch.linalg.cholesky(models.second_moment[observed].mean(0).view(size, size))
     inverse = torch.linalg.inv(root)
-    return (
-        Side(models.mean @ inverse.T, inverse @ models.covariance @ inverse.T),
-        Side(items.mean @ root, root.T @ items.covariance @ root),
-    )
+    white_models = Side(models.mean @ inverse.T, inverse @ models.covariance @ inverse.T)
+    matching_items = Side(items.mean @ root, root.T @ items.covariance @ root)
+    return white_models, matching_items
 
 
-def _precision(scores: Tensor, seen: Tensor, chance: Tensor, flattening: Tensor) -> float:
-    """How many right/wrong answers a fractional score is worth."""
-    spread = chance * (1 - chance)
-    unsure = spread**2 * (1 - flattening**2) * 8 / math.pi
-    return float(((spread * seen).sum() / (((scores - chance) ** 2 + unsure) * seen).sum()).clamp(1, _MOST_PRECISION))
+def _precision(problem: Problem, expected: Expectation) -> float:
+    """How many right/wrong answers a fractional score is worth: p(1 − p) over its expected squared error."""
+    binomial_variance = expected.chance * (1 - expected.chance)
+    # What the errors of u and v add to the squared residuals.
+    chance_variance = binomial_variance**2 * (1 - expected.flattening**2) * 8 / math.pi
+    squared_error = (((problem.scores - expected.chance) ** 2 + chance_variance) * problem.weights).sum()
+    precision = (binomial_variance * problem.weights).sum() / squared_error
+    return float(precision.clamp(1, _MOST_PRECISION))

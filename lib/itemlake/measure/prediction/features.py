@@ -1,4 +1,8 @@
-"""Item attributes and text as numbers, in a way that can be repeated for items met later."""
+"""Item attributes and text as numbers, in a way that can be repeated for items met later.
+
+An `Encoder` learns from the items that have responses. Each attribute that varies becomes a block of columns: a number
+gives one, a label gives one for each common level, and a text gives its leading components.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,12 +10,18 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from itemlake.measure.core.attributes import Levels, accounts_for, as_numbers
 from itemlake.measure.core.text import learn_text
 
 PARAPHRASE = "paraphrase_of"
+# These say which item a row is, and nothing of what it is like.
 _NOT_FEATURES = (PARAPHRASE, "content_hash", "case")
+# These are labels even where they are written as numbers.
 _ALWAYS_LEVELS = ("subtask", "key", "tags")
-_MOST_LEVELS, _LEAST_PER_LEVEL = 100, 3
+_MOST_LEVELS = 100
+_LEAST_PER_LEVEL = 3
+# A scaled feature is cut off here, so that a new item far outside the known ones gets no wild prediction.
+_MOST_SDS = 6
 
 
 @dataclass(frozen=True)
@@ -19,17 +29,21 @@ class Block:
     """The columns that one attribute gives, in its own units."""
 
     attribute: str
+    # The name of each column.
     terms: list[str]
+    # From the attribute's values to (items, terms).
     encode: Callable[[pd.Series], np.ndarray]
-    # Dividing by it gives a number unit variance, and leaves levels and text as they are.
+    # Dividing by it gives a number a variance of 1, and a text's components a total variance of 1.
     unit: float = 1.0
 
 
 @dataclass(frozen=True)
 class Described:
-    """Some items' features, centred and scaled, and their subtasks."""
+    """Some items as the predictors see them."""
 
+    # (items, features), centred and scaled.
     values: np.ndarray
+    # (items,), with "" for an item that has none.
     subtasks: np.ndarray
 
     def take(self, rows: np.ndarray) -> "Described":
@@ -37,70 +51,87 @@ class Described:
 
 
 class Encoder:
+    """`items` has a row for each item, and a column for each attribute."""
+
     def __init__(self, items: pd.DataFrame, text_model: str, seed: int, text_dimensions: int = 64) -> None:
-        columns = [column for name, column in items.items() if name not in _NOT_FEATURES and column.nunique() > 1]
-        made = (
-            _text(one, text_model, text_dimensions, seed) if one.name == "text" else _numbers(one) or _levels(one)
-            for one in columns
-        )
-        self.blocks = [block for block in made if block is not None and block.terms]
-        # The block of each column.
-        self.groups = np.repeat(np.arange(len(self.blocks)), [len(block.terms) for block in self.blocks])
-        self._units = np.array([block.unit for block in self.blocks])[self.groups]
+        self.blocks: list[Block] = []
+        for name, column in items.items():
+            if name in _NOT_FEATURES or column.nunique() < 2:
+                continue
+            if name == "text":
+                block = _text_block(column, text_model, text_dimensions, seed)
+            else:
+                block = _number_block(column) or _level_block(column)
+            if block is not None and block.terms:
+                self.blocks.append(block)
+
+        widths = [len(block.terms) for block in self.blocks]
+        # (features,): the position of each one's block.
+        self.feature_blocks = np.repeat(np.arange(len(self.blocks)), widths)
+        self._units = np.array([block.unit for block in self.blocks])[self.feature_blocks]
         self._centre = self.raw(items).mean(0)
 
     def raw(self, items: pd.DataFrame) -> np.ndarray:
+        """(items, features), in the attributes' own units. An attribute that `items` lacks counts as unknown."""
         items = items.reindex(columns=[block.attribute for block in self.blocks])
-        return np.column_stack([np.zeros((len(items), 0)), *(one.encode(items[one.attribute]) for one in self.blocks)])
+        encoded = [block.encode(items[block.attribute]) for block in self.blocks]
+        return np.column_stack([np.zeros((len(items), 0)), *encoded])
 
     def describe(self, items: pd.DataFrame) -> Described:
-        subtasks = items.reindex(columns=["subtask"])["subtask"].astype("string").fillna("").to_numpy(dtype=object)
-        return Described(((self.raw(items) - self._centre) / self._units).clip(-6, 6), subtasks)
+        scaled = (self.raw(items) - self._centre) / self._units
+        subtasks = text_column(items, "subtask").to_numpy(dtype=object)
+        return Described(scaled.clip(-_MOST_SDS, _MOST_SDS), subtasks)
 
 
-def _as_numbers(column: pd.Series) -> np.ndarray:
-    return pd.to_numeric(column.astype("string"), errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-
-
-def _numbers(column: pd.Series) -> Block | None:
-    values = _as_numbers(column)
-    if column.name in _ALWAYS_LEVELS or np.isfinite(values).sum() != column.notna().sum() or not np.nanstd(values):
-        return None
-    mean = np.nanmean(values)
-    return Block(
-        column.name,
-        [column.name],
-        lambda new: np.nan_to_num(_as_numbers(new), nan=mean, posinf=mean, neginf=mean)[:, None],
-        np.nanstd(values),
-    )
-
-
-def listed(column: pd.Series) -> pd.Series:
-    """One row for each value, by position. A value may be a list, such as tags, joined by semicolons."""
-    texts = column.map(lambda one: ";".join(map(str, one)) if isinstance(one, list | tuple | np.ndarray) else one)
-    values = texts.astype("string").reset_index(drop=True).str.split(";").explode().dropna().astype(str).str.strip()
-    return values[values != ""]
-
-
-def memberships(column: pd.Series, levels: list[str]) -> np.ndarray:
-    values = listed(column)
-    at, block = pd.Index(levels).get_indexer(values), np.zeros((len(column), len(levels)))
-    block[values.index[at >= 0], at[at >= 0]] = 1
-    return block
+def text_column(items: pd.DataFrame, name: str) -> pd.Series:
+    """With "" where the value, or the whole column, is missing."""
+    return items.reindex(columns=[name])[name].astype("string").fillna("")
 
 
 def common_levels(column: pd.Series) -> list[str]:
-    """The commonest last, so that it is the one that a regression drops."""
-    counts = listed(column).value_counts().sort_index().sort_values(kind="stable")
-    return counts[(counts >= _LEAST_PER_LEVEL) & (counts != len(column))].index[-_MOST_LEVELS:].tolist()
+    """The levels that several items have, but not all. The commonest is last, so that a regression drops that one."""
+    counts = _levels(column).counts(_LEAST_PER_LEVEL)
+    counts = counts[counts != len(column)]
+    return counts.sort_values(kind="stable").index[-_MOST_LEVELS:].tolist()
 
 
-def _levels(column: pd.Series) -> Block:
+def memberships(column: pd.Series, levels: list[str]) -> np.ndarray:
+    """(items, levels), of zeros and ones."""
+    return _levels(column).memberships(levels)
+
+
+def _levels(column: pd.Series) -> Levels:
+    return Levels.of(column.map(_joined)).trimmed()
+
+
+def _joined(value: object) -> object:
+    if isinstance(value, list | tuple | np.ndarray):
+        return ";".join(map(str, value))
+    return value
+
+
+def _number_block(column: pd.Series) -> Block | None:
+    """None unless the attribute is a number that varies. An unknown value takes the mean."""
+    numbers = as_numbers(column)
+    if column.name in _ALWAYS_LEVELS or not accounts_for(numbers, column):
+        return None
+    mean = np.nanmean(numbers)
+    spread = np.nanstd(numbers)
+    if spread == 0:
+        return None
+
+    def encode(values: pd.Series) -> np.ndarray:
+        return np.nan_to_num(as_numbers(values), nan=mean, posinf=mean, neginf=mean)[:, None]
+
+    return Block(column.name, [column.name], encode, spread)
+
+
+def _level_block(column: pd.Series) -> Block:
     levels = common_levels(column)
-    return Block(column.name, levels, lambda new: memberships(new, levels))
+    return Block(column.name, levels, lambda values: memberships(values, levels))
 
 
-def _text(column: pd.Series, text_model: str, dimensions: int, seed: int) -> Block | None:
+def _text_block(column: pd.Series, text_model: str, dimensions: int, seed: int) -> Block | None:
     encoder = learn_text(column, text_model, dimensions, seed, passes=3)
     if encoder is None:
         return None

@@ -1,75 +1,135 @@
-"""The LLTM by quadrature over each item's difficulty.
+"""The LLTM by quadrature over each item's ease.
 
 Where a few models pass many items unanimously, an item's likelihood is a step and not a bell. The Laplace
 approximation then overstates the variance of difficulty several times over.
+
+    logit P(right) = θ + d,    d ~ N(x·β, τ²) for each item
+
+x is an item's row of the design, which is (items, terms). Items outnumber models here, so the abilities θ are well
+known and are fitted as fixed effects. The items are then independent, and each d is summed out on a grid. The unit
+slopes fix the scale, and the abilities are centred on zero.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
+from itemlake.measure.core.optimisers import minimise, with_gradient
 from itemlake.measure.core.responses import Responses
-from itemlake.measure.prediction.descent import minimise
-from itemlake.measure.prediction.laplace import Estimate
+from itemlake.measure.prediction.estimate import Estimate, starting_effects
 
-_REACH, _SPACING = 20.0, 0.25
-_ABILITY_SD, _EFFECT_SD = 3.0, 10.0
+# Quadrature takes over above this share of unanimous items, if the median item has fewer responses than this.
+_UNANIMOUS_SHARE = 0.2
+_FEW_RESPONSES = 100
+
+# The grid of ease, in logits.
+_REACH = 20.0
+_SPACING = 0.25
+# Weak priors, which keep finite the ability of a model, or the effect of a level, that has no wrong answer.
+_ABILITY_SD = 3.0
+_EFFECT_SD = 10.0
+# τ is the grid's spacing, below which the grid could not resolve it, plus an excess with this logarithm.
+_STARTING_LOG_EXCESS = 0.7
+_MOST_LOG_EXCESS = 2
+
+# Rough SDs of what one item says of an ability and of its own ease. They give the search its units.
+_ABILITY_NOISE = 4
+_EASE_NOISE = 3
+# Both in standard errors: where the search aims to stop, and how far short it may end and still have converged.
+_TOLERANCE = 2e-2
+_NEAR_ENOUGH = 0.1
 
 
 def is_needed(responses: Responses) -> bool:
     margins = responses.margins
-    unanimous = (margins.item_sums == 0) | (margins.item_sums == margins.item_counts)
-    return bool(
-        unanimous.mean() > 0.2 and np.median(margins.item_counts) < 100 and responses.shape[0] < responses.shape[1]
-    )
+    n_models, n_items = responses.shape
+    is_unanimous = (margins.item_sums == 0) | (margins.item_sums == margins.item_counts)
+    has_few_responses = np.median(margins.item_counts) < _FEW_RESPONSES
+    return bool(is_unanimous.mean() > _UNANIMOUS_SHARE and has_few_responses and n_models < n_items)
+
+
+@dataclass(frozen=True)
+class _Parameters:
+    abilities: Tensor
+    effects: Tensor
+    residual_sd: Tensor
 
 
 class Marginal:
-    """Items outnumber models here, so the abilities are well known and are fitted as fixed effects."""
+    """Fits one design after another to the same scores."""
 
     def __init__(self, responses: Responses, device: torch.device) -> None:
+        # (models, items). Both are 0 in a gap.
         self._right = torch.as_tensor(np.nan_to_num(responses.scores), dtype=torch.float64, device=device)
         self._wrong = torch.as_tensor(np.nan_to_num(1 - responses.scores), dtype=torch.float64, device=device)
-        self._ease = torch.arange(-_REACH, _REACH, _SPACING).to(self._right)
-
-    def _joint(self, abilities: Tensor, means: Tensor, sd: Tensor) -> Tensor:
-        """Items by nodes: the log of likelihood times prior."""
-        logits = (abilities - abilities.mean())[:, None] + self._ease
-        prior = (-(((self._ease - means[:, None]) / sd) ** 2) / 2).log_softmax(1)
-        return self._right.T @ logsigmoid(logits) + self._wrong.T @ logsigmoid(-logits) + prior
+        self._nodes = torch.arange(-_REACH, _REACH, _SPACING).to(self._right)
 
     def fit(self, columns: np.ndarray, start: Estimate | None) -> Estimate:
-        design, (models, items) = self._right.new_tensor(columns), self._right.shape
-        whitening = 3 * torch.linalg.cholesky(torch.linalg.inv(design.T @ design))
-        origin = design.new_zeros(design.shape[1])
-        if start is not None:
-            origin[: len(start.effects)] = design.new_tensor(start.effects)
+        n_models, n_items = self._right.shape
+        design = self._right.new_tensor(columns)
+        first_effects = starting_effects(design, start)
+        # The search measures its moves from the start in rough standard errors, so the loss is nearly round.
+        effect_units = _EASE_NOISE * torch.linalg.cholesky(torch.linalg.inv(design.T @ design))
+        unit = n_items**-0.5
+        sizes = [1, n_models, design.shape[1]]
 
-        def unpacked(point: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-            scaled = point * items**-0.5
-            sd = _SPACING + (scaled[0] + 0.7).clamp(max=2).exp()
-            return 4 * scaled[1 : 1 + models], origin + whitening @ point[1 + models :], sd
+        def parameters(moves: Tensor) -> _Parameters:
+            sd_move, ability_moves, effect_moves = moves.split(sizes)
+            log_excess = (_STARTING_LOG_EXCESS + sd_move[0] * unit).clamp(max=_MOST_LOG_EXCESS)
+            return _Parameters(
+                abilities=_ABILITY_NOISE * unit * ability_moves,
+                effects=first_effects + effect_units @ effect_moves,
+                residual_sd=_SPACING + log_excess.exp(),
+            )
 
-        def loss(point: Tensor) -> Tensor:
-            abilities, effects, sd = unpacked(point)
-            penalty = ((abilities / _ABILITY_SD) ** 2).sum() + ((effects / _EFFECT_SD) ** 2).sum()
-            return penalty / 2 - self._joint(abilities, design @ effects, sd).logsumexp(1).sum()
+        def loss(moves: Tensor) -> Tensor:
+            at = parameters(moves)
+            penalty = ((at.abilities / _ABILITY_SD) ** 2).sum() + ((at.effects / _EFFECT_SD) ** 2).sum()
+            return penalty / 2 - self._log_joint(design, at).logsumexp(1).sum()
 
-        point, converged = minimise(loss, design.new_zeros(1 + models + len(origin)), 2e-2)
-        abilities, effects, sd = unpacked(point)
-        joint, gaps = self._joint(abilities, design @ effects, sd), (self._ease - (design @ effects)[:, None]) / sd
-        first, second = ((joint.softmax(1) * gaps**power).sum(1) for power in (1, 2))
-        precisions, by_variance = (1 - second + first**2).clamp(min=0) / sd**2, (second - 1) / (2 * sd**2)
-        by_effects = design * (first / sd)[:, None]
-        information = design.T @ (design * precisions[:, None]) + torch.eye(len(origin)).to(design) / _EFFECT_SD**2
-        # With most items at the ceiling, the variance and the mean are hard to tell apart.
-        shared = torch.linalg.solve(information, by_effects.T @ by_variance)
-        efficient = by_variance - by_effects @ shared
-        covariance = torch.linalg.inv(information) + torch.outer(shared, shared) / (efficient**2).sum()
-        noise = float(precisions.mean() / (precisions**2).mean()) / max(1, items - len(origin))
-        arrays = [
-            one.cpu().numpy()
-            for one in (effects, covariance, torch.stack([abilities.std(), sd]), efficient / (efficient**2).sum())
-        ]
-        return Estimate(arrays[0], arrays[1], arrays[2], arrays[3], float(joint.logsumexp(1).sum()), noise, converged)
+        found = minimise(with_gradient(loss), design.new_zeros(sum(sizes)), tolerance=_TOLERANCE)
+        return self._estimate(design, parameters(found.point), found.steepest < _NEAR_ENOUGH)
+
+    def _standardised_nodes(self, design: Tensor, at: _Parameters) -> Tensor:
+        """(items, nodes): z = (d − x·β) / τ."""
+        return (self._nodes - (design @ at.effects)[:, None]) / at.residual_sd
+
+    def _log_joint(self, design: Tensor, at: _Parameters) -> Tensor:
+        """(items, nodes): the log of likelihood times prior."""
+        logits = (at.abilities - at.abilities.mean())[:, None] + self._nodes
+        log_prior = (-(self._standardised_nodes(design, at) ** 2) / 2).log_softmax(1)
+        return self._right.T @ logsigmoid(logits) + self._wrong.T @ logsigmoid(-logits) + log_prior
+
+    def _estimate(self, design: Tensor, at: _Parameters, converged: bool) -> Estimate:
+        """Each item's scores and information follow from the posterior moments of its z."""
+        log_joint = self._log_joint(design, at)
+        posterior = log_joint.softmax(1)
+        z = self._standardised_nodes(design, at)
+        mean_z = (posterior * z).sum(1)
+        mean_square_z = (posterior * z**2).sum(1)
+
+        variance = at.residual_sd**2
+        effect_scores = design * (mean_z / at.residual_sd)[:, None]
+        variance_scores = (mean_square_z - 1) / (2 * variance)
+        precisions = (1 - mean_square_z + mean_z**2).clamp(min=0) / variance
+        from_prior = torch.eye(design.shape[1]).to(design) / _EFFECT_SD**2
+        information = design.T @ (design * precisions[:, None]) + from_prior
+
+        # With most items at the ceiling, τ² and β are hard to tell apart. Each is given the error due to the other.
+        entanglement = torch.linalg.solve(information, effect_scores.T @ variance_scores)
+        efficient_scores = variance_scores - effect_scores @ entanglement
+        variance_information = (efficient_scores**2).sum()
+        covariance = torch.linalg.inv(information) + torch.outer(entanglement, entanglement) / variance_information
+        return Estimate(
+            effects=at.effects.cpu().numpy(),
+            covariance=covariance.cpu().numpy(),
+            ability_sd=float(at.abilities.std()),
+            residual_sd=float(at.residual_sd),
+            influence=(efficient_scores / variance_information).cpu().numpy(),
+            precisions=precisions.cpu().numpy(),
+            log_likelihood=float(log_joint.logsumexp(1).sum()),
+            converged=converged,
+        )

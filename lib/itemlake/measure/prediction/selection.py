@@ -1,16 +1,17 @@
-"""Scoring the predictors on held-out cells, models and items, and choosing among them."""
+"""A contest: the predictors are fitted to the same folds, scored on what was hidden, and one is chosen."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from itemlake.errors import InsufficientData
 from itemlake.measure.prediction import averages, logistic, towers
+from itemlake.measure.prediction.folds import hidden_cells
 from itemlake.measure.prediction.problem import Fitted, Problem
-from itemlake.measure.prediction.scorecard import Scored, hidden_cells
+from itemlake.measure.prediction.scorecard import Scored
+from itemlake.measure.prediction.soft_impute import soft_impute
 
 # The simplest first.
 PREDICTORS: dict[str, Callable[[Problem], Fitted]] = {
@@ -21,7 +22,7 @@ PREDICTORS: dict[str, Callable[[Problem], Fitted]] = {
     "lltm": logistic.lltm,
     "2pl": logistic.two_pl,
     "skills": logistic.skills,
-    "soft-impute": averages.soft_impute,
+    "soft-impute": soft_impute,
     "factor": logistic.factor,
     "hybrid": logistic.hybrid,
     "amortised": logistic.amortised,
@@ -30,79 +31,111 @@ PREDICTORS: dict[str, Callable[[Problem], Fitted]] = {
 }
 FOR_CELLS = ("2pl", "skills", "soft-impute", "factor", "hybrid", "amortised")
 FOR_ITEMS = ("lookup", "lltm", "amortised", "twin-tower", "dense-tower")
-_MEANS = ("global-mean", "model-mean")
-BASELINES = {"cells": (*_MEANS, "rasch"), "models": (*_MEANS, "rasch"), "items": _MEANS}
+# By holdout. These enter every contest, and the best of them is the one to beat.
+_BASELINES = {
+    "cells": ("global-mean", "model-mean", "rasch"),
+    "models": ("global-mean", "model-mean", "rasch"),
+    "items": ("global-mean", "model-mean"),
+}
+
+
+@dataclass(frozen=True)
+class Record:
+    """What one predictor did, fold by fold."""
+
+    predictions: list[np.ndarray] = field(default_factory=list)
+    factors: list[float] = field(default_factory=list)
+    paraphrase_gaps: list[float] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Contest:
     scored: Scored
-    # By predictor: the mean gap between its predictions for paraphrases, and the like.
-    facts: dict[str, dict[str, float]]
+    # By predictor, the simplest first.
+    records: dict[str, Record]
 
     @property
     def baseline(self) -> str:
-        return min(BASELINES[self.scored.holdout], key=lambda name: self.scored.losses(name).mean())
+        return min(_BASELINES[self.scored.holdout], key=self.scored.mean_loss)
 
     @property
     def winner(self) -> str:
         """Of those that clearly beat the baseline, the simplest within one standard error of the best."""
-        scored, baseline = self.scored, self.baseline
-        sound = [name for name in scored.predictions if scored.beats(name, baseline)]
-        best = min(sound or [baseline], key=lambda name: scored.losses(name).mean())
-        gains = {name: scored.gain(best, name) for name in sound}
-        return next((name for name, (gain, margin) in gains.items() if gain <= margin / 2), baseline)
+        baseline = self.baseline
+        sound = [name for name in self.records if self.scored.beats(name, baseline)]
+        best = min(sound, key=self.scored.mean_loss, default=baseline)
+        for name in sound:
+            shortfall = self.scored.gain(best, over=name)
+            standard_error = shortfall.margin / 2
+            if shortfall.value <= standard_error:
+                return name
+        return baseline
 
-    def rows(self, used: str) -> list[dict[str, Any]]:
-        baselines, baseline = BASELINES[self.scored.holdout], self.baseline
-        return [
-            self.scored.row(name, None if name in baselines else baseline) | {"used": name == used} | self.facts[name]
-            for name in self.scored.predictions
-        ]
+    def table(self, used: str) -> pd.DataFrame:
+        """A row for each predictor."""
+        baselines = _BASELINES[self.scored.holdout]
+        baseline = self.baseline
+        rows = [self.scored.row(name, None if name in baselines else baseline) for name in self.records]
+        return pd.DataFrame(rows).assign(
+            used=[name == used for name in self.records],
+            factors=[_mean(record.factors) for record in self.records.values()],
+            paraphrase_gap=[_mean(record.paraphrase_gaps) for record in self.records.values()],
+        )
 
 
-def why_unusable(problem: Problem, name: str) -> str | None:
+def unmet_need(problem: Problem, name: str) -> str | None:
+    """What the named predictor needs and these data lack, if anything."""
     if name == "skills" and problem.skills.shape[1] < 2:
         return "two or more subtasks or tags, with three items each"
     if name == "lookup" and len(set(problem.items.subtasks)) < 2:
         return "items with subtasks"
-    if name in FOR_ITEMS and name != "lookup" and not len(problem.groups):
+    if name in FOR_ITEMS and name != "lookup" and not len(problem.feature_blocks):
         return "items with text or other attributes"
     return None
 
 
 def contest(problem: Problem, holdout: str, entrants: Sequence[str], clusters: np.ndarray) -> Contest:
     """`clusters` numbers the models when they are held out, and otherwise the items."""
-    names = [
-        name for name in PREDICTORS if name in (*BASELINES[holdout], *entrants) and not why_unusable(problem, name)
-    ]
-    cells, predictions = [], defaultdict(list)
-    facts: dict[str, dict[str, list[float]]] = {name: defaultdict(list) for name in names}
+    invited = (*_BASELINES[holdout], *entrants)
+    records = {name: Record() for name in PREDICTORS if name in invited and not unmet_need(problem, name)}
+    hidden_positions = []
     for hidden in hidden_cells(holdout, problem.seen, clusters, problem.seed):
         training = problem.without(hidden)
-        cells.append(np.nonzero(hidden))
-        for name in names:
-            fitted = PREDICTORS[name](training)
-            predicted = fitted.matrix
-            if holdout == "items" and fitted.on_new is not None:
-                predicted, originals = fitted.on_new(problem.items), problem.paraphrases.originals
-                if (own := np.asarray(hidden.any(0))[originals]).any():
-                    reworded = fitted.on_new(problem.paraphrases.described.take(own))
-                    facts[name]["paraphrase_gap"].append(np.abs(reworded - predicted[:, originals[own]]).mean())
-            predictions[name].append(predicted[hidden])
-            for fact in fitted.facts.keys() & {"factors", "active_factors"}:
-                facts[name]["factors"].append(fitted.facts[fact])
-    if not cells:
+        hidden_positions.append(np.nonzero(hidden))
+        for name, record in records.items():
+            _score_fold(PREDICTORS[name](training), problem, holdout, hidden, record)
+    if not hidden_positions:
         raise InsufficientData(f"There are too few {holdout} to hold any out.")
-    rows, columns = (np.concatenate(side) for side in zip(*cells, strict=True))
-    joined = {name: np.concatenate(parts) for name, parts in predictions.items()}
+
+    rows, columns = np.concatenate(hidden_positions, axis=1)
     scored = Scored(
-        holdout,
-        problem.responses.scores[rows, columns].astype(float),
-        rows,
-        clusters[rows if holdout == "models" else columns],
-        joined,
+        holdout=holdout,
+        scores=problem.responses.scores[rows, columns].astype(float),
+        models=rows,
+        clusters=clusters[rows if holdout == "models" else columns],
+        predictions={name: np.concatenate(record.predictions) for name, record in records.items()},
     )
-    return Contest(
-        scored, {name: {fact: float(np.mean(values)) for fact, values in own.items()} for name, own in facts.items()}
-    )
+    return Contest(scored, records)
+
+
+def _score_fold(fitted: Fitted, problem: Problem, holdout: str, hidden: np.ndarray, record: Record) -> None:
+    """Adds to `record` what a predictor that did not see the `hidden` cells makes of them."""
+    if fitted.factors is not None:
+        record.factors.append(fitted.factors)
+    if holdout != "items" or fitted.on_new is None:
+        record.predictions.append(fitted.matrix[hidden])
+        return
+
+    # A held-out item is predicted as a new one would be, from its description alone.
+    predicted = fitted.on_new(problem.items)
+    record.predictions.append(predicted[hidden])
+    paraphrases = problem.paraphrases
+    of_hidden_item = np.asarray(hidden.any(0))[paraphrases.originals]
+    if of_hidden_item.any():
+        on_originals = predicted[:, paraphrases.originals[of_hidden_item]]
+        on_rewordings = fitted.on_new(paraphrases.described.take(of_hidden_item))
+        record.paraphrase_gaps.append(np.abs(on_rewordings - on_originals).mean())
+
+
+def _mean(values: list[float]) -> float:
+    return float(np.mean(values)) if values else np.nan

@@ -1,74 +1,173 @@
-"""The twin tower: each item's features switch on a few factors, and each model has a vector over them."""
+"""The twin tower: each item's features switch on a few factors, and each model has a vector over them.
+
+    logit = θ − b(x) + u·v(x)
+
+The difficulty b is linear in the item's features x. So is v, until all but its few largest positive entries are set to
+zero. The root mean square of u is at most 1, which fixes the scale of v. Adam minimises the mean log loss, plus
+penalties on the size of v, on the item tower's weights, and on the gaps between paraphrases. It stops when a seventh of
+the items, set aside, are predicted no better.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+from torch.nn.functional import binary_cross_entropy_with_logits
 
+from itemlake.measure.core.splits import folds_of_units
 from itemlake.measure.prediction.features import Described
 from itemlake.measure.prediction.problem import Fitted, Problem
 
-_FACTORS, ACTIVE = 32, 4
-_SPARSITY, _STABILITY, _DECAY = 1e-3, 0.1, 1e-4
-_MOST_STEPS, _CHECK_EVERY, _PATIENCE = 300, 5, 4
+_FACTORS = 32
+_ACTIVE_FACTORS = 4
+_STARTING_SD = 0.05
+# The weights of the three penalties.
+_SPARSITY = 1e-3
+_DECAY = 1e-4
+_STABILITY = 0.1
+
+_LEARNING_RATE = 0.03
+_MOST_STEPS = 300
+_ASIDE_ONE_IN = 7
+_CHECK_EVERY = 5
+# Training stops after this many checks in a row that gain less than `_LEAST_GAIN`.
+_PATIENCE = 4
+_LEAST_GAIN = 1e-4
 
 
-def twin_tower(problem: Problem, active: int = ACTIVE) -> Fitted:
-    """It stops when a seventh of the training items, set aside, are predicted no better."""
-    random, features = np.random.default_rng(problem.seed), problem.tensor(problem.items.values)
-    met, width = np.asarray(problem.seen.any(0)), features.shape[1]
-    aside = met & (random.permutation(len(met)) % 7 == 0)
-    rates = ((problem.scores * problem.weights).sum(1) + 0.5) / (problem.weights.sum(1) + 1)
-    shapes = {"tower": (width, 1 + _FACTORS), "bias": (1 + _FACTORS,), "models": (len(rates), _FACTORS)}
-    weights = {name: problem.tensor(random.normal(0, 0.05, shape)) for name, shape in shapes.items()}
-    weights = {name: one.requires_grad_() for name, one in (weights | {"theta": rates.logit()}).items()}
-    trained = (met & ~aside)[problem.paraphrases.originals]
-    originals = features[problem.paraphrases.originals[trained]]
-    rewordings = problem.tensor(problem.paraphrases.described.values[trained])
+@dataclass(frozen=True)
+class _Encoded:
+    # (items,) and (items, factors).
+    difficulty: Tensor
+    factors: Tensor
 
-    def encoded(values: Tensor) -> tuple[Tensor, Tensor]:
-        output = values @ weights["tower"] + weights["bias"]
+
+@dataclass(frozen=True)
+class _Towers:
+    # (features, 1 + factors) and (1 + factors,). The first output is the difficulty.
+    item_weights: Tensor
+    item_bias: Tensor
+    # (models, factors) and (models,).
+    model_vectors: Tensor
+    abilities: Tensor
+    # How many factors an item may switch on.
+    active: int
+
+    @classmethod
+    def start(cls, problem: Problem, active: int, random: np.random.Generator) -> "_Towers":
+        def drawn(*shape: int) -> Tensor:
+            return problem.tensor(random.normal(0, _STARTING_SD, shape))
+
+        rates = ((problem.scores * problem.weights).sum(1) + 0.5) / (problem.weights.sum(1) + 1)
+        return cls(
+            item_weights=drawn(problem.items.values.shape[1], 1 + _FACTORS),
+            item_bias=drawn(1 + _FACTORS),
+            model_vectors=drawn(len(rates), _FACTORS),
+            abilities=rates.logit(),
+            active=active,
+        )
+
+    @property
+    def parameters(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        return self.item_weights, self.item_bias, self.model_vectors, self.abilities
+
+    def snapshot(self) -> "_Towers":
+        """A copy that further training leaves alone."""
+        item_weights, item_bias, model_vectors, abilities = [values.detach().clone() for values in self.parameters]
+        return _Towers(item_weights, item_bias, model_vectors, abilities, self.active)
+
+    def encode(self, features: Tensor) -> _Encoded:
+        output = features @ self.item_weights + self.item_bias
         factors = output[:, 1:].relu()
-        return output[:, 0], factors * (factors >= factors.detach().topk(active).values[:, -1:])
+        least_kept = factors.detach().topk(self.active).values[:, -1:]
+        return _Encoded(output[:, 0], factors * (factors >= least_kept))
 
-    def logits(difficulty: Tensor, factors: Tensor) -> Tensor:
+    def logits(self, items: _Encoded) -> Tensor:
+        """(models, items)."""
         # Unbounded, the models' vectors would grow to evade the penalty on the items'.
-        bounded = weights["models"] / (weights["models"] ** 2).mean().sqrt().clamp(min=1)
-        return weights["theta"][:, None] - difficulty + bounded @ factors.T
+        bounded = self.model_vectors / (self.model_vectors**2).mean().sqrt().clamp(min=1)
+        return self.abilities[:, None] - items.difficulty + bounded @ items.factors.T
 
-    def loss(values: Tensor, scores: Tensor, seen: Tensor) -> tuple[Tensor, Tensor]:
-        difficulty, factors = encoded(values)
-        return cross_entropy(logits(difficulty, factors), scores, seen, reduction="sum") / seen.sum().clamp(
-            min=1
-        ), factors
 
-    training, checking = ((features[at], problem.scores[:, at], problem.weights[:, at]) for at in (met & ~aside, aside))
-    optimiser, best, kept, waited = torch.optim.Adam(weights.values(), lr=0.03), np.inf, dict(weights), 0
-    for step in range(_MOST_STEPS):
-        optimiser.zero_grad()
-        value, factors = loss(*training)
-        value = value + _SPARSITY * factors.sum(1).mean() + _DECAY * (weights["tower"] ** 2).sum()
-        if len(originals):
-            gaps = (one - other for one, other in zip(encoded(originals), encoded(rewordings), strict=True))
-            value = value + _STABILITY * sum((gap**2).sum() for gap in gaps) / len(originals)
-        value.backward()
-        optimiser.step()
-        if step % _CHECK_EVERY == 0:
-            with torch.no_grad():
-                checked = float(loss(*checking)[0])
-            if checked < best - 1e-4:
-                best, kept, waited = checked, {name: one.detach().clone() for name, one in weights.items()}, 0
-            elif (waited := waited + 1) == _PATIENCE:
-                break
-    weights.update(kept)
+class _Sample:
+    """The items that the mask `chosen` marks: their features, their responses and their paraphrases."""
+
+    def __init__(self, problem: Problem, chosen: np.ndarray) -> None:
+        features = problem.tensor(problem.items.values)
+        self._features = features[chosen]
+        self._scores = problem.scores[:, chosen]
+        self._seen = problem.weights[:, chosen]
+        paraphrases = problem.paraphrases
+        included = chosen[paraphrases.originals]
+        self._originals = features[paraphrases.originals[included]]
+        self._rewordings = problem.tensor(paraphrases.described.values[included])
+
+    def log_loss(self, towers: _Towers) -> float:
+        with torch.no_grad():
+            return float(self._mean_log_loss(towers, towers.encode(self._features)))
+
+    def penalised_loss(self, towers: _Towers) -> Tensor:
+        encoded = towers.encode(self._features)
+        loss = self._mean_log_loss(towers, encoded)
+        loss = loss + _SPARSITY * encoded.factors.sum(1).mean()
+        loss = loss + _DECAY * (towers.item_weights**2).sum()
+        if len(self._originals):
+            loss = loss + _STABILITY * self._squared_paraphrase_gaps(towers) / len(self._originals)
+        return loss
+
+    def _mean_log_loss(self, towers: _Towers, encoded: _Encoded) -> Tensor:
+        total = binary_cross_entropy_with_logits(towers.logits(encoded), self._scores, self._seen, reduction="sum")
+        return total / self._seen.sum().clamp(min=1)
+
+    def _squared_paraphrase_gaps(self, towers: _Towers) -> Tensor:
+        original = towers.encode(self._originals)
+        reworded = towers.encode(self._rewordings)
+        in_difficulty = ((original.difficulty - reworded.difficulty) ** 2).sum()
+        in_factors = ((original.factors - reworded.factors) ** 2).sum()
+        return in_difficulty + in_factors
+
+
+def twin_tower(problem: Problem, active: int = _ACTIVE_FACTORS) -> Fitted:
+    random = np.random.default_rng(problem.seed)
+    n_items = problem.responses.shape[1]
+    observed = np.asarray(problem.seen.any(0))
+    aside = folds_of_units(n_items, _ASIDE_ONE_IN, random) == 0
+    training = _Sample(problem, observed & ~aside)
+    checking = _Sample(problem, observed & aside)
+    towers = _trained(_Towers.start(problem, active, random), training, checking)
 
     def on_new(new: Described) -> np.ndarray:
-        return logits(*encoded(problem.tensor(new.values))).sigmoid().cpu().numpy()
+        return towers.logits(towers.encode(problem.tensor(new.values))).sigmoid().cpu().numpy()
 
-    return Fitted(
-        on_new(problem.items), on_new, {"active_factors": float((encoded(features)[1] > 0).sum() / len(features))}
-    )
+    is_active = towers.encode(problem.tensor(problem.items.values)).factors > 0
+    return Fitted(on_new(problem.items), on_new, factors=float(is_active.sum() / n_items))
 
 
 def dense_tower(problem: Problem) -> Fitted:
-    return twin_tower(problem, _FACTORS)
+    """The twin tower with no limit on an item's factors, to show what the limit gains."""
+    return twin_tower(problem, active=_FACTORS)
+
+
+def _trained(towers: _Towers, training: _Sample, checking: _Sample) -> _Towers:
+    """The towers as they were when they best predicted `checking`."""
+    best = towers.snapshot()
+    best_loss = np.inf
+    checks_without_gain = 0
+    optimiser = torch.optim.Adam([values.requires_grad_() for values in towers.parameters], lr=_LEARNING_RATE)
+    for step in range(_MOST_STEPS):
+        optimiser.zero_grad()
+        training.penalised_loss(towers).backward()
+        optimiser.step()
+        if step % _CHECK_EVERY:
+            continue
+        loss = checking.log_loss(towers)
+        if loss < best_loss - _LEAST_GAIN:
+            best = towers.snapshot()
+            best_loss = loss
+            checks_without_gain = 0
+        else:
+            checks_without_gain += 1
+        if checks_without_gain == _PATIENCE:
+            break
+    return best
