@@ -1,9 +1,15 @@
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
 
 import itemlake
+from itemlake.measure.core import optimisers
+from itemlake.measure.prediction import bilinear, laplace, logistic, marginal, probit, soft_impute, towers
+from itemlake.measure.prediction import problem as problems
 from itemlake.measure.prediction.folds import hidden_cells
 from itemlake.measure.prediction.scorecard import Scored
 from itemlake.measure.prediction.selection import PREDICTORS
@@ -213,6 +219,98 @@ def test_the_best_predictor_can_be_the_outcome_model():
 def test_what_the_data_cannot_support_is_said(call, problem, message):
     with pytest.raises(problem, match=message):
         call(tidy(two_pl(10, 20, 0).scores))
+
+
+def test_a_scorecard_without_held_out_models_says_why():
+    frame = tidy(two_pl(10, 20, 0).scores)
+    models = pd.DataFrame({"model": frame["model"].unique(), "lineage": "the same"})
+    fit = itemlake.fit_predictor(frame, models=models, kind="rasch")
+    assert set(fit.scores["holdout"]) == {"cells", "items"}
+    assert fit.diagnostics["warnings"] == (
+        "The scorecard has no rows for held-out models. All the models are of one lineage, so none can be held out.",
+    )
+
+
+def test_a_named_feature_that_is_left_out_says_why():
+    truth = simulated.explained(0, models=20, items=60)
+    items = truth.items.assign(double=2 * truth.items["steps"], constant=1, triple=[f"t{n // 3}" for n in range(60)])
+    result = itemlake.explain_difficulty(truth.frame, items, ["steps", "double", "constant"])
+    assert result.shares["features"].tolist() == ["steps"]
+    assert result.diagnostics["warnings"] == (
+        "double is left out: the features before it already account for it.",
+        "constant is left out: it is the same for all items, or too few share any value of it.",
+    )
+    assert not itemlake.explain_difficulty(truth.frame, items.drop(columns="triple")).diagnostics["warnings"]
+    with pytest.raises(itemlake.InsufficientData, match="60 items are too few for its 20 terms"):
+        itemlake.explain_difficulty(truth.frame, items, [["triple", "steps"]])
+
+
+def test_a_cascade_that_cannot_be_tested_is_said():
+    frame = simulated.detections(0, "common", cases=100).frame
+    assert not itemlake.rate_detectors(frame).diagnostics["warnings"]
+    result = itemlake.rate_detectors(frame[frame.groupby("case")["truth"].transform("any")])
+    assert "cascade" not in set(result.scores["predictor"])
+    assert "A cascade was not tested for" in result.diagnostics["warnings"][0]
+
+
+def sparse_problem():
+    truth = simulated.explained(0, models=60, items=120)
+    return setting_of(truth.frame.sample(frac=0.13, random_state=0), truth.items, "topic", "tfidf", 0, None).problem
+
+
+@pytest.mark.parametrize(
+    ("kind", "module", "limit"),
+    [
+        ("lltm", bilinear, "_MOST_PASSES"),
+        ("soft-impute", soft_impute, "_MOST_PASSES"),
+        ("twin-tower", towers, "_MOST_STEPS"),
+    ],
+)
+def test_a_predictor_that_stops_at_its_limit_has_not_converged(monkeypatch, kind, module, limit):
+    assert PREDICTORS[kind](sparse_problem()).converged
+    monkeypatch.setattr(module, limit, 1)
+    assert not PREDICTORS[kind](sparse_problem()).converged
+
+
+@pytest.mark.parametrize(
+    "analyse",
+    [
+        partial(itemlake.fit_predictor, kind="rasch", force=True),
+        partial(itemlake.fit_predictor, kind="hybrid", force=True),
+        partial(itemlake.fit_predictor, kind="skills", force=True),
+        itemlake.profile_skills,
+    ],
+)
+def test_what_rests_on_an_unsettled_calibration_has_not_converged(monkeypatch, analyse):
+    truth = simulated.skilled(0, models=12, items=30, skills=2)
+    assert analyse(truth.frame, truth.items).diagnostics["converged"]
+    calibrate = logistic.fit
+
+    def unsettled(*arguments, **settings):
+        fit = calibrate(*arguments, **settings)
+        return replace(fit, solution=replace(fit.solution, converged=False))
+
+    monkeypatch.setattr(logistic, "fit", unsettled)
+    monkeypatch.setattr(problems, "fit", unsettled)
+    assert not analyse(truth.frame, truth.items).diagnostics["converged"]
+
+
+def test_a_search_that_is_cut_short_has_not_converged(monkeypatch):
+    ordinary = simulated.explained(0, models=20, items=60)
+    at_ceiling = simulated.explained(0, models=12, items=200, effect=2, residual=3, ease=5)
+    calls = {
+        laplace: partial(itemlake.explain_difficulty, ordinary.frame, ordinary.items),
+        marginal: partial(itemlake.explain_difficulty, at_ceiling.frame, at_ceiling.items),
+        probit: partial(itemlake.rate_detectors, simulated.detections(0, "common", cases=60).frame),
+    }
+    for module, call in calls.items():
+        assert call().diagnostics["converged"]
+        with monkeypatch.context() as patch:
+            patch.setattr(module, "minimise", partial(optimisers.minimise, most_steps=2))
+            assert not call().diagnostics["converged"]
+    monkeypatch.setattr(laplace, "_MODES_SETTLED", 0)
+    monkeypatch.setattr(laplace, "_MOST_NEWTON_STEPS", 5)
+    assert not calls[laplace]().diagnostics["converged"]
 
 
 def test_ifeval_targets(real_data):

@@ -157,6 +157,8 @@ def rate_detectors(frame: pd.DataFrame, *, seed: int = 0) -> Detectors:
         warnings.add("Incomplete truth labels look like a cascade too.")
     if not scored.beats(family, _BASELINE):
         warnings.add("The flags follow the truth no better than each model's flag rate does.")
+    if len(flags.subtypes) > 1 and not flags.can_show_cascade:
+        warnings.add("A cascade was not tested for. That needs both cases with no subtype and cases with only some.")
     return Detectors(
         diagnostics=Diagnostics(converged=mode.converged, detection_family=family, warnings=warnings),
         family=family,

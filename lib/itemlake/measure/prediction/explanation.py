@@ -81,11 +81,10 @@ def explain_difficulty(
     lltm = method(responses, resolve_device(device))
 
     warnings = Warnings()
-    entering = _entering_terms(named or _default_groups(encoder), terms, values, warnings)
+    entering = _entering_terms(named or _default_groups(encoder), terms, values, bool(named), warnings)
     if not entering:
-        raise InsufficientData(
-            "Explaining difficulty needs items with subtasks, tags, text or other attributes that vary."
-        )
+        need = "Explaining difficulty needs items with subtasks, tags, text or other attributes that vary."
+        raise InsufficientData(" ".join([need, *warnings]))
 
     kept: list[int] = []
     fits = [lltm.fit(_design(values[:, kept]), None)]
@@ -139,9 +138,12 @@ def _terms(encoder: Encoder) -> pd.DataFrame:
 
 
 def _entering_terms(
-    groups: dict[str, list[str]], terms: pd.DataFrame, values: np.ndarray, warnings: Warnings
+    groups: dict[str, list[str]], terms: pd.DataFrame, values: np.ndarray, are_named: bool, warnings: Warnings
 ) -> dict[str, list[int]]:
-    """For each group that can enter, the columns of `values` that it adds."""
+    """For each group that can enter, the columns of `values` that it adds.
+
+    Default groups are often empty or redundant, so that is remarked on only if the groups `are_named` by the user.
+    """
     n_items = len(values)
     entering = {}
     kept: list[int] = []
@@ -154,6 +156,10 @@ def _entering_terms(
         elif columns:
             entering[name] = columns
             kept += columns
+        elif are_named and len(candidates):
+            warnings.add(f"{name} is left out: the features before it already account for it.")
+        elif are_named:
+            warnings.add(f"{name} is left out: it is the same for all items, or too few share any value of it.")
     return entering
 
 

@@ -100,6 +100,7 @@ class Laplace:
         self._scores = torch.as_tensor(np.nan_to_num(responses.scores), dtype=torch.float64, device=device)
         self._seen = torch.as_tensor(~np.isnan(responses.scores), device=device).double()
         self._modes = _Pair(self._scores.new_zeros(n_models), self._scores.new_zeros(n_items))
+        self._modes_settled = False
 
     def fit(self, columns: np.ndarray, start: Estimate | None) -> Estimate:
         design = self._scores.new_tensor(columns)
@@ -140,7 +141,7 @@ class Laplace:
             influence=(excess_squares / (precisions**2).sum()).cpu().numpy(),
             precisions=precisions.cpu().numpy(),
             log_likelihood=log_likelihood,
-            converged=converged,
+            converged=converged and self._modes_settled,
         )
 
     def _minus_log_likelihood(self, fixed: Tensor, sds: _Pair) -> Tensor:
@@ -164,7 +165,8 @@ class Laplace:
             modes = _Pair(self._modes.models + step.models, self._modes.items + step.items)
             self._modes = modes.detached()
             longest = torch.cat([step.models, step.items]).detach().abs().max()
-            if longest < _MODES_SETTLED:
+            self._modes_settled = bool(longest < _MODES_SETTLED)
+            if self._modes_settled:
                 break
         return modes
 

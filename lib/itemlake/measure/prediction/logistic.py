@@ -4,6 +4,8 @@
 differ in what the model's vector u and the item's vector v hold.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -29,8 +31,9 @@ _POWER_STEPS = 4
 def rasch(problem: Problem) -> Fitted:
     """logit = θ − b. Calibration fits it only to right/wrong scores, so others take the LLTM with no features."""
     if problem.responses.is_right_or_wrong:
-        return Fitted(fit(problem.responses, Model("rasch"), problem.device).predict_matrix())
-    return Fitted(lltm(problem, use_features=False).matrix)
+        calibrated = fit(problem.responses, Model("rasch"), problem.device)
+        return Fitted(calibrated.predict_matrix(), converged=calibrated.solution.converged)
+    return replace(lltm(problem, use_features=False), on_new=None)
 
 
 def two_pl(problem: Problem) -> Fitted:
@@ -94,14 +97,16 @@ def amortised(problem: Problem) -> Fitted:
 
 def hybrid(problem: Problem) -> Fitted:
     """The 2PL, plus a factor model of what it misses."""
-    return factor(problem, offset=one_ability_logits(problem))
+    fitted = factor(problem, offset=one_ability_logits(problem))
+    return replace(fitted, converged=fitted.converged and problem.one_ability.solution.converged)
 
 
 def skills(problem: Problem) -> Fitted:
     """The 2PL, plus each model's edge in the item's skills."""
     offset = one_ability_logits(problem)
     solution = solve_skills(problem, offset)
-    return Fitted(_expected_scores(solution.models, solution.items, offset), converged=solution.converged)
+    converged = solution.converged and problem.one_ability.solution.converged
+    return Fitted(_expected_scores(solution.models, solution.items, offset), converged=converged)
 
 
 def solve_skills(problem: Problem, offset: Tensor) -> Solution:

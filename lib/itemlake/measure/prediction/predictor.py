@@ -6,7 +6,6 @@ all the data.
 """
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -189,10 +188,10 @@ def _tested_on_models(problem: Problem, models: pd.DataFrame | None, kind: str, 
     """How `kind` does on lineages of which it has seen few responses. None if the data cannot tell."""
     names = problem.responses.models
     lineages = lineage_codes(names, aligned(models, "model", names).get("lineage"))
-    held_out = None
-    with suppress(InsufficientData):
+    try:
         held_out = contest(problem, "models", ["2pl", kind], lineages)
-    if held_out is None:
+    except InsufficientData as reason:
+        warnings.add(f"The scorecard has no rows for held-out models. {reason}")
         return None
     baseline = held_out.baseline
     if held_out.scored.beats(baseline, kind):

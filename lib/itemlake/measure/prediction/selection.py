@@ -96,6 +96,8 @@ def unmet_need(problem: Problem, name: str) -> str | None:
 
 def contest(problem: Problem, holdout: str, entrants: Sequence[str], clusters: np.ndarray) -> Contest:
     """`clusters` numbers the models when they are held out, and otherwise the items."""
+    if holdout == "models" and clusters.max() == 0:
+        raise InsufficientData("All the models are of one lineage, so none can be held out.")
     invited = (*_BASELINES[holdout], *entrants)
     records = {name: Record() for name in PREDICTORS if name in invited and not unmet_need(problem, name)}
     hidden_positions = []

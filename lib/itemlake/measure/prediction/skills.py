@@ -79,7 +79,8 @@ def profile_skills(
     warnings = Warnings(problem.responses.cautions)
     if test.p_value > _LEVEL:
         warnings.add("The labels carry no clear signal, so these profiles may be noise.")
-    diagnostics = Diagnostics(converged=solution.converged, skill_p_value=test.p_value, warnings=warnings)
+    converged = solution.converged and problem.one_ability.solution.converged
+    diagnostics = Diagnostics(converged=converged, skill_p_value=test.p_value, warnings=warnings)
     return Skills(diagnostics, profiles, pd.DataFrame([test]))
 
 

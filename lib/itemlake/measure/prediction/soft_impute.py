@@ -21,7 +21,9 @@ _MOST_RANK = 40
 _PENALTY_SHARES = np.logspace(0, -2, 20)
 # A summed log loss that rises by less than this has not risen.
 _NEGLIGIBLE_LOSS = 1e-3
-_MOST_PASSES = 30
+# Sparse data settle slowly. A fit that is reported waits for them, and one that is only scored does not.
+_MOST_PASSES = 500
+_TRIAL_PASSES = 30
 # Z has settled when its squared change is this share of its own square.
 _SETTLED = 1e-5
 _EFFECT_PASSES = 5
@@ -33,13 +35,15 @@ class _Completion:
     # (models, rank): spans the columns of `low_rank`.
     basis: Tensor
     penalty: float
+    settled: bool = False
 
 
 def soft_impute(problem: Problem) -> Fitted:
     tuned = _tuned(problem)
     effects = _additive_effects(problem.scores, problem.weights)
-    completion = _completed(problem.scores - effects, problem.weights, tuned, tuned.penalty)
-    return Fitted(_predictions(effects, completion))
+    most_passes = _TRIAL_PASSES if problem.is_fold else _MOST_PASSES
+    completion = _completed(problem.scores - effects, problem.weights, tuned, tuned.penalty, most_passes)
+    return Fitted(_predictions(effects, completion), converged=completion.settled)
 
 
 def _tuned(problem: Problem) -> _Completion:
@@ -56,7 +60,7 @@ def _tuned(problem: Problem) -> _Completion:
     best = _Completion(torch.zeros_like(seen), basis, largest)
     best_loss = np.inf
     for penalty in largest * _PENALTY_SHARES:
-        completion = _completed(residual, seen, best, penalty)
+        completion = _completed(residual, seen, best, penalty, _TRIAL_PASSES)
         loss = log_losses(problem.responses.scores[aside], _predictions(effects, completion)[aside]).sum()
         if loss > best_loss + _NEGLIGIBLE_LOSS:
             return _Completion(best.low_rank, completion.basis, best.penalty)
@@ -75,18 +79,18 @@ def _additive_effects(scores: Tensor, seen: Tensor) -> Tensor:
     return mean + by_model + by_item
 
 
-def _completed(residual: Tensor, seen: Tensor, start: _Completion, penalty: float) -> _Completion:
+def _completed(residual: Tensor, seen: Tensor, start: _Completion, penalty: float, most_passes: int) -> _Completion:
     low_rank = start.low_rank
     basis = start.basis
-    for _ in range(_MOST_PASSES):
+    for _ in range(most_passes):
         before = low_rank
         filled = torch.lerp(low_rank, residual, seen)
         # One step of subspace iteration stands in for a whole SVD.
         basis = torch.linalg.qr(filled @ (filled.T @ basis)).Q
         low_rank = _thresholded(filled, basis, penalty)
         if ((low_rank - before) ** 2).sum() <= _SETTLED * (low_rank**2).sum():
-            break
-    return _Completion(low_rank, basis, penalty)
+            return _Completion(low_rank, basis, penalty, settled=True)
+    return _Completion(low_rank, basis, penalty, settled=False)
 
 
 def _thresholded(matrix: Tensor, basis: Tensor, penalty: float) -> Tensor:

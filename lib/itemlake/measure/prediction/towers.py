@@ -135,13 +135,13 @@ def twin_tower(problem: Problem, active: int = _ACTIVE_FACTORS) -> Fitted:
     aside = folds_of_units(n_items, _ASIDE_ONE_IN, random) == 0
     training = _Sample(problem, observed & ~aside)
     checking = _Sample(problem, observed & aside)
-    towers = _trained(_Towers.start(problem, active, random), training, checking)
+    towers, converged = _trained(_Towers.start(problem, active, random), training, checking)
 
     def on_new(new: Described) -> np.ndarray:
         return towers.logits(towers.encode(problem.tensor(new.values))).sigmoid().cpu().numpy()
 
     is_active = towers.encode(problem.tensor(problem.items.values)).factors > 0
-    return Fitted(on_new(problem.items), on_new, factors=float(is_active.sum() / n_items))
+    return Fitted(on_new(problem.items), on_new, converged, factors=float(is_active.sum() / n_items))
 
 
 def dense_tower(problem: Problem) -> Fitted:
@@ -149,8 +149,8 @@ def dense_tower(problem: Problem) -> Fitted:
     return twin_tower(problem, active=_FACTORS)
 
 
-def _trained(towers: _Towers, training: _Sample, checking: _Sample) -> _Towers:
-    """The towers as they were when they best predicted `checking`."""
+def _trained(towers: _Towers, training: _Sample, checking: _Sample) -> tuple[_Towers, bool]:
+    """The towers as they were when they best predicted `checking`, and whether they had stopped improving."""
     best = towers.snapshot()
     best_loss = np.inf
     checks_without_gain = 0
@@ -169,5 +169,5 @@ def _trained(towers: _Towers, training: _Sample, checking: _Sample) -> _Towers:
         else:
             checks_without_gain += 1
         if checks_without_gain == _PATIENCE:
-            break
-    return best
+            return best, True
+    return best, False
