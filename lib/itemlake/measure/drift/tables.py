@@ -1,5 +1,6 @@
-"""The tables of a drift study."""
+"""The tables of a drift study. Every parameter and ability in them is on the common scale."""
 
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
@@ -8,99 +9,153 @@ import pandas as pd
 from itemlake.measure.core.results import Z95
 from itemlake.measure.core.significance import q_values
 from itemlake.measure.drift.linking import Linked
-from itemlake.measure.drift.study import Statistics, Study
+from itemlake.measure.drift.permutations import Null, Statistics
+from itemlake.measure.drift.study import Study
 from itemlake.measure.irt.batched import Refit
 from itemlake.measure.irt.reports import slope_and_difficulty
 
-# In ability SDs for a difficulty, and in logs for a discrimination.
+# The least change that matters: in ability SDs for a difficulty, and in logs for a discrimination.
 MATERIAL = 0.3
-# A flat item says little about ability, and its difficulty is undefined.
+# As a share of the median slope. A flatter item says little about ability, and its difficulty is undefined.
 _LEAST_ANCHOR_SLOPE = 0.25
+# Keeps the logarithm finite where a cohort's slope has vanished or changed its sign.
+_LEAST_SLOPE_RATIO = 0.05
+# Statistics this close are tied, and a tie counts against a finding.
+_TIED = 1e-12
 
 
-def parameters_table(study: Study, names: list[str], fits: list[Refit], linked: Linked) -> pd.DataFrame:
-    frames = []
-    for cohort, (name, one) in enumerate(zip(names, fits, strict=True)):
-        columns = slope_and_difficulty(linked.parameters[cohort], linked.covariance[cohort])
-        if study.model.kind == "beta":
-            columns["precision"] = np.exp(one.parameters[:, 2])
-        frames.append(pd.DataFrame({"cohort": name, "item": study.responses.items, **columns}))
-    return pd.concat(frames, ignore_index=True)
+@dataclass(frozen=True)
+class _Changes:
+    """How far each cohort's items lie from the consensus."""
 
-
-def pairs_table(names: list[str], observed: Statistics, null: list[Statistics]) -> pd.DataFrame:
-    pairs = pd.DataFrame(combinations(names, 2), columns=["cohort_a", "cohort_b"])
-    pairs[["rho_difficulty", "rho_discrimination"]] = observed.correlations
-    pairs["dissociation"] = dissociation(observed)
-    shuffled = np.array([dissociation(one) for one in null])
-    pairs["null_dissociation"] = shuffled.mean(0)
-    pairs["null_low"], pairs["null_high"] = np.quantile(shuffled, [0.025, 0.975], axis=0)
-    pairs["p_value"] = permutation_p(dissociation(observed), shuffled)
-    pairs["q_value"] = q_values(pairs["p_value"].to_numpy())
-    return pairs
-
-
-def dissociation(statistics: Statistics) -> np.ndarray:
-    return statistics.correlations[:, 0] - statistics.correlations[:, 1]
+    # (items,)
+    consensus_difficulty: np.ndarray
+    steep_enough: np.ndarray
+    # (cohorts, items)
+    difficulty: np.ndarray
+    log_discrimination: np.ndarray
 
 
 def permutation_p(observed: np.ndarray, shuffled: np.ndarray) -> np.ndarray:
-    return (1 + (shuffled >= observed - 1e-12).sum(0)) / (1 + len(shuffled))
+    """One-sided. `shuffled` has a row for each permutation, and the observed labels count as one more."""
+    as_large = (shuffled >= observed - _TIED).sum(axis=0)
+    return (1 + as_large) / (1 + len(shuffled))
 
 
-def items_table(study: Study, names: list[str], linked: Linked, null: list[Statistics], fdr: float) -> pd.DataFrame:
-    # Each item's disagreement is scaled by its own mean, and the items then share one null. A hundred
-    # permutations so give p-values small enough for false-discovery control.
-    every = np.array([linked.disagreement, *(one.disagreement for one in null)])
-    relative = every / np.maximum(every.mean(0), 1e-12)
-    reference = np.sort(relative[1:], axis=None)
-    p_values = (1 + len(reference) - np.searchsorted(reference, relative[0] - 1e-12)) / (1 + len(reference))
+def pairs_table(names: list[str], observed: Statistics, null: Null) -> pd.DataFrame:
+    pairs = pd.DataFrame(combinations(names, 2), columns=["cohort_a", "cohort_b"])
+    null_low, null_high = np.quantile(null.dissociation, [0.025, 0.975], axis=0)
+    p_values = permutation_p(observed.dissociation, null.dissociation)
+    return pairs.assign(
+        rho_difficulty=observed.rho_difficulty,
+        rho_discrimination=observed.rho_discrimination,
+        dissociation=observed.dissociation,
+        null_dissociation=null.dissociation.mean(axis=0),
+        null_low=null_low,
+        null_high=null_high,
+        p_value=p_values,
+        q_value=q_values(p_values),
+    )
 
-    slope, intercept = np.moveaxis(linked.parameters, 2, 0)
-    common_slope, common_intercept = linked.consensus.T
-    floor = _LEAST_ANCHOR_SLOPE * np.median(np.abs(common_slope))
-    divisor = np.where(np.abs(common_slope) < floor, floor, common_slope)
-    difficulty = -common_intercept / divisor
-    # To first order, and so finite even where a cohort's own slope is near zero.
-    difficulty_change = -((slope - common_slope) * difficulty + intercept - common_intercept) / divisor
-    slope_change = np.log(np.maximum(1 + (slope - common_slope) / divisor, 0.05))
-    changes = np.stack([difficulty_change, slope_change])
-    drifted = (q_values(p_values) <= fdr) & (np.ptp(changes, axis=1).max(0) >= MATERIAL)
-    deviations = (linked.parameters - linked.consensus)[..., None]
-    distance = (deviations * np.linalg.solve(linked.covariance, deviations)).sum((2, 3))
+
+def items_table(study: Study, names: list[str], linked: Linked, null: Null, fdr: float) -> pd.DataFrame:
+    """An item has drifted if the cohorts disagree beyond chance, and two of them by a material amount."""
+    p_values = _item_p_values(linked.disagreement, null.disagreement)
+    adjusted = q_values(p_values)
+    changes = _changes(linked)
+    difficulty_range = np.ptp(changes.difficulty, axis=0)
+    log_discrimination_range = np.ptp(changes.log_discrimination, axis=0)
+    drifted = (adjusted <= fdr) & (np.maximum(difficulty_range, log_discrimination_range) >= MATERIAL)
+    largest_change = np.maximum(np.abs(changes.difficulty), np.abs(changes.log_discrimination)).max(axis=0)
     return pd.DataFrame(
         {
             "item": study.responses.items,
-            "difficulty": difficulty,
-            "discrimination": common_slope,
-            "difficulty_range": np.ptp(difficulty_change, axis=0),
-            "log_discrimination_range": np.ptp(slope_change, axis=0),
-            "most_different_cohort": np.array(names)[distance.argmax(0)],
+            "difficulty": changes.consensus_difficulty,
+            "discrimination": linked.consensus[:, 0],
+            "difficulty_range": difficulty_range,
+            "log_discrimination_range": log_discrimination_range,
+            "most_different_cohort": np.array(names)[_most_different_cohort(linked)],
             "statistic": linked.disagreement,
-            "null_statistic": every[1:].mean(0),
+            "null_statistic": null.disagreement.mean(axis=0),
             "p_value": p_values,
-            "q_value": q_values(p_values),
+            "q_value": adjusted,
             "drifted": drifted,
-            "anchor": ~drifted & (np.abs(changes).max((0, 1)) < MATERIAL) & (common_slope >= floor),
+            "anchor": ~drifted & (largest_change < MATERIAL) & changes.steep_enough,
         }
     )
 
 
-def abilities_table(study: Study, names: list[str], fits: list[Refit], linked: Linked) -> pd.DataFrame:
+def _item_p_values(observed: np.ndarray, shuffled: np.ndarray) -> np.ndarray:
+    """`observed` is (items,) and `shuffled` is (permutations, items).
+
+    Each item's disagreement is scaled by its own mean, and the items then share one null. A hundred permutations so
+    give p-values small enough for false-discovery control.
+    """
+    means = np.maximum(np.vstack([observed, shuffled]).mean(axis=0), _TIED)
+    shared_null = np.sort(shuffled / means, axis=None)
+    as_large = len(shared_null) - np.searchsorted(shared_null, observed / means - _TIED)
+    return (1 + as_large) / (1 + len(shared_null))
+
+
+def _changes(linked: Linked) -> _Changes:
+    slope, intercept = linked.consensus.T
+    least_slope = _LEAST_ANCHOR_SLOPE * np.median(np.abs(slope))
+    divisor = np.where(np.abs(slope) < least_slope, least_slope, slope)
+    difficulty = -intercept / divisor
+
+    slope_change = linked.parameters[..., 0] - slope
+    intercept_change = linked.parameters[..., 1] - intercept
+    return _Changes(
+        consensus_difficulty=difficulty,
+        steep_enough=slope >= least_slope,
+        # To first order, and so finite even where a cohort's own slope is near zero.
+        difficulty=-(slope_change * difficulty + intercept_change) / divisor,
+        log_discrimination=np.log(np.maximum(1 + slope_change / divisor, _LEAST_SLOPE_RATIO)),
+    )
+
+
+def _most_different_cohort(linked: Linked) -> np.ndarray:
+    """For each item, the cohort at the greatest Mahalanobis distance from the consensus."""
+    deviations = (linked.parameters - linked.consensus)[..., None]
+    distances = (deviations * np.linalg.solve(linked.covariance, deviations)).sum(axis=(2, 3))
+    return distances.argmax(axis=0)
+
+
+def parameters_table(study: Study, names: list[str], fits: list[Refit], linked: Linked) -> pd.DataFrame:
     frames = []
-    for cohort, (name, one) in enumerate(zip(names, fits, strict=True)):
-        (scale, shift), error = linked.links[cohort], linked.link_covariance[cohort]
-        from_link = error[0, 0] * one.theta**2 + 2 * error[0, 1] * one.theta + error[1, 1]
-        theta, se = scale * one.theta + shift, np.sqrt(scale**2 * one.theta_variance + from_link)
-        columns = {"theta": theta, "se": se, "low": theta - Z95 * se, "high": theta + Z95 * se}
-        frames.append(
-            pd.DataFrame({"cohort": name, "model": study.responses.models[study.cohorts == cohort], **columns})
-        )
+    for cohort, fit in enumerate(fits):
+        columns = slope_and_difficulty(linked.parameters[cohort], linked.covariance[cohort])
+        if study.model.kind == "beta":
+            columns["precision"] = np.exp(fit.parameters[:, 2])
+        frames.append(pd.DataFrame({"cohort": names[cohort], "item": study.responses.items, **columns}))
+    return pd.concat(frames, ignore_index=True)
+
+
+def abilities_table(study: Study, names: list[str], fits: list[Refit], linked: Linked) -> pd.DataFrame:
+    """θ = A·θ_own + B. Its error comes both from θ_own and from the link."""
+    frames = []
+    for cohort, fit in enumerate(fits):
+        scale, shift = linked.links[cohort]
+        covariance = linked.link_covariance[cohort]
+        link_variance = covariance[0, 0] * fit.theta**2 + 2 * covariance[0, 1] * fit.theta + covariance[1, 1]
+        theta = scale * fit.theta + shift
+        se = np.sqrt(scale**2 * fit.theta_variance + link_variance)
+        columns = {
+            "cohort": names[cohort],
+            "model": study.responses.models[study.cohorts == cohort],
+            "theta": theta,
+            "se": se,
+            "low": theta - Z95 * se,
+            "high": theta + Z95 * se,
+        }
+        frames.append(pd.DataFrame(columns))
     return pd.concat(frames, ignore_index=True)
 
 
 def cohorts_table(study: Study, names: list[str], fits: list[Refit], linked: Linked) -> pd.DataFrame:
-    (sd, mean), se = linked.links.T, np.sqrt(linked.link_covariance[:, 1, 1])
+    """A cohort's SD and mean are its link's A and B. The interval covers the error of the link alone."""
+    sd, mean = linked.links.T
+    se = np.sqrt(linked.link_covariance[:, 1, 1])
     return pd.DataFrame(
         {
             "cohort": names,
@@ -109,6 +164,6 @@ def cohorts_table(study: Study, names: list[str], fits: list[Refit], linked: Lin
             "low": mean - Z95 * se,
             "high": mean + Z95 * se,
             "sd_theta": sd,
-            "converged": [one.converged for one in fits],
+            "converged": [fit.converged for fit in fits],
         }
     )
