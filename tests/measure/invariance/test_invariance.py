@@ -7,9 +7,10 @@ from scipy import stats
 from statsmodels.stats.contingency_tables import StratifiedTable
 
 from itemlake import BadInput, InsufficientData, Responses, invariance
+from itemlake.measure.invariance.item_tests import ItemTests
 from itemlake.measure.invariance.levels import invariance_levels
-from itemlake.measure.invariance.logistic import logistic_tests, matching_covariate
-from itemlake.measure.invariance.mantel_haenszel import ItemTests, from_tables
+from itemlake.measure.invariance.logistic import logistic_tests
+from itemlake.measure.invariance.mantel_haenszel import from_tables
 from itemlake.measure.invariance.panel import Panel
 from tests.reference import MIRT, expand
 from tests.simulated import by_position, two_groups
@@ -30,8 +31,10 @@ def test_the_published_vector():
 
 def test_mantel_haenszel_agrees_with_statsmodels():
     data = two_groups(0, items=40, shifted=0.1)
-    ours, scores = item_tests(data, purify=False).items, data.responses.scores
-    totals, focal = scores.sum(1), np.arange(600) >= 300
+    ours = item_tests(data, purify=False).items
+    scores = data.responses.scores
+    totals = scores.sum(1)
+    focal = np.arange(600) >= 300
     strata = pd.qcut(totals, 20, labels=False, duplicates="drop")
     for item in range(8):
         tables = [
@@ -55,11 +58,13 @@ def test_logistic_agrees_with_statsmodels(size, items, tolerance):
     """The larger panel is pooled by matching score, which moves an estimate by a few hundredths of its error."""
     data = two_groups(0, size=size, items=items, shifted=0.25)
     panel = Panel(data.responses, np.arange(2 * size) >= size, np.arange(2 * size))
-    x = matching_covariate(panel, np.ones(items, dtype=bool))
+    x = panel.matching_covariate(np.ones(items, dtype=bool))
     ours = logistic_tests(panel, x, CPU, firth=False)
     design = np.column_stack([np.ones(len(x)), x, panel.focal, x * panel.focal])
     for item in range(6):
-        m1, m2, m3 = (sm.Logit(panel.scores[:, item], design[:, :terms]).fit(disp=False) for terms in (2, 3, 4))
+        m1 = sm.Logit(panel.scores[:, item], design[:, :2]).fit(disp=False)
+        m2 = sm.Logit(panel.scores[:, item], design[:, :3]).fit(disp=False)
+        m3 = sm.Logit(panel.scores[:, item], design[:, :4]).fit(disp=False)
         # Ours runs in single precision.
         got = [
             ours.uniform.delta[item] / 2.35,
@@ -133,7 +138,8 @@ def test_a_change_of_slope_is_non_uniform_dif():
 
 def test_the_replication_mode_follows_the_study():
     data = two_groups(0, size=600, items=300, shifted=0.1)
-    study, standard = item_tests(data, mode="bbh-study"), item_tests(data)
+    study = item_tests(data, mode="bbh-study")
+    standard = item_tests(data)
     assert study.items["flagged"][data.shifted].mean() > 0.85 and 10 < study.summary.loc[0, "usable_strata"] <= 20
     assert study.items["delta_se"].median() < 0.95 * standard.items["delta_se"].median()
     assert "flags too much" in study.diagnostics["warnings"][0]

@@ -5,7 +5,8 @@ from scipy.special import expit
 from sklearn.metrics import adjusted_rand_score
 
 from itemlake import InsufficientData, discover_groups, invariance
-from itemlake.measure.invariance.learned_groups import same_wrong_answer_z
+from itemlake.measure.invariance import clustering
+from itemlake.measure.invariance.clustering import same_wrong_answer_z
 from tests.simulated import by_position, tidy, two_pl
 
 ITEMS = pd.DataFrame({"item": range(400), "subtask": np.arange(400) % 8})
@@ -47,8 +48,17 @@ def test_groups_learned_from_noise_make_no_dif_on_held_out_items():
     assert (result.summary["n_reference"] + result.summary["n_focal"] == 240 - len(found.heldout_models)).all()
 
 
+def test_a_clustering_that_runs_out_of_steps_says_so(monkeypatch):
+    frame = tidy(two_pl(240, 400, 0).scores)
+    assert discover_groups(frame, ITEMS, min_group=50).diagnostics["converged"]
+    monkeypatch.setattr(clustering, "_MOST_STEPS", 2)
+    diagnostics = discover_groups(frame, ITEMS, min_group=50).diagnostics
+    assert not diagnostics["converged"] and "did not settle" in diagnostics["warnings"][-1]
+
+
 def test_shared_wrong_answers_are_recovered():
-    random, scores = np.random.default_rng(0), two_pl(240, 400, 0, spread=0).scores
+    random = np.random.default_rng(0)
+    scores = two_pl(240, 400, 0, spread=0).scores
     favourite = random.integers(1, 4, size=(2, 400))[KIND]
     wrong = np.where(random.random(scores.shape) < 0.5, favourite, random.integers(1, 4, size=scores.shape))
     frame = tidy(scores).assign(answer=np.array(list("ABCD"))[np.where(scores == 1, 0, wrong)].ravel())

@@ -13,12 +13,21 @@ from itemlake.measure.core.labels import Labels, labels_for, lineage_codes
 from itemlake.measure.core.pieces import Pieces
 from itemlake.measure.core.responses import Responses, as_responses
 from itemlake.measure.core.results import Diagnostics, Result
+from itemlake.measure.core.warnings import Warnings
 from itemlake.measure.invariance.contrast import REPLICATION, Comparison, Options, compare
 from itemlake.measure.invariance.panel import Panel
+from itemlake.measure.invariance.rows import table_of
 
 REST = "rest"
-_LEAST_LINEAGES, _LEAST_ITEMS = 3, 4
-_NEAR_COPY_SHARE = 0.2
+_LEAST_LINEAGES = 3
+_LEAST_ITEMS = 4
+# With more effective lineages than this for each model, the lineages are as good as unknown.
+_UNCLUSTERED_FROM = 0.9
+_MOST_NEAR_COPIES = 0.2
+# How many names a message lists.
+_GROUPS_LISTED = 6
+_UNTESTED_LISTED = 8
+_ITEMS_LISTED = 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,6 +37,21 @@ class Invariance(Result):
     impact: pd.DataFrame
     summary: pd.DataFrame
     _shown: ClassVar = {"item_dif": "items", "dif_summary": "summary"}
+
+
+@dataclass(frozen=True)
+class _Pair:
+    """A focal group and its reference. The arrays are masks over all the models."""
+
+    reference: str
+    focal: str
+    is_focal: np.ndarray
+    # The models of the two groups that are tested, and those that are kept for measuring the impact.
+    tested: np.ndarray
+    held_out: np.ndarray
+
+    def sides(self, rows: np.ndarray) -> list[np.ndarray]:
+        return [rows & self.is_focal, rows & ~self.is_focal]
 
 
 @falls_back_to_cpu
@@ -47,6 +71,9 @@ def invariance(
     device: str | None = None,
 ) -> Invariance:
     """Test every group of `min_group` models or more against `reference`, or against all other labelled models.
+
+    An item's `delta` is 2.35 times the log odds ratio of a right answer, focal to reference, among models with the same
+    score on the anchor items. Taking the anchors to be free of DIF is what fixes its zero.
 
     With two groups and no reference, the larger is the reference. `mode="bbh-study"` repeats that study's procedure.
     `evaluation_models` are kept out of the tests, and the impact is measured on them alone.
@@ -69,37 +96,33 @@ def plan_invariance(
     labels[responses.margins.model_counts == 0] = None
     codes = lineage_codes(responses.models, None if options.mode == REPLICATION else lineages)
     held_out = np.isin(responses.models, evaluation_models or [])
-    sizes = pd.Series(labels[~held_out]).value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    if reference is not None and (reference := str(reference)) not in sizes:
-        raise InsufficientData(f"No model here is in the reference group {reference!r}. The groups: {_listed(sizes)}.")
-    if reference is None and len(sizes) == 2:
-        reference = sizes.index[0]
+    sizes = _group_sizes(labels[~held_out])
+    reference = _chosen_reference(reference, sizes)
 
-    pieces, names, left_out = [], [], []
+    pairs = []
+    too_few_lineages = []
     for focal in sizes.index[sizes.index != reference]:
-        is_focal = labels == focal
-        involved = is_focal | (pd.notna(labels) if reference is None else labels == reference)
-        sides = [involved & ~held_out & side for side in (is_focal, ~is_focal)]
-        if min(side.sum() for side in sides) < options.min_group:
+        pair = _pair(labels, focal, reference, held_out)
+        sides = pair.sides(pair.tested)
+        if any(side.sum() < options.min_group for side in sides):
             continue
-        if min(len(np.unique(codes[side])) for side in sides) < _LEAST_LINEAGES:
-            left_out.append(focal)
-            continue
-        evaluation = involved & held_out
-        both_held_out = 0 < (evaluation & is_focal).sum() < evaluation.sum()
-        rows = involved & ~held_out, evaluation if both_held_out else None
-        pieces.append(partial(_compare, responses, is_focal, codes, *rows, options))
-        names.append({"reference": REST if reference is None else reference, "focal": focal})
-    warnings = []
-    if left_out:
-        warnings.append(
-            f"Not tested: {', '.join(left_out[:8])}. With under {_LEAST_LINEAGES} lineages on a side, a group's effect "
-            "cannot be told from a lineage's."
+        if any(len(np.unique(codes[side])) < _LEAST_LINEAGES for side in sides):
+            too_few_lineages.append(focal)
+        else:
+            pairs.append(pair)
+
+    warnings = Warnings()
+    if too_few_lineages:
+        if not pairs:
+            raise InsufficientData(_not_tested(too_few_lineages))
+        warnings.add(_not_tested(too_few_lineages))
+    if not pairs:
+        raise InsufficientData(
+            f"DIF needs {options.min_group} models in a group and as many to compare them with. "
+            f"The groups: {_listed(sizes)}."
         )
-    if not pieces:
-        needs = f"DIF needs {options.min_group} models in a group and as many to compare them with."
-        raise InsufficientData(warnings[0] if warnings else f"{needs} The groups: {_listed(sizes)}.")
-    return Pieces(pieces, partial(_join, names, warnings, len(sizes), options))
+    pieces = [partial(_compare, responses, codes, pair, options) for pair in pairs]
+    return Pieces(pieces, partial(_join, pairs, warnings, len(sizes), options.mode))
 
 
 def _check(responses: Responses, options: Options) -> None:
@@ -109,68 +132,121 @@ def _check(responses: Responses, options: Options) -> None:
         raise BadInput("fdr should lie between 0 and 1, and min_group should be 6 or more.")
     if options.mode == REPLICATION and not responses.is_binary:
         raise InsufficientData(f"The {REPLICATION} mode needs right/wrong scores.")
-    if responses.shape[1] < _LEAST_ITEMS:
-        raise InsufficientData(
-            f"Matching models on their score needs {_LEAST_ITEMS} items; there are {responses.shape[1]}."
-        )
+    n_items = responses.shape[1]
+    if n_items < _LEAST_ITEMS:
+        raise InsufficientData(f"Matching models on their score needs {_LEAST_ITEMS} items; there are {n_items}.")
 
 
-def _listed(sizes: pd.Series) -> str:
-    return (
-        ", ".join(f"{name} {size}" for name, size in sizes.head(6).items()) + (", ..." if len(sizes) > 6 else "")
-        or "none"
+def _group_sizes(labels: np.ndarray) -> pd.Series:
+    """The largest first, and equal ones by name."""
+    by_name = pd.Series(labels).value_counts().sort_index()
+    return by_name.sort_values(ascending=False, kind="stable")
+
+
+def _chosen_reference(asked: str | None, sizes: pd.Series) -> str | None:
+    """None means that each group is compared with all the others."""
+    if asked is None:
+        return sizes.index[0] if len(sizes) == 2 else None
+    name = str(asked)
+    if name not in sizes:
+        raise InsufficientData(f"No model here is in the reference group {name!r}. The groups: {_listed(sizes)}.")
+    return name
+
+
+def _pair(labels: np.ndarray, focal: str, reference: str | None, held_out: np.ndarray) -> _Pair:
+    is_focal = labels == focal
+    involved = pd.notna(labels) if reference is None else is_focal | (labels == reference)
+    return _Pair(
+        reference=REST if reference is None else reference,
+        focal=focal,
+        is_focal=is_focal,
+        tested=involved & ~held_out,
+        held_out=involved & held_out,
     )
 
 
-def _compare(
-    responses: Responses,
-    focal: np.ndarray,
-    lineages: np.ndarray,
-    tested: np.ndarray,
-    held_out: np.ndarray | None,
-    options: Options,
-    device: str,
-) -> Comparison:
-    everyone = Panel(responses, focal, lineages)
-    return compare(everyone.only(tested), None if held_out is None else everyone.only(held_out), options, device)
+def _listed(sizes: pd.Series) -> str:
+    entries = [f"{name} {size}" for name, size in sizes.head(_GROUPS_LISTED).items()]
+    if len(sizes) > _GROUPS_LISTED:
+        entries.append("...")
+    return ", ".join(entries) or "none"
 
 
-def _join(
-    names: list[dict[str, str]], warnings: list[str], groups: int, options: Options, comparisons: list[Comparison]
-) -> Invariance:
-    def stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
-        named = [pd.DataFrame(name, index=frame.index).join(frame) for name, frame in zip(names, frames, strict=True)]
-        return pd.concat([frame for frame in named if len(frame)] or named, ignore_index=True)
+def _not_tested(groups: list[str]) -> str:
+    return (
+        f"Not tested: {', '.join(groups[:_UNTESTED_LISTED])}. With under {_LEAST_LINEAGES} lineages on a side, "
+        "a group's effect cannot be told from a lineage's."
+    )
 
-    summary = stacked([pd.DataFrame([one.summary]) for one in comparisons])
+
+def _compare(responses: Responses, lineages: np.ndarray, pair: _Pair, options: Options, device: str) -> Comparison:
+    """The impact falls back on the tested models unless some of each group were held out."""
+    everyone = Panel(responses, pair.is_focal, lineages)
+    evaluation = None
+    if all(side.any() for side in pair.sides(pair.held_out)):
+        evaluation = everyone.only(pair.held_out)
+    return compare(everyone.only(pair.tested), evaluation, options, device)
+
+
+def _join(pairs: list[_Pair], planned: Warnings, n_groups: int, mode: str, comparisons: list[Comparison]) -> Invariance:
+    summary = _stacked(pairs, [table_of([comparison.summary]) for comparison in comparisons])
     if not summary["items_tested"].any():
         raise InsufficientData(
             "No item could be tested: the groups do not overlap in score, or too few of each met the same items."
         )
-    warnings = list(warnings)
-    unclustered = summary["lineages_reference"] + summary["lineages_focal"] > 0.9 * (
-        summary["n_reference"] + summary["n_focal"]
-    )
-    copies = summary.loc[unclustered, "near_copy_share"].max()
-    if options.mode == REPLICATION:
-        warnings.append("This mode treats models as independent and uses the study's errors, so it flags too much.")
-    elif copies > _NEAR_COPY_SHARE:
-        warnings.append(
-            f"Up to {copies:.0%} of the models look like near-copies of another, and their lineages are not known. "
-            "They were counted as independent, so too many items are flagged. Give each model a lineage."
-        )
-    if not summary["converged"].all():
-        warnings.append("Purification or a multi-group fit did not settle; see `converged` in the summary.")
     diagnostics = Diagnostics(
         converged=summary["converged"].all(),
-        mode=options.mode,
-        groups=groups,
+        mode=mode,
+        groups=n_groups,
         comparisons=len(summary),
         items_tested=summary["items_tested"].sum(),
         items_flagged=summary["items_flagged"].sum(),
         flagged_by_chance=summary["flagged_by_chance"].sum(),
         near_copy_share=summary["near_copy_share"].max(),
-        warnings=warnings,
+        warnings=Warnings(planned, _doubts_about_independence(summary, mode), _what_did_not_settle(comparisons)),
     )
-    tables = (stacked([getattr(one, name) for one in comparisons]) for name in ("items", "tests", "impact"))
-    return Invariance(diagnostics, next(tables), next(tables), next(tables), summary)
+    return Invariance(
+        diagnostics=diagnostics,
+        items=_stacked(pairs, [comparison.items for comparison in comparisons]),
+        tests=_stacked(pairs, [comparison.tests for comparison in comparisons]),
+        impact=_stacked(pairs, [comparison.impact for comparison in comparisons]),
+        summary=summary,
+    )
+
+
+def _stacked(pairs: list[_Pair], frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """Each pair's rows under its names. Empty frames would change the columns' types, so they are a last resort."""
+    named = []
+    for pair, frame in zip(pairs, frames, strict=True):
+        names = pd.DataFrame({"reference": pair.reference, "focal": pair.focal}, index=frame.index)
+        named.append(names.join(frame))
+    with_rows = [frame for frame in named if len(frame)]
+    return pd.concat(with_rows or named, ignore_index=True)
+
+
+def _doubts_about_independence(summary: pd.DataFrame, mode: str) -> Warnings:
+    n_lineages = summary["lineages_reference"] + summary["lineages_focal"]
+    n_models = summary["n_reference"] + summary["n_focal"]
+    copies = summary.loc[n_lineages > _UNCLUSTERED_FROM * n_models, "near_copy_share"].max()
+    warnings = Warnings()
+    if mode == REPLICATION:
+        warnings.add("This mode treats models as independent and uses the study's errors, so it flags too much.")
+    elif copies > _MOST_NEAR_COPIES:
+        warnings.add(
+            f"Up to {copies:.0%} of the models look like near-copies of another, and their lineages are not known. "
+            "They were counted as independent, so too many items are flagged. Give each model a lineage."
+        )
+    return warnings
+
+
+def _what_did_not_settle(comparisons: list[Comparison]) -> Warnings:
+    warnings = Warnings()
+    if not all(comparison.stages_settled for comparison in comparisons):
+        warnings.add("Purification or a multi-group fit did not settle; see `converged` in the summary.")
+    items = sorted({item for comparison in comparisons for item in comparison.unsettled_items})
+    if items:
+        warnings.add(
+            f"The logistic fits did not settle for {len(items)} of the items, such as "
+            f"{', '.join(map(repr, items[:_ITEMS_LISTED]))}. Do not rely on their logistic estimates and tests."
+        )
+    return warnings

@@ -1,91 +1,165 @@
-"""How far the choice of items moves the gap between two groups, and the ranking."""
+"""How far the choice of items moves the gap between two groups, and the ranking.
+
+A pool is a set of items, such as those that were not flagged. Any smaller pool moves the gap and the ranking a little,
+so each is set beside random pools of the same size and spread of difficulty. Several pools are held as one matrix of
+shape (items, pools), with 1 where an item is in a pool.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 from itemlake.measure.invariance.panel import Panel
+from itemlake.measure.invariance.rows import table_of
 
-_MATCHED_POOLS, _DIFFICULTY_BANDS = 200, 10
-_SHORT_FORMS, _SHORT_FORM_ITEMS = 500, 50
+_MATCHED_POOLS = 200
+_MOST_DIFFICULTY_BANDS = 10
+# With few items, narrow bands would leave a matched pool no freedom to differ.
+_LEAST_ITEMS_IN_A_BAND = 6
+_SHORT_FORMS = 500
+_SHORT_FORM_ITEMS = 50
 _ENDS = [0.025, 0.975]
 
 
+@dataclass(frozen=True)
+class _PoolRow:
+    """Gaps are the focal group's mean score less the reference group's, on the metric's own scale."""
+
+    pool: str
+    n_items: int
+    gap: float
+    low: float
+    high: float
+    # Against the ranking on all the items.
+    rank_correlation: float
+    largest_rank_shift: float
+    # The middle 95% of the gaps on short forms drawn from the pool, if it is longer than they are.
+    short_form_low: float | None = None
+    short_form_high: float | None = None
+    # The middle 95% of the gaps, and the median changes of rank, in the matched random pools.
+    random_gap_low: float | None = None
+    random_gap_high: float | None = None
+    random_rank_correlation: float | None = None
+    random_largest_rank_shift: float | None = None
+
+
 def impact(panel: Panel, pools: dict[str, np.ndarray], seed: int) -> pd.DataFrame:
-    """Each pool of items beside random pools of the same size and spread of difficulty."""
+    """A row for each of `pools` that has any items. Each is a mask of shape (items,)."""
     random = np.random.default_rng(seed)
-    margins, scale = panel.responses.margins, panel.responses.scale
-    ease = margins.item_sums / np.maximum(margins.item_counts, 1)
-    # With few items, narrow bands would leave a matched pool no freedom to differ.
-    band_count = max(1, min(_DIFFICULTY_BANDS, len(ease) // 6))
-    bands = np.argsort(np.argsort(ease, kind="stable")) * band_count // len(ease)
-    overall = _means(panel, np.ones((len(ease), 1)))[:, 0]
+    bands = _difficulty_bands(panel)
+    overall = _mean_scores(panel, np.ones((panel.n_items, 1)))[:, 0]
     ranks = stats.rankdata(overall, nan_policy="omit")
-    per_unit = scale.from_unit(1) - scale.from_unit(0)
     rows = []
     for name, pool in pools.items():
         if not pool.any():
             continue
-        means = _means(panel, pool[:, None])[:, 0]
-        gap, margin = _gap_with_margin(panel, means)
-        row = {"pool": name, "n_items": int(pool.sum()), "gap": gap * per_unit}
-        row["low"], row["high"] = sorted([(gap - margin) * per_unit, (gap + margin) * per_unit])
-        row["rank_correlation"], row["largest_rank_shift"] = _rank_change(ranks, means)
+        row = _pool_row(panel, name, pool, ranks)
         if not pool.all():
-            matched = _means(panel, _matched_pools(pool, bands, random))
-            changes = np.array([_rank_change(ranks, column) for column in matched.T])
-            row["random_gap_low"], row["random_gap_high"] = np.quantile(_gaps(panel, matched) * per_unit, _ENDS)
-            row["random_rank_correlation"], row["random_largest_rank_shift"] = np.median(changes, axis=0)
+            row = _beside_random_pools(row, panel, _matched_pools(pool, bands, random), ranks)
         if pool.sum() > _SHORT_FORM_ITEMS:
-            short = _means(panel, _draws(np.flatnonzero(pool), _SHORT_FORM_ITEMS, len(pool), _SHORT_FORMS, random))
-            row["short_form_low"], row["short_form_high"] = np.quantile(_gaps(panel, short) * per_unit, _ENDS)
+            short_forms = _draw_pools(pool, _SHORT_FORM_ITEMS, _SHORT_FORMS, random)
+            low, high = _middle_gaps(panel, _mean_scores(panel, short_forms))
+            row = replace(row, short_form_low=low, short_form_high=high)
         rows.append(row)
-    return pd.DataFrame(rows)
+    return table_of(rows)
 
 
-def _draws(candidates: np.ndarray, size: int, items: int, count: int, random: np.random.Generator) -> np.ndarray:
-    pools = np.zeros((items, count), dtype=np.float32)
-    chosen = np.arange(len(candidates)) < size
-    pools[candidates] = random.permuted(np.repeat(chosen[:, None], count, axis=1), axis=0)
-    return pools
+def _pool_row(panel: Panel, name: str, pool: np.ndarray, ranks: np.ndarray) -> _PoolRow:
+    means = _mean_scores(panel, pool[:, None])[:, 0]
+    gap = float(_gaps(panel, means)[0])
+    margin = _gap_margin(panel, means)
+    correlation, largest_shift = _rank_change(ranks, means)
+    return _PoolRow(name, int(pool.sum()), gap, gap - margin, gap + margin, correlation, largest_shift)
 
 
-def _matched_pools(pool: np.ndarray, bands: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    inside = [bands == band for band in np.unique(bands)]
-    return np.sum(
-        [_draws(np.flatnonzero(band), pool[band].sum(), len(pool), _MATCHED_POOLS, random) for band in inside], axis=0
+def _beside_random_pools(row: _PoolRow, panel: Panel, pools: np.ndarray, ranks: np.ndarray) -> _PoolRow:
+    means = _mean_scores(panel, pools)
+    low, high = _middle_gaps(panel, means)
+    correlation, largest_shift = np.median([_rank_change(ranks, column) for column in means.T], axis=0)
+    return replace(
+        row,
+        random_gap_low=low,
+        random_gap_high=high,
+        random_rank_correlation=correlation,
+        random_largest_rank_shift=largest_shift,
     )
 
 
-def _means(panel: Panel, pools: np.ndarray) -> np.ndarray:
-    """models × pools, NaN where a model met none of a pool."""
+def _difficulty_bands(panel: Panel) -> np.ndarray:
+    """Each item's band. The bands are of about equal size, by mean score."""
+    margins = panel.responses.margins
+    ease = margins.item_sums / np.maximum(margins.item_counts, 1)
+    n_bands = max(1, min(_MOST_DIFFICULTY_BANDS, panel.n_items // _LEAST_ITEMS_IN_A_BAND))
+    places = np.argsort(np.argsort(ease, kind="stable"))
+    return places * n_bands // panel.n_items
+
+
+def _matched_pools(pool: np.ndarray, bands: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Random pools that take as many items from each band as `pool` does."""
+    matched = np.zeros((len(pool), _MATCHED_POOLS), dtype=np.float32)
+    for band in np.unique(bands):
+        inside = bands == band
+        matched += _draw_pools(inside, pool[inside].sum(), _MATCHED_POOLS, random)
+    return matched
+
+
+def _draw_pools(candidates: np.ndarray, size: int, n_pools: int, random: np.random.Generator) -> np.ndarray:
+    """Each pool has `size` of the items that `candidates` marks, drawn without replacement."""
+    pools = np.zeros((len(candidates), n_pools), dtype=np.float32)
+    chosen = np.arange(candidates.sum()) < size
+    pools[candidates] = random.permuted(np.repeat(chosen[:, None], n_pools, axis=1), axis=0)
+    return pools
+
+
+def _mean_scores(panel: Panel, pools: np.ndarray) -> np.ndarray:
+    """(models, pools), with NaN where a model met none of a pool."""
     pools = pools.astype(np.float32, copy=False)
-    counts = pools.sum(0) if panel.responses.is_complete else panel.seen @ pools
+    counts = pools.sum(axis=0) if panel.responses.is_complete else panel.seen @ pools
     return ((panel.scores @ pools) / np.where(counts > 0, counts, np.nan)).astype(np.float64)
 
 
 def _gaps(panel: Panel, means: np.ndarray) -> np.ndarray:
-    return (pd.DataFrame(means[panel.focal]).mean() - pd.DataFrame(means[~panel.focal]).mean()).to_numpy()
+    """For each pool. pandas passes over NaN, and is silent where a group has nothing else."""
+    focal = pd.DataFrame(means[panel.focal]).mean()
+    reference = pd.DataFrame(means[panel.reference]).mean()
+    return (focal - reference).to_numpy() * panel.points_per_unit
 
 
-def _gap_with_margin(panel: Panel, means: np.ndarray) -> tuple[float, float]:
-    """Focal less reference, with a 95% margin from deleting one cluster at a time."""
-    known, count = ~np.isnan(means), panel.clusters.count
-    without = []
-    for side in (panel.focal & known, ~panel.focal & known):
-        sums, sizes = (np.bincount(panel.clusters.codes[side], weights, count) for weights in (means[side], None))
-        with np.errstate(invalid="ignore", divide="ignore"):
-            without.append((sums.sum() - sums) / (sizes.sum() - sizes))
-    error = np.sqrt((count - 1) * np.var(without[0] - without[1]))
-    return float(_gaps(panel, means)[0]), float(error * stats.t.ppf(0.975, panel.clusters.degrees_of_freedom))
+def _middle_gaps(panel: Panel, means: np.ndarray) -> np.ndarray:
+    return np.quantile(_gaps(panel, means), _ENDS)
+
+
+def _gap_margin(panel: Panel, means: np.ndarray) -> float:
+    """Half the width of one gap's 95% interval, from deleting one cluster at a time."""
+    clusters = panel.clusters
+    gaps = _means_without_each_cluster(panel, means, panel.focal)
+    gaps -= _means_without_each_cluster(panel, means, panel.reference)
+    se = np.sqrt((clusters.count - 1) * np.var(gaps))
+    return float(se * stats.t.ppf(0.975, clusters.degrees_of_freedom) * abs(panel.points_per_unit))
+
+
+def _means_without_each_cluster(panel: Panel, means: np.ndarray, group: np.ndarray) -> np.ndarray:
+    members = group & ~np.isnan(means)
+    codes = panel.clusters.codes[members]
+    sums = np.bincount(codes, means[members], minlength=panel.clusters.count)
+    sizes = np.bincount(codes, minlength=panel.clusters.count)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return (sums.sum() - sums) / (sizes.sum() - sizes)
 
 
 def _rank_change(ranks: np.ndarray, means: np.ndarray) -> tuple[float, float]:
     """Spearman's correlation and the largest move, among the models that have a mean."""
     known = ~np.isnan(means)
     before = ranks if known.all() else stats.rankdata(ranks[known])
-    # rankdata's stable sort takes several times as long.
-    _, places, ties = np.unique(means[known], return_inverse=True, return_counts=True)
-    after = (ties.cumsum() - (ties - 1) / 2)[places]
+    after = _average_ranks(means[known])
     with np.errstate(invalid="ignore", divide="ignore"):
-        return float(np.corrcoef(before, after)[0, 1]), float(np.abs(before - after).max(initial=0))
+        correlation = np.corrcoef(before, after)[0, 1]
+    return float(correlation), float(np.abs(before - after).max(initial=0))
+
+
+def _average_ranks(values: np.ndarray) -> np.ndarray:
+    """As SciPy's `rankdata`, whose stable sort takes several times as long."""
+    _, places, ties = np.unique(values, return_inverse=True, return_counts=True)
+    return (ties.cumsum() - (ties - 1) / 2)[places]
