@@ -69,7 +69,7 @@ def comparable_cohorts(responses: Responses, labels: np.ndarray, min_cohort: int
             f" there are {items.sum()}."
         )
     if not met.all():
-        warnings.add(f"Items that too few models of some cohort met were left out ({(~met).sum()} of {len(met)}).")
+        warnings.add(f"Items that too few models of some cohort met were left out ({(~met).sum()} of {met.size}).")
 
     models = (codes >= 0) & seen[:, items].any(axis=1)
     return Cohorts(responses.select(models, items), names, codes[models])
