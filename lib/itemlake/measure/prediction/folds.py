@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from itemlake.measure.core.splits import folds_of_clusters
+from itemlake.measure.core.splits import folds_of_cells, folds_of_clusters
 
 FOLDS = 5
 # How many responses a held-out model shows, or half of them if that is fewer.
@@ -48,7 +48,7 @@ def hidden_cells(holdout: str, seen: np.ndarray, clusters: np.ndarray, seed: int
 def _folds(holdout: str, shape: tuple[int, ...], clusters: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """The fold of each cell, model or item, shaped to broadcast over the cells."""
     if holdout == "cells":
-        return random.integers(FOLDS, size=shape)
+        return folds_of_cells(shape, FOLDS, random)
     folds = folds_of_clusters(clusters, FOLDS, random)
     return folds[:, None] if holdout == "models" else folds[None, :]
 

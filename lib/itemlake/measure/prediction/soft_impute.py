@@ -13,10 +13,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from itemlake.measure.core.splits import folds_of_cells
 from itemlake.measure.prediction.problem import Fitted, Problem
 from itemlake.measure.prediction.scorecard import log_losses
 
 _MOST_RANK = 40
+_ASIDE_ONE_IN = 10
 # The values of λ to try, as shares of the least at which Z is zero.
 _PENALTY_SHARES = np.logspace(0, -2, 20)
 # A summed log loss that rises by less than this has not risen.
@@ -50,8 +52,9 @@ def _tuned(problem: Problem) -> _Completion:
     """The completion at the best penalty, fitted without the cells that chose it."""
     random = np.random.default_rng(problem.seed)
     shape = problem.responses.shape
-    aside = problem.seen & (random.random(shape) < 0.1)
     basis = problem.tensor(random.normal(size=(shape[0], min(_MOST_RANK, *shape))))
+    # Drawn second, or these folds would follow the scorecard's, which are the first draws from the same seed.
+    aside = problem.seen & (folds_of_cells(shape, _ASIDE_ONE_IN, random) == 0)
     seen = problem.tensor(problem.seen & ~aside)
     effects = _additive_effects(problem.scores, seen)
     residual = problem.scores - effects
