@@ -1,29 +1,39 @@
-"""From files, folders and globs to the files to read, and a reason for each one that is not."""
+"""From files, folders and globs to the files to read, and a reason for each one that is not.
+
+A log's format says which of our tables it is for. A table's own columns say so, which is why the first batch of each
+table is read here.
+"""
 
 import codecs
-import glob
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from itemlake.errors import BadInput, Unreadable
-from itemlake.sources.base import COMPANION, Format, Peek, ReadOptions, stem_of
-from itemlake.sources.files import File, unnamed_batches
+from itemlake.sources.files import File, unnamed_batches, without_sheet
 from itemlake.sources.formats import identify, named_format, reading, table_format
+from itemlake.sources.names import stem_of
+from itemlake.sources.options import ReadOptions
+from itemlake.sources.reader import COMPANION, Format, Peek
 from itemlake.sources.tabular import wide
 from itemlake.sources.tabular.columns import our_names, renamed, require_columns, required_columns
-from itemlake.sources.tabular.delta_table import is_delta_table
+from itemlake.sources.walking import Candidate, candidates_at
 from itemlake.tables import tables
 
 RECORD_TABLES = ("responses", "preferences")
 METADATA_TABLES = ("models", "items", "model_aliases")
+# The name of a file or a sheet, and the table of metadata that it stands for.
 _METADATA_NAMES = {"models": "models", "items": "items", "aliases": "model_aliases"}
 _UNKNOWN = "is not in a known format"
+# These say nothing of a file's format.
 _PLAIN_SUFFIXES = ("", ".txt", ".dat", ".out", ".log")
+_CAUSES_SHOWN = 5
 
 
 class Skip(NamedTuple):
+    """A file or a sheet that is not read."""
+
     file: str
     # A whole sentence, without the file's name where that leads it.
     reason: str
@@ -32,12 +42,15 @@ class Skip(NamedTuple):
 
     @classmethod
     def because(cls, file: str, error: Exception | str, unreadable: bool) -> "Skip":
-        return cls(file, str(error).removeprefix(f"{file} ").removeprefix(f"{file}, "), unreadable)
+        reason = str(error).removeprefix(f"{file} ").removeprefix(f"{file}, ")
+        return cls(file, reason, unreadable)
 
     def __str__(self) -> str:
-        if self.file.partition(" [")[0] in self.reason:
+        if without_sheet(self.file) in self.reason:
             return self.reason
-        return f"{self.file}{', ' if self.reason.startswith('line ') else ' '}{self.reason}"
+        if self.reason.startswith("line "):
+            return f"{self.file}, {self.reason}"
+        return f"{self.file} {self.reason}"
 
 
 @dataclass
@@ -46,6 +59,7 @@ class Discovery:
     skipped: list[Skip] = field(default_factory=list)
 
     def of(self, *names: str) -> list[File]:
+        """The files that are for these tables."""
         return [file for file in self.files if file.table in names]
 
 
@@ -58,132 +72,154 @@ def discover(
     """A table that is named outright must be usable; one that lies in a folder may be of something else.
 
     Metadata is what `named` lists by table, and any table called `models`, `items` or `aliases` that has no scores.
+    A file for which `is_known` holds is passed over unopened, and is in neither list of the result.
     """
-    _check(options)
+    named = named or {}
+    _require_sound(options)
+    candidates = _distinct_candidates(paths, excepted=[*named.values(), *options.split_ids])
+    fresh = [candidate for candidate in candidates if not is_known(candidate.path)]
+
     found = Discovery()
-    candidates: dict[Path, tuple[Path, bool]] = {}
-    for path in paths:
-        for file, is_named in _files(Path(path).expanduser()):
-            candidates.setdefault(file.resolve(), (file, is_named))
-    for file in (*(named or {}).values(), *options.split_ids):
-        candidates.pop(file.resolve(), None)
-    fresh = [one for one in candidates.values() if not is_known(one[0])]
-    for file, is_named in fresh:
+    for candidate in fresh:
         try:
-            _add(found, file, options, is_named)
+            _add(found, candidate, options)
         except Unreadable as error:
-            found.skipped.append(Skip.because(str(file), error, True))
-    for table, file in (named or {}).items():
-        found.files.append(metadata_file(file, table, options))
-    if not found.files and len(fresh) == len(candidates):
+            found.skipped.append(Skip.because(str(candidate.path), error, unreadable=True))
+    for table, path in named.items():
+        found.files.append(metadata_file(path, table, options))
+
+    some_were_known = len(fresh) < len(candidates)
+    if not found.files and not some_were_known:
         raise nothing_to_read(found.skipped)
     return found
 
 
 def metadata_file(path: Path, table: str, options: ReadOptions) -> File:
-    format = table_format(Peek(path)) or (options.format and named_format(options.format))
-    if not format or format.table:
+    """A file that the user gave as that table of metadata."""
+    format = table_format(Peek(path))
+    if format is None and options.format:
+        format = named_format(options.format)
+    if format is None or format.table:
         raise BadInput(f"{path} should be a table: CSV, JSON Lines, Parquet or Excel.")
     return File(path, format.name, table)
 
 
 def nothing_to_read(skipped: list[Skip]) -> BadInput:
+    """The error for a batch of which every file was skipped. The most telling causes come first."""
+    if not skipped:
+        return BadInput("There are no files there.")
     telling = sorted(skipped, key=lambda skip: (not skip.unreadable, skip.reason in (COMPANION, _UNKNOWN)))
-    causes = [str(skip).rstrip(".") + "." for skip in telling[:5]]
-    if len(skipped) == 1 or sum(skip.reason != COMPANION for skip in skipped) == 1:
-        return BadInput(causes[0] + " Name one with --format." * (telling[0].reason == _UNKNOWN))
-    return BadInput("\n  ".join(["No file there could be read." if skipped else "There are no files there.", *causes]))
+    causes = [str(skip).rstrip(".") + "." for skip in telling[:_CAUSES_SHOWN]]
+
+    besides_companions = [skip for skip in skipped if skip.reason != COMPANION]
+    if len(skipped) > 1 and len(besides_companions) != 1:
+        return BadInput("\n  ".join(["No file there could be read.", *causes]))
+    if telling[0].reason == _UNKNOWN:
+        return BadInput(f"{causes[0]} Name one with --format.")
+    return BadInput(causes[0])
 
 
-def _check(options: ReadOptions) -> None:
-    known = {name for table in (*RECORD_TABLES, *METADATA_TABLES) for name in tables()[table].columns}
-    for name in options.columns.keys() - known:
-        raise BadInput(f"--column {name}=...: {name!r} is not one of our columns. Write it as OURS=THEIRS.")
+def _require_sound(options: ReadOptions) -> None:
+    our_columns = {name for table in (*RECORD_TABLES, *METADATA_TABLES) for name in tables()[table].columns}
+    for name in options.columns:
+        if name not in our_columns:
+            raise BadInput(f"--column {name}=...: {name!r} is not one of our columns. Write it as OURS=THEIRS.")
     if options.models_in not in (None, "rows", "columns"):
         raise BadInput(f"--models-in {options.models_in}: choose rows or columns.")
     for listing in options.split_ids:
         if not listing.is_file():
             raise BadInput(f"--split-ids {listing}: there is no such file.")
     if options.format:
-        named_format(options.format)
+        named_format(options.format)  # refuses an unknown name
     try:
         codecs.lookup(options.encoding or "utf-8")
     except LookupError:
         raise BadInput(f"--encoding {options.encoding} is not a known encoding.") from None
 
 
-def _format_of(path: Path, options: ReadOptions, is_named: bool) -> Format | str:
-    """`--format` decides for a file that is named. In a folder it picks that format's files."""
-    if options.format and is_named:
-        return named_format(options.format)
-    with reading(path, "its name suggests", options.encoding):
-        format = identify(Peek(path, options.encoding)) or _UNKNOWN
-    if options.format and format == _UNKNOWN and path.suffix.lower() in _PLAIN_SUFFIXES:
-        return named_format(options.format)
-    if options.format and isinstance(format, Format) and format is not named_format(options.format):
-        is_metadata = stem_of(path).lower() in _METADATA_NAMES
-        return format if is_metadata else f"is {format.name}, not {options.format}"
-    return format
+def _distinct_candidates(paths: Iterable[str | Path], excepted: list[Path]) -> list[Candidate]:
+    """Each file once, as it was first reached."""
+    by_real_path: dict[Path, Candidate] = {}
+    for path in paths:
+        for candidate in candidates_at(Path(path).expanduser()):
+            by_real_path.setdefault(candidate.path.resolve(), candidate)
+    for path in excepted:
+        by_real_path.pop(path.resolve(), None)
+    return list(by_real_path.values())
 
 
-def _add(found: Discovery, path: Path, options: ReadOptions, is_named: bool) -> None:
-    format = _format_of(path, options, is_named)
-    if isinstance(format, str):
-        found.skipped.append(Skip(str(path), format))
-    elif format.table:
-        found.files.append(File(path, format.name, format.table))
+def _add(found: Discovery, candidate: Candidate, options: ReadOptions) -> None:
+    format_or_reason = _format_of(candidate, options)
+    if isinstance(format_or_reason, str):
+        found.skipped.append(Skip(str(candidate.path), format_or_reason))
+    elif format_or_reason.table:
+        found.files.append(File(candidate.path, format_or_reason.name, format_or_reason.table))
     else:
-        with reading(path, format.name, options.encoding):
-            sheets = format.sheets(path)
-        for file in (File(path, format.name, sheet=sheet) for sheet in sheets):
-            try:
-                found.files.append(_examined(file, options))
-            except BadInput as error:
-                if is_named and len(sheets) == 1 and not isinstance(error, Unreadable):
-                    raise
-                # Folders of logs are full of settings and summaries in JSON, whose keys are of no interest.
-                is_other = path.suffix.lower() == ".json" and "--column" in str(error)
-                reason = "is JSON, but not a known log or a table of results" if is_other else error
-                found.skipped.append(Skip.because(str(file), reason, isinstance(error, Unreadable)))
+        _add_sheets(found, candidate, format_or_reason, options)
+
+
+def _format_of(candidate: Candidate, options: ReadOptions) -> Format | str:
+    """Or why the file is skipped. `--format` decides for a file that is named; in a folder it picks that format's."""
+    path = candidate.path
+    asked = named_format(options.format) if options.format else None
+    if asked and candidate.is_named:
+        return asked
+
+    with reading(path, "its name suggests", options.encoding):
+        identified = identify(Peek(path, options.encoding))
+    if identified is None:
+        return asked if asked and path.suffix.lower() in _PLAIN_SUFFIXES else _UNKNOWN
+
+    is_another_format = asked is not None and identified is not asked
+    is_metadata = stem_of(path).lower() in _METADATA_NAMES
+    if isinstance(identified, Format) and is_another_format and not is_metadata:
+        return f"is {identified.name}, not {options.format}"
+    return identified
+
+
+def _add_sheets(found: Discovery, candidate: Candidate, format: Format, options: ReadOptions) -> None:
+    """Adds each table in a file. Only a workbook can have several."""
+    with reading(candidate.path, format.name, options.encoding):
+        sheets = format.sheets(candidate.path)
+    must_be_usable = candidate.is_named and len(sheets) == 1
+    for sheet in sheets:
+        file = File(candidate.path, format.name, sheet=sheet)
+        try:
+            found.files.append(_examined(file, options))
+        except BadInput as error:
+            if must_be_usable and not isinstance(error, Unreadable):
+                raise
+            found.skipped.append(_skipped_table(file, error))
+
+
+def _skipped_table(file: File, error: BadInput) -> Skip:
+    reason = str(error)
+    # Folders of logs are full of settings and summaries in JSON, whose keys are of no interest.
+    if file.path.suffix.lower() == ".json" and "--column" in reason:
+        reason = "is JSON, but not a known log or a table of results"
+    return Skip.because(str(file), reason, unreadable=isinstance(error, Unreadable))
 
 
 def _examined(file: File, options: ReadOptions) -> File:
-    """What a table holds, by its columns."""
+    """The file, with what its columns show it to hold: metadata, battles, a matrix, or else responses."""
     first = next(unnamed_batches(file, options), None)
     if first is None:
         raise BadInput(f"{file} is empty: it has no records.")
     headers = first.records.column_names
-    metadata = _METADATA_NAMES.get((file.sheet or stem_of(file.path)).lower())
-    if metadata and "score" not in our_names(tables()["responses"], options, headers):
-        return replace(file, table=metadata)
+
+    title = file.sheet or stem_of(file.path)
+    metadata_table = _METADATA_NAMES.get(title.lower())
+    if metadata_table and "score" not in our_names(tables()["responses"], options, headers):
+        return replace(file, table=metadata_table)
+
     if {"model_a", "model_b"} <= set(our_names(tables()["preferences"], options, headers)):
         file = replace(file, table="preferences")
-    elif matrix := wide.matrix_layout(file.source(options), first.records):
-        return replace(file, matrix=matrix, columns=tuple(matrix.beside))
+    else:
+        matrix = wide.matrix_layout(file.source(options), first.records)
+        if matrix is not None:
+            return replace(file, matrix=matrix, columns=tuple(matrix.beside))
+
     table = tables()[file.table]
     records = renamed(file.path, first.records, table, options)
     require_columns(file.path, records, required_columns(table, options))
     return replace(file, columns=tuple(records.column_names))
-
-
-def _files(path: Path) -> Iterator[tuple[Path, bool]]:
-    """Each with whether it was named outright."""
-    if path.is_file() or is_delta_table(path):
-        yield path, True
-        return
-    matches = [path] if path.is_dir() else sorted(map(Path, glob.glob(str(path), recursive=True)))
-    if not matches:
-        raise BadInput(f"{path} does not exist, and matches no file.")
-    for match in matches:
-        yield from ((file, False) for file in _walk(match, frozenset()))
-
-
-def _walk(path: Path, above: frozenset[Path]) -> Iterator[Path]:
-    if not path.is_dir() or is_delta_table(path):
-        # A pipe or a device would never end.
-        yield from [path] * (path.is_file() or path.is_dir())
-    # A lake kept beside its sources must not be read as one, and a link to a parent must not be followed for ever.
-    elif not is_delta_table(path / "ingests") and path.resolve() not in above:
-        for child in sorted(path.iterdir()):
-            if not child.name.startswith((".", "~$")):
-                yield from _walk(child, above | {path.resolve()})

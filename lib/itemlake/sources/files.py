@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
-from itemlake.sources.base import RawBatch, ReadOptions, Source
 from itemlake.sources.formats import formats, reading
 from itemlake.sources.logs.batches import log_batch
+from itemlake.sources.options import ReadOptions
+from itemlake.sources.raw import RawBatch
+from itemlake.sources.reader import Source
 from itemlake.sources.tabular import wide
 from itemlake.sources.tabular.columns import our_names, renamed
+from itemlake.sources.tabular.melting import melted
 from itemlake.sources.text import require_modest_gzip
 from itemlake.tables import tables
 
@@ -40,41 +42,59 @@ class File:
         return formats()[self.format].table is not None
 
     def parts(self) -> list[int | None]:
-        """A matrix is turned whole, and battles are numbered through the file."""
+        """The numbers of the parts that can be read in parallel, or [None] for the file as a whole."""
+        # A matrix is melted whole, and battles are numbered through the file.
+        if self.matrix or self.table != "responses":
+            return [None]
         try:
-            count = 1 if self.matrix or self.table != "responses" else formats()[self.format].count_parts(self.path)
+            count = formats()[self.format].count_parts(self.path)
         except (OSError, ValueError):  # reading it will say what is wrong
-            count = 1
+            return [None]
         return list(range(count)) if count > 1 else [None]
 
     def source(self, options: ReadOptions, part: int | None = None) -> Source:
-        return Source(self.path, options, partial(_count_known, self.table, options), part, self.sheet)
+        known_names = partial(_count_known_names, self.table, options)
+        return Source(self.path, options, known_names, part, self.sheet)
+
+
+def without_sheet(shown: str) -> str:
+    """The path in a `File`'s text: `book.xlsx` of `book.xlsx [maths]`."""
+    return shown.partition(" [")[0]
 
 
 def unnamed_batches(file: File, options: ReadOptions, part: int | None = None) -> Iterator[RawBatch]:
     """A table's batches that hold anything, under its own column names."""
     with reading(file.path, file.format, options.encoding):
         require_modest_gzip(file.path)
-        yield from (
-            one for one in formats()[file.format].read(file.source(options, part)) if len(one.lines) or one.broken
-        )
+        for batch in formats()[file.format].read(file.source(options, part)):
+            if len(batch.lines) or batch.broken:
+                yield batch
 
 
 def raw_batches(file: File, options: ReadOptions, part: int | None = None) -> Iterator[RawBatch]:
+    """The batches of a log, a matrix or a long table, all alike: one record a row, under our column names."""
     source = file.source(options, part)
     with reading(file.path, file.format, options.encoding):
         if file.is_log:
             require_modest_gzip(file.path)
             yield log_batch(source, formats()[file.format].read(source))
         elif file.matrix:
-            yield from wide.melted(source, file.matrix, list(unnamed_batches(file, options)))
+            yield from melted(source, file.matrix, list(unnamed_batches(file, options)))
         else:
             for batch in unnamed_batches(file, options, part):
-                yield replace(batch, records=renamed(file.path, batch.records, tables()[file.table], options))
+                records = renamed(file.path, batch.records, tables()[file.table], options)
+                yield replace(batch, records=records)
 
 
-def _count_known(table: str, options: ReadOptions, headers: list[str]) -> int:
-    """Until a file's header is found, it may be of responses, of battles or of a matrix."""
-    known = {name for one in (table, "responses", "preferences") for name in tables()[one].columns}
-    names = (our_names(tables()[one], options, headers) for one in {table, "preferences"})
-    return len({*chain(*names), *wide.roles(Source(Path(), options), headers)} & (known | {"text"}))
+def _count_known_names(table: str, options: ReadOptions, headers: list[str]) -> int:
+    """How many of our columns a row names. Until its header is found, a file may be of battles or a matrix too."""
+    known = {"text"}
+    for name in (table, "responses", "preferences"):
+        known.update(tables()[name].columns)
+
+    readings = {
+        *our_names(tables()[table], options, headers),
+        *our_names(tables()["preferences"], options, headers),
+        *wide.roles(options, headers),
+    }
+    return len(readings & known)

@@ -12,7 +12,6 @@ from xml.etree.ElementTree import ParseError
 import pyarrow as pa
 
 from itemlake.errors import BadInput, SetupError, Unreadable
-from itemlake.sources.base import Format, Peek
 from itemlake.sources.json_values import MISSHAPEN, describe_fault
 from itemlake.sources.logs.alpaca_eval import ALPACA_EVAL
 from itemlake.sources.logs.arena_hard import ARENA_HARD
@@ -24,6 +23,7 @@ from itemlake.sources.logs.lm_eval import LM_EVAL
 from itemlake.sources.logs.openeval import OPENEVAL
 from itemlake.sources.logs.py_irt import PY_IRT
 from itemlake.sources.logs.swe_bench import SWE_BENCH
+from itemlake.sources.reader import Format, Peek
 from itemlake.sources.tabular.delimited import CSV
 from itemlake.sources.tabular.delta_table import DELTA
 from itemlake.sources.tabular.excel import EXCEL
@@ -33,6 +33,7 @@ from itemlake.sources.tabular.parquet import PARQUET
 ENTRY_POINTS = "itemlake.formats"
 _LOGS = (HELM, INSPECT, LM_EVAL, LIGHTEVAL, EVERY_EVAL_EVER, OPENEVAL, SWE_BENCH, PY_IRT, ARENA_HARD, ALPACA_EVAL)
 _TABLES = (CSV, JSON_LINES, PARQUET, EXCEL, DELTA)
+# What the libraries raise on a damaged file.
 _CORRUPT = (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile, ParseError, pa.ArrowException)
 
 
@@ -58,16 +59,30 @@ def identify(peek: Peek) -> Format | str | None:
     """The file's format, or why a producer's file is not read by itself, or None."""
     if DELTA.recognises(peek):
         return DELTA
-    known = formats().values()
-    return (
-        next((format for format in known if format.table and format.recognises(peek)), None)
-        or next(filter(None, (format.explains(peek) for format in known)), None)
-        or table_format(peek)
-    )
+    # Tables come last, because any JSON or Parquet file would pass for one.
+    return _log_format(peek) or _explanation(peek) or table_format(peek)
+
+
+def _log_format(peek: Peek) -> Format | None:
+    for format in formats().values():
+        if format.table and format.recognises(peek):
+            return format
+    return None
+
+
+def _explanation(peek: Peek) -> str | None:
+    for format in formats().values():
+        explanation = format.explains(peek)
+        if explanation:
+            return explanation
+    return None
 
 
 def table_format(peek: Peek) -> Format | None:
-    return next((format for format in formats().values() if not format.table and format.recognises(peek)), None)
+    for format in formats().values():
+        if not format.table and format.recognises(peek):
+            return format
+    return None
 
 
 @contextmanager

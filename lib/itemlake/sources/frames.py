@@ -8,16 +8,22 @@ import pandas as pd
 
 from itemlake.errors import BadInput
 from itemlake.sources import remarks
-from itemlake.sources.base import MetricScale, ReadOptions
 from itemlake.sources.catalogue import carried_metadata, item_conflicts, settled_metrics
 from itemlake.sources.checks.rows import KINDS
 from itemlake.sources.checks.screening import describe
-from itemlake.sources.discovery import discover
+from itemlake.sources.discovery import Discovery, discover
+from itemlake.sources.fact_kinds import ItemFact, MetricFact, ModelFact
 from itemlake.sources.metadata import overlay, read_metadata
 from itemlake.sources.model_names import likely_aliases, resolved_aliases
-from itemlake.sources.survey import identified, require_few_bad, require_something, survey
+from itemlake.sources.options import MetricScale, ReadOptions
+from itemlake.sources.parts import MODEL_COLUMNS
+from itemlake.sources.survey import Survey, identified, require_few_bad, require_something, survey
 from itemlake.tables import tables
 from itemlake.wording import counted
+
+_ITEM_KEY = ["benchmark", "item"]
+# The columns that pandas made floats or objects of, because some of the checked rows left them empty.
+_DTYPES = {"responses": {"attempts": "Int64"}, "preferences": {"both_bad": "bool", "repeat": "int64"}}
 
 
 def read(
@@ -49,68 +55,129 @@ def read(
     if table not in (None, *KINDS):
         raise BadInput(f"table={table!r} is not known. Choose {' or '.join(KINDS)}.")
     options = ReadOptions(
-        *(benchmark, model, format, encoding, day_first, columns or {}, MetricScale(*scale) if scale else None),
+        benchmark=benchmark,
+        model=model,
+        format=format,
+        encoding=encoding,
+        day_first=day_first,
+        columns=columns or {},
+        scale=MetricScale(*scale) if scale else None,
         models_in=models_in,
         by_group=by_group,
         baseline=baseline,
         split_ids=_paths(split_ids),
     )
-    found = discover(_paths(path), options)
-    files = [identified(file, {}) for file in found.of(*KINDS)]
-    whole = survey(files, options, tables()["harness_runs"].arrow_schema.empty_table().to_pandas())
-    assert whole is not None
-    facts, screened = whole.facts, whole.by_table.values()
-    require_few_bad(screened, max_bad)
-    require_something(found, facts, sum(one.read for one in screened), sum(one.missing for one in screened))
-    held = [name for name in KINDS if name in whole.by_table and whole.by_table[name].read]
-    if (table := table or next(iter(held), "responses")) not in held:
-        raise BadInput(f"{path} holds no {table}.")
-    rows = whole.by_table[table]
-    frame = rows.good[KINDS[table].columns].reset_index(drop=True)
 
-    tabled = (read_metadata(file, "model_aliases", options) for file in found.of("model_aliases"))
-    names = resolved_aliases({row.alias: row.model for one in tabled for row in one.itertuples()} | dict(aliases or {}))
-    for column in {"model", "model_a", "model_b"} & set(frame) if names else ():
-        frame[column] = frame[column].map(lambda name: names.get(name, name))
-    items = [*carried_metadata(found, "items", options), pd.DataFrame(facts.of("item"), dtype=object)]
-    metrics, skipped = settled_metrics([], facts.of("metric")), [*found.skipped, *facts.unreadable]
-    cautions = [
-        *remarks.what_failed(skipped),
-        *["\n  ".join([f"{len(rows.bad):,} bad records were left out:", *describe(rows.bad)])] * bool(len(rows.bad)),
-        *remarks.disagreements(facts),
-        *remarks.reused_ids(item_conflicts(items)),
-        *(f'There are also {other}, which table="{other}" gives.' for other in held if other != table),
-    ]
+    found = discover(_paths(path), options)
+    whole = _accepted_survey(found, options, max_bad)
+    held = _tables_held(whole)
+    if table is None:
+        table = held[0] if held else "responses"
+    if table not in held:
+        raise BadInput(f"{path} holds no {table}.")
+
+    model_names = resolved_aliases(_aliases_in_files(found, options) | dict(aliases or {}))
+    items_in_records = carried_metadata(found, "items", options)
+    items_in_records.append(pd.DataFrame(whole.facts.of(ItemFact.kind), dtype=object))
+    metrics = settled_metrics([], whole.facts.of(MetricFact.kind))
+
+    cautions = _cautions(found, whole, table, items_in_records)
     for caution in cautions:
         warnings.warn(caution, stacklevel=2)
-    frame = _with_items(frame, [*items, *(read_metadata(file, "items", options) for file in found.of("items"))])
-    frame = frame.astype({"attempts": "Int64"} if table == "responses" else {"both_bad": bool, "repeat": int})
+
+    frame = _good_rows(whole, table, model_names)
+    items_in_files = [read_metadata(file, "items", options) for file in found.of("items")]
+    frame = _with_items(frame, [*items_in_records, *items_in_files])
+    frame = frame.astype(_DTYPES[table])
     frame.attrs["metrics"] = metrics
-    frame.attrs["notes"] = [
-        *remarks.what_was_found(found, facts),
-        *remarks.what_was_skipped(skipped),
-        *remarks.readers_notes(facts),
-        *[f"{counted(rows.missing, 'record')} had no {KINDS[table].outcome}."] * bool(rows.missing),
-        *remarks.agreements(facts),
-        *remarks.suggested_aliases(
-            likely_aliases({names.get(one["model"], one["model"]) for one in facts.of("model")})
-        ),
-        *cautions,
-    ]
+    frame.attrs["notes"] = [*_notes(found, whole, table, model_names), *cautions]
     return frame
 
 
 def _paths(paths: str | Path | Iterable[str | Path]) -> list[Path]:
-    return [Path(one) for one in ([paths] if isinstance(paths, str | Path) else paths)]
+    if isinstance(paths, str | Path):
+        return [Path(paths)]
+    return [Path(path) for path in paths]
 
 
-def _with_items(frame: pd.DataFrame, described: list[pd.DataFrame]) -> pd.DataFrame:
-    only = frame["benchmark"].iloc[0] if frame["benchmark"].nunique() == 1 else None
-    described = [one if "benchmark" in one else one.assign(benchmark=only) for one in described if len(one)]
-    if not described:
+def _accepted_survey(found: Discovery, options: ReadOptions, max_bad: float) -> Survey:
+    """Reads every record, and refuses what an ingest into an empty lake would refuse."""
+    files = [identified(file, earlier={}) for file in found.of(*KINDS)]
+    no_runs = tables()["harness_runs"].arrow_schema.empty_table().to_pandas()
+    whole = survey(files, options, no_runs)
+    assert whole is not None  # it was given no limit
+
+    screened = whole.by_table.values()
+    require_few_bad(screened, max_bad)
+    count_read = sum(rows.read for rows in screened)
+    count_missing = sum(rows.missing for rows in screened)
+    require_something(found, whole.facts, count_read, count_missing)
+    return whole
+
+
+def _tables_held(whole: Survey) -> list[str]:
+    """Those of which a record was read, responses first."""
+    return [name for name in KINDS if name in whole.by_table and whole.by_table[name].read]
+
+
+def _aliases_in_files(found: Discovery, options: ReadOptions) -> dict[str, str]:
+    aliases: dict[str, str] = {}
+    for file in found.of("model_aliases"):
+        rows = read_metadata(file, "model_aliases", options)
+        aliases.update(zip(rows["alias"], rows["model"], strict=True))
+    return aliases
+
+
+def _good_rows(whole: Survey, table: str, model_names: dict[str, str]) -> pd.DataFrame:
+    """In the table's own columns, with each alias replaced by its model's name."""
+    frame = whole.by_table[table].good[KINDS[table].columns].reset_index(drop=True)
+    for column in MODEL_COLUMNS:
+        if model_names and column in frame:
+            frame[column] = frame[column].map(lambda name: model_names.get(name, name))
+    return frame
+
+
+def _with_items(frame: pd.DataFrame, descriptions: list[pd.DataFrame]) -> pd.DataFrame:
+    """Adds the columns that describe each row's item. A later description overrides an earlier one."""
+    descriptions = [rows for rows in descriptions if len(rows)]
+    if not descriptions:
         return frame
-    items = overlay(described, ["benchmark", "item"]).drop(columns=["file", "content_hash"], errors="ignore")
-    items = items.dropna(axis=1, how="all")
-    return (
-        frame.merge(items, how="left", on=["benchmark", "item"], suffixes=(None, "_of_item")) if len(items) else frame
-    )
+
+    # Items need not name their benchmark where there is only one.
+    sole_benchmark = frame["benchmark"].iloc[0] if frame["benchmark"].nunique() == 1 else None
+    descriptions = [rows if "benchmark" in rows else rows.assign(benchmark=sole_benchmark) for rows in descriptions]
+
+    items = overlay(descriptions, _ITEM_KEY)
+    items = items.drop(columns=["file", "content_hash"], errors="ignore").dropna(axis=1, how="all")
+    if not len(items):
+        return frame
+    return frame.merge(items, how="left", on=_ITEM_KEY, suffixes=(None, "_of_item"))
+
+
+def _cautions(found: Discovery, whole: Survey, table: str, items: list[pd.DataFrame]) -> list[str]:
+    """What was left out or needs a look."""
+    cautions = remarks.what_failed([*found.skipped, *whole.facts.unreadable])
+    bad = whole.by_table[table].bad
+    if len(bad):
+        cautions.append("\n  ".join([f"{len(bad):,} bad records were left out:", *describe(bad)]))
+    cautions += remarks.disagreements(whole.facts)
+    cautions += remarks.reused_ids(item_conflicts(items))
+    for other in _tables_held(whole):
+        if other != table:
+            cautions.append(f'There are also {other}, which table="{other}" gives.')
+    return cautions
+
+
+def _notes(found: Discovery, whole: Survey, table: str, model_names: dict[str, str]) -> list[str]:
+    """What is worth knowing, but not worth a warning."""
+    facts = whole.facts
+    notes = remarks.what_was_found(found, facts)
+    notes += remarks.what_was_skipped(found.skipped)
+    notes += remarks.readers_notes(facts)
+    missing = whole.by_table[table].missing
+    if missing:
+        notes.append(f"{counted(missing, 'record')} had no {KINDS[table].outcome}.")
+    notes += remarks.agreements(facts)
+    models = {model_names.get(fact.model, fact.model) for _, fact in facts.with_files(ModelFact)}
+    notes += remarks.suggested_aliases(likely_aliases(models))
+    return notes

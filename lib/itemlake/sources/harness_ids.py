@@ -24,11 +24,13 @@ def _for_lm_eval(ids: Sequence[str], benchmark: str) -> str:
 
 def _for_inspect(ids: Sequence[str], benchmark: str) -> str:
     """For --sample-id, which splits at commas and takes each part as a pattern."""
-    if awkward := [item for item in ids if "," in item]:
-        raise BadInput(f"Inspect cannot be given the id {awkward[0]!r}, which has a comma. Use --format json.")
+    for item in ids:
+        if "," in item:
+            raise BadInput(f"Inspect cannot be given the id {item!r}, which has a comma. Use --format json.")
     return ",".join(map(glob.escape, ids))
 
 
+# Each takes the ids and their benchmark.
 ID_FORMATS: dict[str, Callable[[Sequence[str], str], str]] = {
     "lines": lambda ids, benchmark: "\n".join(ids),
     "json": lambda ids, benchmark: json.dumps(list(ids), ensure_ascii=False),

@@ -3,50 +3,74 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from pydantic_core import from_json
 
 from itemlake.errors import Unreadable
 from itemlake.sources import limits
-from itemlake.sources.base import Peek, Source
+from itemlake.sources.reader import Peek, Source
 from itemlake.sources.records import Broken, Record
 from itemlake.sources.text import is_gzip, lines_of, opened, require_modest_gzip
 
-# What a record of the wrong shape raises in a reader.
+# An object as another program wrote it. Nothing is certain of its keys or its values.
+JsonObject: TypeAlias = dict[str, Any]
+# Turns one of a log's records, with its line, into records of ours.
+Converter: TypeAlias = Callable[[int, Any], Iterable[Record]]
+
+# What a record of the wrong shape raises in a reader. Readers rely on this, and do not check each key themselves.
 MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError)
+_LONGEST_FAULT = 200
 # Models emit halves of surrogate pairs, which JSON allows and text does not.
-_ESCAPES = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)")
+_ESCAPES = re.compile(
+    r"""
+    \\\\                        # an escaped backslash, matched so that what follows it is not taken for an escape
+    | \\ud[89ab]..\\ud[c-f]..   # a whole pair
+    | (?P<half>\\ud[89a-f]..)
+    """,
+    re.VERBOSE,
+)
 
 
 def parse_json(text: str) -> Any:
     if "\\ud" in text:
-        text = _ESCAPES.sub(lambda escape: "\ufffd" if escape[1] else escape[0], text)
+        text = _ESCAPES.sub(lambda escape: "\ufffd" if escape["half"] else escape[0], text)
     return from_json(text)
 
 
 def document(path: Path, encoding: str | None = None) -> str:
+    """The whole text of a file, if it is within the limit."""
+    most = limits.MAX_DOCUMENT_BYTES
     require_modest_gzip(path)
-    if path.stat().st_size <= limits.MAX_DOCUMENT_BYTES:
-        with opened(path, encoding) as file:
-            text = file.read(limits.MAX_DOCUMENT_BYTES + 1 if is_gzip(path) else -1)
-        if len(text) <= limits.MAX_DOCUMENT_BYTES:
-            return text
-    raise limits.too_long(path, limits.MAX_DOCUMENT_BYTES)
+    if path.stat().st_size > most:
+        raise limits.too_long(path, most)
+    with opened(path, encoding) as file:
+        text = file.read(most + 1) if is_gzip(path) else file.read()
+    if len(text) > most:
+        raise limits.too_long(path, most)
+    return text
 
 
 def load_json(path: Path, encoding: str | None = None) -> Any:
+    """The value of a file that is one JSON document, gzipped or not."""
     try:
         return parse_json(document(path, encoding))
-    except UnicodeError:
+    except UnicodeError:  # a ValueError too, but its remedy is another encoding
         raise
     except ValueError as error:
-        raise Unreadable(f"{path} is cut short, or is not valid JSON: {error}.") from None
+        raise invalid_json(path, error) from None
+
+
+def invalid_json(path: Path, error: Exception) -> Unreadable:
+    return Unreadable(f"{path} is cut short, or is not valid JSON: {error}.")
 
 
 def beside(path: Path, name: str) -> Path | None:
     """The file of that name in the same folder, gzipped or not."""
-    return next((one for one in (path.with_name(name), path.with_name(f"{name}.gz")) if one.is_file()), None)
+    for candidate in (path.with_name(name), path.with_name(f"{name}.gz")):
+        if candidate.is_file():
+            return candidate
+    return None
 
 
 def is_one_document(path: Path, encoding: str | None) -> bool:
@@ -54,11 +78,26 @@ def is_one_document(path: Path, encoding: str | None) -> bool:
     return bool(re.match(r"\[|\{\s*\n", Peek(path, encoding).head))
 
 
+def numbered_values(parsed: Any) -> Iterator[tuple[int, Any]]:
+    """The records of a document, each after its position from 1: an array's elements, or else the document itself."""
+    values = parsed if isinstance(parsed, list) else [parsed]
+    return enumerate(values, start=1)
+
+
+def numbered_lines(source: Source, limit: int) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, each after its number from 1."""
+    for number, text in enumerate(lines_of(source.path, source.options.encoding, limit), start=1):
+        if text.strip():
+            yield number, text
+
+
 def describe_fault(error: Exception) -> str:
-    return f"it has no {error}" if isinstance(error, KeyError) else str(error)[:200]
+    if isinstance(error, KeyError):
+        return f"it has no {error}"
+    return str(error)[:_LONGEST_FAULT]
 
 
-def converted(line: int, value: Any, convert: Callable[[int, Any], Iterable[Record]]) -> list[Record]:
+def converted(line: int, value: Any, convert: Converter) -> list[Record]:
     """All that one record gives or, if it has the wrong shape, a `Broken` in its place."""
     try:
         return list(convert(line, value))
@@ -66,14 +105,16 @@ def converted(line: int, value: Any, convert: Callable[[int, Any], Iterable[Reco
         return [Broken(line, f"not a record of this format: {describe_fault(error)}", str(value))]
 
 
-def each_record(source: Source, convert: Callable[[int, Any], Iterable[Record]]) -> Iterator[Record]:
+def each_record(source: Source, convert: Converter) -> Iterator[Record]:
     """`convert(line, record)` over JSON Lines or an array, where the line is the position from 1."""
-    path, encoding = source.path, source.options.encoding
-    if is_one_document(path, encoding):
-        values = load_json(path, encoding)
-        for line, value in enumerate(values if isinstance(values, list) else [values], start=1):
+
+    # Parsing is part of the conversion, so a line that is not JSON spoils only itself.
+    def parse_and_convert(line: int, text: str) -> Iterable[Record]:
+        return convert(line, parse_json(text))
+
+    if is_one_document(source.path, source.options.encoding):
+        for line, value in numbered_values(load_json(source.path, source.options.encoding)):
             yield from converted(line, value, convert)
-        return
-    for line, text in enumerate(lines_of(path, encoding, limits.MAX_LOG_RECORD_BYTES), start=1):
-        if text.strip():
-            yield from converted(line, text, lambda line, text: convert(line, parse_json(text)))
+    else:
+        for line, text in numbered_lines(source, limits.MAX_LOG_RECORD_BYTES):
+            yield from converted(line, text, parse_and_convert)

@@ -7,7 +7,13 @@ from itemlake.errors import Unreadable
 MAX_ROW_BYTES = 8 * 2**20
 MAX_LOG_RECORD_BYTES = 256 * 2**20
 MAX_DOCUMENT_BYTES = 2 * 2**30
-_ALWAYS_EXPANDS_TO, _MOST_EXPANSION = 512 * 2**20, 300
+# A compressed file may expand to this many bytes, or to this many times its size, whichever is more.
+_ALWAYS_EXPANDS_TO = 512 * 2**20
+_MOST_EXPANSION = 300
+
+# Of what a log or a conversation holds, only this many characters are kept.
+LONGEST_TEXT = 10_000
+LONGEST_ANSWER = 200
 
 
 def too_long(path: Path, limit: int) -> Unreadable:
@@ -16,6 +22,7 @@ def too_long(path: Path, limit: int) -> Unreadable:
 
 
 def most_expanded(path: Path) -> int:
+    """The most bytes that this file may hold once it is decompressed."""
     return max(_ALWAYS_EXPANDS_TO, _MOST_EXPANSION * path.stat().st_size)
 
 

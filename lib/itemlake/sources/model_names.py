@@ -4,11 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import combinations
+from typing import NamedTuple
 
 import pandas as pd
 
 from itemlake.errors import BadInput
 
+# Each pattern is sought in a name without its publisher, in lower case, with spaces for punctuation.
 _FAMILIES = {
     "llama": r"(?<!o)llama|vicuna|alpaca|tulu",
     "qwen": r"qwen|\bqwq\b",
@@ -30,63 +32,95 @@ _FAMILIES = {
     "nova": r"\bnova (micro|lite|pro|premier)",
     "palm": r"\bpalm\b|bison",
     "rwkv": r"rwkv",
-} | {
-    name: name
-    for name in ("olmo", "pythia", "falcon", "bloom", "internlm", "baichuan", "granite", "stablelm", "smollm")
+    "olmo": r"olmo",
+    "pythia": r"pythia",
+    "falcon": r"falcon",
+    "bloom": r"bloom",
+    "internlm": r"internlm",
+    "baichuan": r"baichuan",
+    "granite": r"granite",
+    "stablelm": r"stablelm",
+    "smollm": r"smollm",
 }
 _PATTERNS = {family: re.compile(pattern) for family, pattern in _FAMILIES.items()}
+# More names than this with one spelling are no slip of the pen, and their pairs would be too many to list.
+_MOST_ALIKE = 50
 
 
-def _split(name: str) -> tuple[str, str]:
-    """The publisher, if any, and the rest, in lower case."""
-    *above, base = name.lower().replace("__", "/").split("/")
-    return above[-1] if above else "", base
+class _Name(NamedTuple):
+    """`Meta/Llama-3` and `Meta__Llama-3` both have the publisher `meta` and the base `llama-3`."""
 
+    # Empty where the name has none.
+    publisher: str
+    base: str
 
-def _is_path(name: str) -> bool:
-    return name.count("/") > 2
+    @classmethod
+    def of(cls, name: str) -> "_Name":
+        *above, base = name.lower().replace("__", "/").split("/")
+        return cls(above[-1] if above else "", base)
 
 
 def inferred_family(name: str) -> str | None:
     """None unless the name points to exactly one family: a merge or an agent may name two."""
-    words = re.sub(r"[\W_]+", " ", _split(name)[1])
+    words = re.sub(r"[\W_]+", " ", _Name.of(name).base)
     families = [family for family, pattern in _PATTERNS.items() if pattern.search(words)]
     return families[0] if len(families) == 1 else None
 
 
 def likely_aliases(names: Iterable[str]) -> list[tuple[str, str]]:
     """Pairs that differ only in letter case, punctuation, or a publisher that one of them leaves out."""
-    alike = defaultdict(set)
+    by_spelling = defaultdict(set)
     for name in names:
-        publisher, base = _split(name)
-        for spelling in {base, f"{publisher}_{base}"}:
-            # 1.5b is not 15b, and a plus is part of a name.
-            alike[re.sub(r"[^\w\0+]|_", "", re.sub(r"(?<=\d)[-_. ](?=\d)", "\0", spelling))].add(name)
-    pairs = {pair for group in alike.values() if len(group) <= 50 for pair in combinations(sorted(group), 2)}
-    return sorted(
-        pair for pair in pairs if len({_split(name)[0] for name in pair} - {""}) < 2 and not all(map(_is_path, pair))
-    )
+        publisher, base = _Name.of(name)
+        by_spelling[_without_punctuation(base)].add(name)
+        by_spelling[_without_punctuation(f"{publisher}_{base}")].add(name)
+
+    pairs: set[tuple[str, str]] = set()
+    for alike in by_spelling.values():
+        if len(alike) <= _MOST_ALIKE:
+            pairs.update(combinations(sorted(alike), 2))
+    return sorted(pair for pair in pairs if not _are_plainly_two_models(*pair))
+
+
+def _without_punctuation(spelling: str) -> str:
+    # 1.5b is not 15b, so punctuation between digits leaves a mark. A plus is part of a name.
+    marked = re.sub(r"(?<=\d)[-_. ](?=\d)", "\0", spelling)
+    return re.sub(r"[^\w\0+]|_", "", marked)
+
+
+def _are_plainly_two_models(first: str, second: str) -> bool:
+    """They have different publishers, or are both paths, whose last part may be only `checkpoint-100`."""
+    publishers = {_Name.of(first).publisher, _Name.of(second).publisher} - {""}
+    return len(publishers) == 2 or (_is_path(first) and _is_path(second))
+
+
+def _is_path(name: str) -> bool:
+    return name.count("/") > 2
 
 
 def resolved_aliases(aliases: Mapping[str, str]) -> dict[str, str]:
-    """Each alias with the name at the end of its chain."""
-    resolved = {}
-    for alias, name in aliases.items():
-        chain = [alias]
-        while name != chain[-1]:
-            if name in chain:
-                raise BadInput(f"The aliases go round in a circle: {' → '.join([*chain, name])}.")
-            chain.append(name)
-            name = aliases.get(name, name)
-        if name != alias:
-            resolved[alias] = name
-    return resolved
+    """Each alias with the name at the end of its chain. One that is mapped to itself is no alias."""
+    ends = {alias: _end_of_chain(alias, aliases) for alias in aliases}
+    return {alias: name for alias, name in ends.items() if name != alias}
+
+
+def _end_of_chain(alias: str, aliases: Mapping[str, str]) -> str:
+    chain = [alias]
+    name = aliases[alias]
+    while name != chain[-1]:
+        if name in chain:
+            raise BadInput(f"The aliases go round in a circle: {' → '.join([*chain, name])}.")
+        chain.append(name)
+        name = aliases.get(name, name)
+    return name
 
 
 def merged_models(models: pd.DataFrame, aliases: Mapping[str, str]) -> pd.DataFrame:
     """One row a model. A stated family wins over an inferred one, and then the model's own row over an alias's."""
-    if not models["model"].isin(list(aliases)).any():
+    is_alias = models["model"].isin(list(aliases))
+    if not is_alias.any():
         return models
-    ranked = models.assign(is_alias=models["model"].isin(list(aliases)), is_guess=models["family_inferred"].eq(True))
-    ranked = ranked.sort_values(["is_guess", "is_alias"], kind="stable")[models.columns]
-    return ranked.assign(model=ranked["model"].replace(dict(aliases))).groupby("model", as_index=False).first()
+    is_guess = models["family_inferred"].eq(True)
+    ranked = models.assign(is_alias=is_alias, is_guess=is_guess).sort_values(["is_guess", "is_alias"], kind="stable")
+    renamed = ranked[models.columns].assign(model=ranked["model"].replace(dict(aliases)))
+    return renamed.groupby("model", as_index=False).first()

@@ -78,10 +78,14 @@ class Aggregate(NamedTuple):
 
 
 class Note(NamedTuple):
+    """A sentence for the user. One that is yielded many times is shown once."""
+
     text: str
 
 
 class Broken(NamedTuple):
+    """A record that could not be taken apart. It is quarantined with its raw text."""
+
     line: int
     reason: str
     raw: str

@@ -1,4 +1,8 @@
-"""What was found in a batch of files, what was passed over and what needs a look, in sentences."""
+"""What was found in a batch of files, what was passed over and what needs a look, in sentences.
+
+Each function gives a list of one paragraph, or an empty list where there is nothing to say, so that a report can be
+put together by joining lists.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -6,119 +10,158 @@ from typing import Any
 
 import pandas as pd
 
-from itemlake.sources.base import COMPANION
 from itemlake.sources.checks.rows import KINDS
 from itemlake.sources.discovery import Discovery, Skip
-from itemlake.sources.facts import Facts
+from itemlake.sources.fact_kinds import CheckFact, MetricFact, ModelFact, NoteFact
+from itemlake.sources.facts import Facts, Row
+from itemlake.sources.reader import COMPANION
 from itemlake.sources.tabular.wide import CARRIED
 from itemlake.wording import counted
 
-_SHOWN = 8
+_LINES_SHOWN = 8
 
 
 def listed(names: Sequence[Any], most: int = 3) -> str:
-    return ", ".join(map(str, names[:most])) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    """`a, b, c and 4 more`."""
+    text = ", ".join(map(str, names[:most]))
+    if len(names) > most:
+        text += f" and {len(names) - most:,} more"
+    return text
 
 
-def _block(title: str, lines: list[str], table: str | None = None) -> list[str]:
-    rest = [f"and {len(lines) - _SHOWN:,} more" + (f", in `{table}`" if table else "")] * (len(lines) > _SHOWN)
-    return ["\n  ".join([title, *lines[:_SHOWN], *rest])] if lines else []
+def _paragraph(title: str, lines: list[str], table: str | None = None) -> list[str]:
+    """A title over its first few lines. `table` is where the lake keeps them all."""
+    if not lines:
+        return []
+    shown = lines[:_LINES_SHOWN]
+    if len(lines) > _LINES_SHOWN:
+        rest = f"and {len(lines) - _LINES_SHOWN:,} more"
+        shown.append(f"{rest}, in `{table}`" if table else rest)
+    return ["\n  ".join([title, *shown])]
 
 
 def what_was_found(found: Discovery, facts: Facts) -> list[str]:
-    failed, models = {skip.file for skip in facts.unreadable}, defaultdict(set)
-    for fact in facts.of("model"):
-        models[fact["file"]].add(fact["model"])
-    by_format = defaultdict(list)
-    for file in (file for file in found.files if str(file) not in failed):
-        holding = "" if file.table == "responses" else f" of {file.table.replace('_', ' ')}"
-        by_format[file.format, holding].append(str(file))
-    lines = []
-    for (format, holding), files in by_format.items():
-        names = sorted({model for file in files for model in models[file]})
-        lines.append(f"{format}: {counted(len(files), 'file')}{holding}" + (f", with {listed(names)}" if names else ""))
-    return ["\n  ".join(["Found:", *lines])]
+    models_by_file = defaultdict(set)
+    for name, fact in facts.with_files(ModelFact):
+        models_by_file[name].add(fact.model)
+
+    failed = {skip.file for skip in facts.unreadable}
+    groups = defaultdict(list)
+    for file in found.files:
+        if str(file) not in failed:
+            groups[file.format, file.table].append(str(file))
+
+    lines = ["Found:"]
+    for (format, table), names in groups.items():
+        line = f"{format}: {counted(len(names), 'file')}"
+        if table != "responses":
+            line += f" of {table.replace('_', ' ')}"
+        models = sorted({model for name in names for model in models_by_file[name]})
+        if models:
+            line += f", with {listed(models)}"
+        lines.append(line)
+    return ["\n  ".join(lines)]
 
 
 def what_was_skipped(skipped: Sequence[Skip]) -> list[str]:
-    by_reason = defaultdict(list)
+    """The files that are not data, with one line for each reason."""
+    files_by_reason = defaultdict(list)
     for skip in skipped:
         if not skip.unreadable and skip.reason != COMPANION:
-            by_reason[skip.reason].append(skip.file)
-    lines = [
-        str(Skip(files[0], reason)).rstrip(".") + f" (and {len(files) - 1:,} more like it)" * (len(files) > 1)
-        for reason, files in by_reason.items()
-    ]
-    return _block("Skipped:", lines, "ingest_files")
+            files_by_reason[skip.reason].append(skip.file)
+
+    lines = []
+    for reason, files in files_by_reason.items():
+        line = str(Skip(files[0], reason)).rstrip(".")
+        if len(files) > 1:
+            line += f" (and {len(files) - 1:,} more like it)"
+        lines.append(line)
+    return _paragraph("Skipped:", lines, "ingest_files")
 
 
 def what_failed(skipped: Sequence[Skip]) -> list[str]:
-    return _block(
-        "Could not be read, and left out whole:", [str(one) for one in skipped if one.unreadable], "ingest_files"
-    )
+    lines = [str(skip) for skip in skipped if skip.unreadable]
+    return _paragraph("Could not be read, and left out whole:", lines, "ingest_files")
 
 
 def unused_columns(found: Discovery) -> list[str]:
-    used = {name for kind in KINDS.values() for name in kind.columns} | {"conversation_a", "conversation_b"}
-    used.update(*CARRIED.values())
+    used = {"conversation_a", "conversation_b"}
+    for kind in KINDS.values():
+        used.update(kind.columns)
+    for carried in CARRIED.values():
+        used.update(carried)
     unused = sorted({name for file in found.files for name in file.columns} - used)
-    return [f"Columns not kept: {listed(unused, 12)}"] if unused else []
+    return [f"Columns not kept: {listed(unused, most=12)}"] if unused else []
 
 
 def readers_notes(facts: Facts) -> list[str]:
-    files = defaultdict(list)
-    for note in facts.of("note"):
-        files[note["text"]].append(note["file"].rpartition("/")[2])
-    return _block("Notes:", [f"{listed(list(dict.fromkeys(names)), 1)}: {text}" for text, names in files.items()])
+    """Each note once, after the name of the first file that gave it."""
+    files_by_note = defaultdict(list)
+    for file, note in facts.with_files(NoteFact):
+        files_by_note[note.text].append(file.rpartition("/")[2])
+
+    lines = []
+    for text, names in files_by_note.items():
+        distinct_names = list(dict.fromkeys(names))
+        lines.append(f"{listed(distinct_names, most=1)}: {text}")
+    return _paragraph("Notes:", lines)
 
 
 def agreements(facts: Facts) -> list[str]:
-    checks = facts.of("check")
-    return [f"{sum(one['agrees'] for one in checks):,} of {len(checks):,} harness aggregates match ours."] * bool(
-        checks
-    )
+    agrees = [check.agrees for _, check in facts.with_files(CheckFact)]
+    if not agrees:
+        return []
+    return [f"{sum(agrees):,} of {len(agrees):,} harness aggregates match ours."]
 
 
 def disagreements(facts: Facts) -> list[str]:
-    lines = [
-        f"{one['file']}: {one['metric']} is {one['ours']:.4g} here and {one['theirs']:.4g} there"
-        + (f" ({one['caveat']})" if one["caveat"] else "")
-        for one in facts.of("check")
-        if not one["agrees"]
-    ]
-    return _block("Our mean differs from the harness's:", lines, "harness_checks")
+    lines = []
+    for file, check in facts.with_files(CheckFact):
+        if check.agrees:
+            continue
+        line = f"{file}: {check.metric} is {check.ours:.4g} here and {check.theirs:.4g} there"
+        if check.caveat:
+            line += f" ({check.caveat})"
+        lines.append(line)
+    return _paragraph("Our mean differs from the harness's:", lines, "harness_checks")
 
 
 def reused_ids(conflicts: pd.DataFrame) -> list[str]:
+    """`conflicts` comes from `catalogue.item_conflicts`."""
     lines = [
         f"{row.item} of {row.benchmark} in {row.file}, against {row.earlier_file}"
         for row in conflicts.fillna({"earlier_file": "the lake"}).itertuples()
     ]
-    return _block(
-        "The same item id has different content, so its scores may not be comparable:", lines, "item_conflicts"
-    )
+    title = "The same item id has different content, so its scores may not be comparable:"
+    return _paragraph(title, lines, "item_conflicts")
 
 
-def unknown_scales(metrics: list[dict[str, Any]], facts: Facts) -> list[str]:
-    stated = {(fact["benchmark"], fact["metric"]) for fact in facts.of("metric")}
+def unknown_scales(metrics: list[Row], facts: Facts) -> list[str]:
+    """The rows of `metrics` that have no ends, as far as this batch has scores of them."""
+    in_batch = {(fact.benchmark, fact.metric) for _, fact in facts.with_files(MetricFact)}
     lines = [
         f"{row['metric']} of {row['benchmark']}, from {row['lowest']:g} to {row['highest']:g}"
         for row in metrics
-        if row["minimum"] is None and (row["benchmark"], row["metric"]) in stated
+        if row["minimum"] is None and (row["benchmark"], row["metric"]) in in_batch
     ]
-    return _block("Kept, but not analysed until --scale METRIC=MIN:MAX gives their scale:", lines, "metrics")
+    return _paragraph("Kept, but not analysed until --scale METRIC=MIN:MAX gives their scale:", lines, "metrics")
 
 
 def repeated_runs(prefixes: dict[str, str]) -> list[str]:
-    text = f"{counted(len(prefixes), 'run')} repeated a model, task and condition, and became further trials."
-    return [text] * bool(prefixes)
+    """`prefixes` comes from `Facts.trial_prefixes`."""
+    if not prefixes:
+        return []
+    return [f"{counted(len(prefixes), 'run')} repeated a model, task and condition, and became further trials."]
 
 
 def inferred_families(families: Sequence[str]) -> list[str]:
-    tally = listed([f"{name} {count}" for name, count in Counter(families).most_common()], 6)
-    return [f"Families inferred from names: {tally}. A --models FILE overrides them."] * bool(families)
+    """`families` has an entry for each model whose family was inferred."""
+    if not families:
+        return []
+    tally = [f"{name} {count}" for name, count in Counter(families).most_common()]
+    return [f"Families inferred from names: {listed(tally, most=6)}. A --models FILE overrides them."]
 
 
 def suggested_aliases(pairs: Sequence[tuple[str, str]]) -> list[str]:
     title = "These may be one model. They stay apart unless --aliases FILE (columns alias, model) joins them:"
-    return _block(title, [f"{one} and {other}" for one, other in pairs])
+    return _paragraph(title, [f"{first} and {second}" for first, second in pairs])

@@ -1,5 +1,6 @@
 """A whole batch read in this process: for `itemlake.read`, a dry run, and a check before the JVM starts."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -7,71 +8,105 @@ import pandas as pd
 import pyarrow as pa
 
 from itemlake.errors import BadInput
-from itemlake.sources.base import ReadOptions
 from itemlake.sources.checks.rows import KINDS
 from itemlake.sources.checks.screening import Screened, describe, screen, too_many_bad
-from itemlake.sources.discovery import Discovery, Skip, nothing_to_read
+from itemlake.sources.digests import digest, file_digest
+from itemlake.sources.discovery import Discovery, nothing_to_read
+from itemlake.sources.fact_kinds import ItemFact, NoteFact
 from itemlake.sources.facts import Facts
 from itemlake.sources.files import File
-from itemlake.sources.logs.common import digest, file_digest
+from itemlake.sources.options import ReadOptions
 from itemlake.sources.parts import PartReader
+
+_FAILURES_SHOWN = 3
 
 
 @dataclass(frozen=True)
 class Survey:
     facts: Facts
+    # Responses and preferences, as far as the batch has files of them.
     by_table: dict[str, Screened]
 
 
 def content_hash(file: File) -> str:
+    """Of a file's content and the sheet's name. A Delta table is a folder, so its path stands in for its content."""
     whole = file_digest(file.path) if file.path.is_file() else digest(str(file.path.resolve()))
     return whole if file.sheet is None else digest([whole, file.sheet])
 
 
 def identified(file: File, earlier: Mapping[str, str]) -> File:
-    """Battles are the same source as `earlier` ones with this full path or this content."""
+    """Battles are the same source as `earlier` ones with this full path or this content. Other files are unchanged."""
     if file.table != "preferences":
         return file
     content = content_hash(file)
-    return replace(file, identity=earlier.get(str(file.resolved())) or earlier.get(content) or content)
+    identity = earlier.get(str(file.resolved())) or earlier.get(content) or content
+    return replace(file, identity=identity)
 
 
 def survey(
     files: Sequence[File], options: ReadOptions, known_runs: pd.DataFrame, most: int | None = None
 ) -> Survey | None:
-    """None if there are more than `most` rows."""
-    facts, reader, rows = Facts(), PartReader(options), 0
-    checked: dict[str, list[pa.Table]] = {}
-    for file in files:
-        for table in reader.read(file):
-            checked.setdefault(file.table, []).append(table)
-            if (rows := rows + len(table)) > (rows if most is None else most):
-                return None
-    frames = {name: pa.concat_tables(tables).to_pandas() for name, tables in checked.items()}
+    """None if there are more than `most` rows. `known_runs` is the lake's `harness_runs`."""
+    frames = _checked_rows(files, options, most)
+    if frames is None:
+        return None
+
+    facts = Facts()
     for frame in frames.values():
-        facts.add(frame.loc[frame["fact"].notna(), ["file", "fact", "record"]].itertuples(index=False))
-    prefixes, failed = facts.trial_prefixes(known_runs), [skip.file for skip in facts.unreadable]
-    by_table = {}
-    for name, frame in frames.items():
-        frame = frame[frame["fact"].isna() & ~frame["file"].isin(failed)].astype({"line": "int64"})
-        if prefixes and "trial" in frame:
-            frame = frame.assign(trial=frame["run"].map(prefixes).fillna("") + frame["trial"])
-        by_table[name] = screen(KINDS[name], frame)
+        fact_rows = frame.loc[frame["fact"].notna(), ["file", "fact", "record"]]
+        facts.add(fact_rows.itertuples(index=False))
+
+    prefixes = facts.trial_prefixes(known_runs)
+    failed_files = [skip.file for skip in facts.unreadable]
+    by_table = {name: screen(KINDS[name], _records(frame, failed_files, prefixes)) for name, frame in frames.items()}
     return Survey(facts, by_table)
 
 
+def _checked_rows(files: Sequence[File], options: ReadOptions, most: int | None) -> dict[str, pd.DataFrame] | None:
+    """By the table that they are for. It stops reading as soon as there are more than `most`."""
+    reader = PartReader(options)
+    pieces: dict[str, list[pa.Table]] = defaultdict(list)
+    count = 0
+    for file in files:
+        for piece in reader.read(file):
+            pieces[file.table].append(piece)
+            count += len(piece)
+            if most is not None and count > most:
+                return None
+    return {name: pa.concat_tables(of_table).to_pandas() for name, of_table in pieces.items()}
+
+
+def _records(rows: pd.DataFrame, failed_files: list[str], trial_prefixes: dict[str, str]) -> pd.DataFrame:
+    """The rows that are records of sound files, with the responses of a repeated run as further trials."""
+    is_record = rows["fact"].isna() & ~rows["file"].isin(failed_files)
+    # Facts have no line, which made the column a float.
+    records = rows[is_record].astype({"line": "int64"})
+    if trial_prefixes and "trial" in records:
+        return records.assign(trial=records["run"].map(trial_prefixes).fillna("") + records["trial"])
+    return records
+
+
 def require_few_bad(screened: Iterable[Screened], max_bad: float) -> None:
-    for one in screened:
-        if len(one.bad) > max_bad * one.read:
-            raise too_many_bad(len(one.bad), one.read, max_bad, describe(one.bad))
+    """`max_bad` is a share of each table's records."""
+    for rows in screened:
+        if len(rows.bad) > max_bad * rows.read:
+            raise too_many_bad(len(rows.bad), rows.read, max_bad, describe(rows.bad))
 
 
 def require_something(found: Discovery, facts: Facts, read: int, missing: int) -> None:
-    """Unless there is a record or metadata to keep, say why not."""
-    if read > missing or (not read and (facts.of("item") or len(found.files) > len(found.of(*KINDS)))):
+    """Unless there is a record or metadata to keep, say why not. Of `read` records, `missing` had no outcome."""
+    if read > missing:
         return
-    failures: list[Skip] = [*facts.unreadable, *(skip for skip in found.skipped if skip.unreadable)]
-    if failures and not read:
-        raise nothing_to_read(failures)
-    notes = dict.fromkeys([*(note["text"] for note in facts.of("note")), *map(str, failures[:3])])
-    raise BadInput(" ".join([f"No record has a score ({missing:,} missing), so there is nothing to keep.", *notes]))
+
+    failures = [*facts.unreadable, *(skip for skip in found.skipped if skip.unreadable)]
+    if read == 0:
+        has_metadata_files = any(file.table not in KINDS for file in found.files)
+        if has_metadata_files or facts.of(ItemFact.kind):
+            return
+        if failures:
+            raise nothing_to_read(failures)
+
+    hints = [note.text for _, note in facts.with_files(NoteFact)]
+    hints += [str(failure) for failure in failures[:_FAILURES_SHOWN]]
+    verdict = f"No record has a score ({missing:,} missing), so there is nothing to keep."
+    raise BadInput(" ".join([verdict, *dict.fromkeys(hints)]))

@@ -1,44 +1,56 @@
 """What several readers of logs share."""
 
-import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
-from itemlake.sources.text import opened_bytes
+from itemlake.sources.digests import digest
+from itemlake.sources.records import Note
 
 _LONGEST_SETTING = 24
+_SETTING_HASH_LENGTH = 6
 _SUBTASK_FIELDS = ("subtask", "subject", "category", "domain", "subset", "topic")
 
 
-def digest(value: Any, length: int = 12) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:length]
-
-
-def file_digest(path: Path) -> str:
-    with opened_bytes(path) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:12]  # type: ignore[call-overload]
-
-
 def condition_of(settings: Mapping[str, Any]) -> str | None:
-    """`filter=strict,shots=5`. A long value, such as a prompt, is given by its hash."""
+    """`filter=strict,shots=5`, from the settings that are not None. A long value, such as a prompt, is hashed."""
     parts = []
     for name, value in sorted(settings.items()):
-        if value is not None:
-            text = value if isinstance(value, str) else json.dumps(value, sort_keys=True)
-            parts.append(f"{name}={text if len(text) <= _LONGEST_SETTING else '#' + digest(value, 6)}")
+        if value is None:
+            continue
+        text = value if isinstance(value, str) else json.dumps(value, sort_keys=True)
+        if len(text) > _LONGEST_SETTING:
+            text = hashed_setting(value)
+        parts.append(f"{name}={text}")
     return ",".join(parts) or None
 
 
+def hashed_setting(value: Any) -> str:
+    return f"#{digest(value, _SETTING_HASH_LENGTH)}"
+
+
 def subtask_in(fields: Any) -> str | None:
-    values = (fields.get(name) for name in _SUBTASK_FIELDS) if isinstance(fields, dict) else ()
-    return next((value for value in values if isinstance(value, str) and value), None)
+    """From an item's free-form metadata, under any of the usual names."""
+    if not isinstance(fields, dict):
+        return None
+    return first_text([fields.get(name) or None for name in _SUBTASK_FIELDS])
+
+
+def first_text(values: Sequence[Any]) -> str | None:
+    return next((value for value in values if isinstance(value, str)), None)
 
 
 def with_options(question: str | None, options: Sequence[Any] | None) -> str | None:
-    listed = [f"- {str(option).strip()}" for option in options or ()]
-    return "\n".join([question or "", *listed]) if len(listed) > 1 else question
+    """An item's text: its question and, where there is a choice, a line for each option."""
+    lines = [f"- {str(option).strip()}" for option in options or ()]
+    if len(lines) < 2:
+        return question
+    return "\n".join([question or "", *lines])
+
+
+def likeliest(log_likelihoods: list[float]) -> int:
+    """The position of the option that the model chose. Of equals, the first."""
+    return log_likelihoods.index(max(log_likelihoods))
 
 
 def joined(values: Any) -> Any:
@@ -48,7 +60,17 @@ def joined(values: Any) -> Any:
 
 def spoken(content: Any, role: str) -> str:
     """The text of a string, or of one role's turns in a list of chat messages."""
+    if isinstance(content, str):
+        return content
     if not isinstance(content, list):
-        return content if isinstance(content, str) else ""
-    turns = (part for part in content if isinstance(part, dict) and part.get("role", role) == role)
-    return "\n".join(filter(None, (spoken(turn.get("content", turn.get("text")), role) for turn in turns)))
+        return ""
+    texts = []
+    for part in content:
+        # A message's content may be a list of parts in its turn, and those have no role.
+        if isinstance(part, dict) and part.get("role", role) == role:
+            texts.append(spoken(part.get("content", part.get("text")), role))
+    return "\n".join(text for text in texts if text)
+
+
+def corpus_metric_note(metric: str) -> Note:
+    return Note(f"{metric} is a figure for the whole corpus, with no score for an item, so it is left out.")

@@ -1,13 +1,14 @@
-"""Every Eval Ever: rows for each sample, and an aggregate record that describes their metrics."""
+"""Every Eval Ever: a file with a row for each sample, and an aggregate record that describes their metrics."""
 
 import glob
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
-from typing import Any
 
-from itemlake.sources.base import COMPANION, Format, Peek, Source, stem_of
-from itemlake.sources.json_values import beside, each_record, load_json
-from itemlake.sources.logs.common import condition_of, file_digest, joined, subtask_in, with_options
+from itemlake.sources.digests import file_digest
+from itemlake.sources.json_values import JsonObject, beside, each_record, load_json
+from itemlake.sources.logs.common import condition_of, joined, subtask_in, with_options
+from itemlake.sources.names import stem_of
+from itemlake.sources.reader import COMPANION, Format, Peek, Source
 from itemlake.sources.records import Aggregate, Item, Metric, Record, Response, Run
 
 _GENERATION = ("temperature", "top_p", "max_tokens")
@@ -27,56 +28,109 @@ def _explains(peek: Peek) -> str | None:
     return COMPANION if load_json(peek.path).get("detailed_evaluation_results") else "holds averages only, no items"
 
 
-def _aggregate_of(path: Path, model: str) -> dict[str, Any]:
-    """Early files disagree on evaluation_id, so the link is the path that the aggregate gives."""
-    if named := beside(path, stem_of(path).removesuffix("_samples") + ".json"):
-        return load_json(named) if named != path else {}
-    by_developer = f"data/*/{glob.escape(model.partition('/')[0].replace('..', '_') or '_')}/*/*.json"
-    for candidate in (*path.parent.glob("*.json"), *path.resolve().parent.parent.glob(by_developer)):
+def _read(source: Source) -> Iterator[Record]:
+    return each_record(source, _Samples(source.path).convert)
+
+
+class _Samples:
+    """Converts the rows of one file."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        # Finding it may take the model's name, so it waits for the first row.
+        self._aggregate: JsonObject | None = None
+        # By benchmark and metric.
+        self._described: set[tuple[str, str]] = set()
+
+    def convert(self, line: int, row: JsonObject) -> Iterator[Record]:
+        if self._aggregate is None:
+            self._aggregate = _aggregate_of(self._path, row["model_id"])
+            yield Run(row["evaluation_name"], file_digest(self._path))
+
+        result = _result_of(row, self._aggregate.get("evaluation_results") or [])
+        config = result.get("metric_config") or {}
+        benchmark = row["evaluation_name"]
+        metric = config.get("metric_name") or config.get("metric_id") or row.get("evaluation_result_id") or "score"
+        condition = _condition(result)
+        if (benchmark, metric) not in self._described:
+            self._described.add((benchmark, metric))
+            yield _metric(metric, config)
+            mean = (result.get("score_details") or {}).get("score")
+            yield Aggregate(metric, mean, condition, pool=benchmark)
+
+        yield _item(benchmark, row)
+        yield _response(line, benchmark, metric, condition, row)
+
+
+def _condition(result: JsonObject) -> str | None:
+    generation = (result.get("generation_config") or {}).get("generation_args") or {}
+    return condition_of({name: generation.get(name) for name in _GENERATION})
+
+
+def _metric(name: str, config: JsonObject) -> Metric:
+    lower_is_better = config.get("lower_is_better")
+    higher_is_better = None if lower_is_better is None else not lower_is_better
+    return Metric(name, config.get("min_score"), config.get("max_score"), higher_is_better)
+
+
+def _item(benchmark: str, row: JsonObject) -> Item:
+    given = row.get("input") or {}
+    text = with_options(given.get("raw"), given.get("choices"))
+    return Item(benchmark, row["sample_id"], subtask_in(row.get("metadata")), text, joined(given.get("reference")))
+
+
+def _response(line: int, benchmark: str, metric: str, condition: str | None, row: JsonObject) -> Response:
+    extracted = [attribution.get("extracted_value") for attribution in row.get("answer_attribution") or ()]
+    score = None if row.get("error") else row["evaluation"]["score"]
+    return Response(
+        line,
+        benchmark,
+        item=row["sample_id"],
+        model=row["model_id"],
+        score=score,
+        metric=metric,
+        condition=condition,
+        trial=(row.get("metadata") or {}).get("epoch"),
+        answer=extracted[-1] if extracted else None,
+        pool=benchmark,
+    )
+
+
+def _aggregate_of(samples: Path, model: str) -> JsonObject:
+    """`NAME.json` beside `NAME_samples.jsonl`, or else one that gives the samples' path. Empty if there is none.
+
+    Early files disagree on `evaluation_id`, so that cannot be the link.
+    """
+    namesake = beside(samples, stem_of(samples).removesuffix("_samples") + ".json")
+    if namesake == samples:
+        return {}
+    if namesake:
+        return load_json(namesake)
+
+    for candidate in _possible_aggregates(samples, model):
         if _is_aggregate(Peek(candidate)):
             aggregate = load_json(candidate)
             linked = (aggregate.get("detailed_evaluation_results") or {}).get("file_path") or ""
-            if PurePosixPath(linked).name == path.name.removesuffix(".gz"):
+            if PurePosixPath(linked).name == samples.name.removesuffix(".gz"):
                 return aggregate
     return {}
 
 
-def _result_of(row: dict[str, Any], results: list[dict[str, Any]]) -> dict[str, Any]:
+def _possible_aggregates(samples: Path, model: str) -> list[Path]:
+    """In the same folder, or in `data/<benchmark>/<developer>/<model>/` beside that folder."""
+    # The name comes from the file, so it must not lead out of `data` or act as a pattern.
+    developer = glob.escape(model.partition("/")[0].replace("..", "_") or "_")
+    root = samples.resolve().parent.parent
+    return [*samples.parent.glob("*.json"), *root.glob(f"data/*/{developer}/*/*.json")]
+
+
+def _result_of(row: JsonObject, results: list[JsonObject]) -> JsonObject:
+    """Which of the aggregate's results the row counts towards: by id, by name, or as the only one."""
     for field in ("evaluation_result_id", "evaluation_name"):
-        matching = [one for one in results if row.get(field) and one.get(field) == row[field]]
+        matching = [result for result in results if row.get(field) and result.get(field) == row[field]]
         if len(matching) == 1:
             return matching[0]
     return results[0] if len(results) == 1 else {}
-
-
-def _read(source: Source) -> Iterator[Record]:
-    found: list[dict[str, Any]] = []
-    described: set[tuple[str, str]] = set()
-
-    def convert(line: int, row: dict[str, Any]) -> Iterator[Record]:
-        if not found:
-            found.append(_aggregate_of(source.path, row["model_id"]))
-            yield Run(row["evaluation_name"], file_digest(source.path))
-        result = _result_of(row, found[0].get("evaluation_results") or [])
-        config, benchmark = result.get("metric_config") or {}, row["evaluation_name"]
-        metric = config.get("metric_name") or config.get("metric_id") or row.get("evaluation_result_id") or "score"
-        generation = (result.get("generation_config") or {}).get("generation_args") or {}
-        condition = condition_of({name: generation.get(name) for name in _GENERATION})
-        if (benchmark, metric) not in described:
-            described.add((benchmark, metric))
-            lower = config.get("lower_is_better")
-            yield Metric(metric, config.get("min_score"), config.get("max_score"), None if lower is None else not lower)
-            yield Aggregate(metric, (result.get("score_details") or {}).get("score"), condition, pool=benchmark)
-        given, metadata = row.get("input") or {}, row.get("metadata") or {}
-        text = with_options(given.get("raw"), given.get("choices"))
-        yield Item(benchmark, row["sample_id"], subtask_in(metadata), text, joined(given.get("reference")))
-        extracted = [one.get("extracted_value") for one in row.get("answer_attribution") or ()]
-        score = None if row.get("error") else row["evaluation"]["score"]
-        yield Response(line, benchmark, row["sample_id"], row["model_id"], score, metric, condition)._replace(
-            trial=metadata.get("epoch"), answer=extracted[-1] if extracted else None, pool=benchmark
-        )
-
-    return each_record(source, convert)
 
 
 EVERY_EVAL_EVER = Format("every-eval-ever", _recognises, _read, explains=_explains)

@@ -1,108 +1,214 @@
-"""HELM: a folder for each run, read from its `per_instance_stats.json`."""
+"""HELM: a folder for each run, read from its `per_instance_stats.json`.
+
+That file has the scores alone. Beside it, `run_spec.json` names the model and the scenario, `stats.json` has HELM's own
+means, and the items' texts and the model's answers are in one of two further places.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from itemlake.errors import Unreadable
-from itemlake.sources.base import COMPANION, Format, Peek, Source
-from itemlake.sources.json_values import beside, load_json
-from itemlake.sources.logs.common import condition_of, file_digest, joined, with_options
+from itemlake.sources.digests import file_digest
+from itemlake.sources.json_values import JsonObject, beside, load_json
+from itemlake.sources.logs.common import condition_of, joined, with_options
+from itemlake.sources.reader import COMPANION, Format, Peek, Source
 from itemlake.sources.records import Aggregate, Item, Metric, Record, Response, Run
 
 _STATS = "per_instance_stats.json"
+_SPEC = "run_spec.json"
+# Statistics that do not score the model.
 _BOOKKEEPING = re.compile(
     r"num_.*|.*_runtime.*|batch_size|finish_reason_.*|prompt_truncated|training_.*|max_prob|logprob|.*_tokens|.*_length"
 )
 _PROMPT_ARGUMENTS = ("use_chain_of_thought", "output_format_instructions", "prompt", "instructions")
+# These say how HELM reports a perturbation, and not what it did to the item.
+_NOT_OF_PERTURBATION = ("robustness", "fairness", "computed_on")
+
+
+@dataclass(frozen=True)
+class _Setup:
+    """What `run_spec.json` says of the run."""
+
+    benchmark: str
+    # The scenario's arguments, such as an MMLU subject.
+    subtask: str | None
+    adapter: JsonObject
+    # What makes up the condition, but for the perturbation, which differs from entry to entry.
+    settings: JsonObject
+
+    @classmethod
+    def of(cls, spec: JsonObject) -> "_Setup":
+        adapter = spec["adapter_spec"]
+        scenario = spec["scenario_spec"]
+        benchmark = scenario["class_name"].rpartition(".")[2].removesuffix("Scenario").lower()
+        arguments = sorted((scenario.get("args") or {}).items())
+        subtask = ",".join(str(value) for _, value in arguments) or None
+
+        in_name = _arguments_in_name(spec["name"])
+        settings = {name: in_name.get(name) for name in _PROMPT_ARGUMENTS}
+        settings["method"] = adapter.get("method", "").removeprefix("multiple_choice_") or None
+        settings["shots"] = adapter.get("max_train_instances")
+        return cls(benchmark, subtask, adapter, settings)
+
+    @property
+    def task(self) -> str:
+        return f"{self.benchmark}:{self.subtask}" if self.subtask else self.benchmark
+
+    def item(self, instance_id: str) -> str:
+        """Every MMLU subject reuses the same ids, so the subtask is part of the item."""
+        return f"{self.subtask}/{instance_id}" if self.subtask else instance_id
+
+
+class _Attempt(NamedTuple):
+    """What ties an answer to its scores."""
+
+    instance_id: str
+    perturbation: str | None
+    # From 0.
+    trial: int
+
+
+@dataclass(frozen=True)
+class _Texts:
+    instances: list[JsonObject]
+    answers: dict[_Attempt, Any]
+
+
+def _recognises(peek: Peek) -> bool:
+    return peek.name == _STATS
 
 
 def _explains(peek: Peek) -> str | None:
-    if peek.suffix != ".json" or not beside(peek.path, "run_spec.json"):
+    if peek.suffix != ".json" or not beside(peek.path, _SPEC):
         return None
     return COMPANION if beside(peek.path, _STATS) else f"is part of a HELM run that has no {_STATS}"
 
 
-def _optional(path: Path, name: str, absent: Any) -> Any:
+def _read(source: Source) -> Iterator[Record]:
+    path = source.path
+    spec = _load_beside(path, _SPEC, absent=None)
+    if spec is None:
+        raise Unreadable(f"{path} has no {_SPEC} beside it, which names the model and the scenario.")
+    setup = _Setup.of(spec)
+    yield Run(setup.task, file_digest(path))
+    yield from _metrics(spec)
+
+    texts = _texts(path)
+    for instance in texts.instances:
+        if not instance.get("perturbation"):
+            yield _item(setup, instance)
+    for position, entry in enumerate(load_json(path), start=1):
+        yield from _responses(setup, position, entry, texts.answers)
+    for stat in _load_beside(path, "stats.json", absent=()):
+        if not stat["name"].get("perturbation"):
+            yield Aggregate(stat["name"]["name"], stat.get("mean"), condition_of(setup.settings), pool=_split(stat))
+
+
+def _load_beside(path: Path, name: str, absent: Any) -> Any:
     file = beside(path, name)
     return load_json(file) if file else absent
 
 
-def _perturbation(holder: dict[str, Any]) -> str | None:
-    """Its name and parameters. `computed_on` says only how a statistic was derived."""
-    stated = holder.get("perturbation") or {}
-    details = [f"{value}" for name, value in stated.items() if name not in ("robustness", "fairness", "computed_on")]
-    return ":".join(details) or None
+def _arguments_in_name(run_name: str) -> dict[str, str]:
+    """A run's name is such as `mmlu:subject=anatomy,method=multiple_choice_joint`."""
+    arguments = {}
+    for pair in run_name.partition(":")[2].split(","):
+        name, _, value = pair.partition("=")
+        arguments[name] = value
+    return arguments
 
 
-def _read(source: Source) -> Iterator[Record]:
-    spec = _optional(source.path, "run_spec.json", None)
-    if spec is None:
-        raise Unreadable(f"{source.path} has no run_spec.json beside it, which names the model and the scenario.")
-    adapter, scenario = spec["adapter_spec"], spec["scenario_spec"]
-    benchmark = scenario["class_name"].rpartition(".")[2].removesuffix("Scenario").lower()
-    # Every MMLU subject reuses the same ids, so the scenario's arguments are part of the item.
-    subtask = ",".join(str(value) for _, value in sorted((scenario.get("args") or {}).items())) or None
-    in_name = dict(pair.partition("=")[::2] for pair in spec["name"].partition(":")[2].split(","))
-    settings = {name: in_name.get(name) for name in _PROMPT_ARGUMENTS} | {
-        "method": adapter.get("method", "").removeprefix("multiple_choice_") or None,
-        "shots": adapter.get("max_train_instances"),
-    }
-    yield Run(f"{benchmark}:{subtask}" if subtask else benchmark, file_digest(source.path))
+def _metrics(spec: JsonObject) -> Iterator[Metric]:
     for metric_spec in spec.get("metric_specs") or ():
         names = (metric_spec.get("args") or {}).get("names") or ()
         # For free text, HELM leads with F1, though it lists exact match first.
-        yield from (Metric(name) for name in sorted(names, key=lambda name: name != "f1_score"))
-
-    def item_of(instance_id: str) -> str:
-        return f"{subtask}/{instance_id}" if subtask else instance_id
-
-    instances, answers = _instances_and_answers(source.path)
-    for instance in instances:
-        if not instance.get("perturbation"):
-            options = [reference["output"]["text"] for reference in instance.get("references") or ()]
-            right = [one["output"]["text"] for one in instance.get("references") or () if "correct" in one["tags"]]
-            text = with_options(instance["input"].get("text"), options if len(right) < len(options) else None)
-            split = {"split": instance.get("split")}
-            yield Item(benchmark, item_of(instance["id"]), subtask, text, joined(right), attributes=split)
-    for position, entry in enumerate(load_json(source.path), start=1):
-        trial, perturbation = entry.get("train_trial_index", 0), _perturbation(entry)
-        row = Response(position, benchmark, item_of(entry["instance_id"]), adapter["model"], None)._replace(
-            condition=condition_of(settings | {"perturbation": perturbation}),
-            trial=trial + 1,
-            answer=answers.get((entry["instance_id"], perturbation, trial)),
-        )
-        for stat in entry["stats"]:
-            if not _BOOKKEEPING.fullmatch(stat["name"]["name"]):
-                yield row._replace(metric=stat["name"]["name"], score=stat.get("mean"), pool=_split(stat))
-    for stat in _optional(source.path, "stats.json", ()):
-        if not stat["name"].get("perturbation"):
-            yield Aggregate(stat["name"]["name"], stat.get("mean"), condition_of(settings), _split(stat))
+        for name in sorted(names, key=lambda name: name != "f1_score"):
+            yield Metric(name)
 
 
-def _split(stat: dict[str, Any]) -> str:
-    return "/".join(filter(None, [stat["name"].get("split"), stat["name"].get("sub_split")]))
+def _item(setup: _Setup, instance: JsonObject) -> Item:
+    references = instance.get("references") or ()
+    options = [reference["output"]["text"] for reference in references]
+    right = [reference["output"]["text"] for reference in references if "correct" in reference["tags"]]
+    # Where every reference is right, they are accepted answers and not options to choose from.
+    is_multiple_choice = len(right) < len(options)
+    text = with_options(instance["input"].get("text"), options if is_multiple_choice else None)
+    return Item(
+        setup.benchmark,
+        setup.item(instance["id"]),
+        subtask=setup.subtask,
+        text=text,
+        key=joined(right),
+        attributes={"split": instance.get("split")},
+    )
 
 
-def _instances_and_answers(path: Path) -> tuple[list[dict[str, Any]], dict[Any, Any]]:
+def _responses(setup: _Setup, position: int, entry: JsonObject, answers: dict[_Attempt, Any]) -> Iterator[Response]:
+    trial = entry.get("train_trial_index", 0)
+    perturbation = _perturbation(entry)
+    unscored = Response(
+        position,
+        setup.benchmark,
+        setup.item(entry["instance_id"]),
+        setup.adapter["model"],
+        score=None,
+        condition=condition_of(setup.settings | {"perturbation": perturbation}),
+        trial=trial + 1,
+        answer=answers.get(_Attempt(entry["instance_id"], perturbation, trial)),
+    )
+    for stat in entry["stats"]:
+        metric = stat["name"]["name"]
+        if not _BOOKKEEPING.fullmatch(metric):
+            yield unscored._replace(metric=metric, score=stat.get("mean"), pool=_split(stat))
+
+
+def _perturbation(holder: JsonObject) -> str | None:
+    """Its name and its parameters, joined by colons."""
+    stated = holder.get("perturbation") or {}
+    details = [str(value) for name, value in stated.items() if name not in _NOT_OF_PERTURBATION]
+    return ":".join(details) or None
+
+
+def _split(stat: JsonObject) -> str:
+    """HELM takes a mean for each split, such as `test` or `valid`."""
+    parts = [stat["name"].get("split"), stat["name"].get("sub_split")]
+    return "/".join(part for part in parts if part)
+
+
+def _texts(path: Path) -> _Texts:
     """From what `helm-summarize` adds, which is small, or else from the whole state."""
-    if beside(path, "instances.json") and beside(path, "display_predictions.json"):
-        return _optional(path, "instances.json", ()), {
-            (one["instance_id"], _perturbation(one), one.get("train_trial_index", 0)): one.get("mapped_output")
-            or one.get("predicted_text")
-            for one in _optional(path, "display_predictions.json", ())
-        }
-    states = _optional(path, "scenario_state.json", {}).get("request_states") or ()
+    instances = beside(path, "instances.json")
+    predictions = beside(path, "display_predictions.json")
+    if instances and predictions:
+        return _Texts(load_json(instances), _summarised_answers(load_json(predictions)))
+    states = _load_beside(path, "scenario_state.json", absent={}).get("request_states") or ()
+    answers = _answers_in_states(states)
+    return _Texts([state["instance"] for state in states], answers)
+
+
+def _summarised_answers(predictions: list[JsonObject]) -> dict[_Attempt, Any]:
+    answers = {}
+    for prediction in predictions:
+        attempt = _Attempt(prediction["instance_id"], _perturbation(prediction), prediction.get("train_trial_index", 0))
+        answers[attempt] = prediction.get("mapped_output") or prediction.get("predicted_text")
+    return answers
+
+
+def _answers_in_states(states: Iterable[JsonObject]) -> dict[_Attempt, Any]:
     answers = {}
     for state in states:
-        completions, instance = (state.get("result") or {}).get("completions"), state["instance"]
+        completions = (state.get("result") or {}).get("completions")
+        instance = state["instance"]
         # A request for each option holds that option's text, not a choice.
         if completions and state.get("reference_index") is None:
             text = completions[0]["text"].strip()
-            key = instance["id"], _perturbation(instance), state.get("train_trial_index", 0)
-            answers[key] = (state.get("output_mapping") or {}).get(text, text)
-    return [state["instance"] for state in states], answers
+            attempt = _Attempt(instance["id"], _perturbation(instance), state.get("train_trial_index", 0))
+            # The mapping leads from an option's letter to its text.
+            answers[attempt] = (state.get("output_mapping") or {}).get(text, text)
+    return answers
 
 
-HELM = Format("helm", lambda peek: peek.name == _STATS, _read, explains=_explains)
+HELM = Format("helm", _recognises, _read, explains=_explains)

@@ -1,20 +1,36 @@
-"""Inspect: `.eval` archives and `.json` logs."""
+"""Inspect: `.eval` archives and `.json` logs.
+
+Both hold a header, which describes the run, and a sample for each item and epoch, with a score from each scorer. In an
+archive these are separate members; in a JSON log the samples are a list inside the header.
+"""
 
 import zipfile
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from itemlake.errors import Unreadable
 from itemlake.sources.archives import member_text, members
-from itemlake.sources.base import Format, Peek, Source
-from itemlake.sources.json_values import converted, load_json, parse_json
-from itemlake.sources.logs.common import condition_of, digest, joined, spoken, subtask_in, with_options
+from itemlake.sources.json_values import JsonObject, converted, load_json, parse_json
+from itemlake.sources.logs.common import (
+    condition_of,
+    first_text,
+    hashed_setting,
+    joined,
+    spoken,
+    subtask_in,
+    with_options,
+)
+from itemlake.sources.reader import Format, Peek, Source
 from itemlake.sources.records import Aggregate, Item, Metric, Note, Record, Response, Run
 
-# Any other word is quarantined. Inspect itself would count it as 0.
+# Correct, incorrect, partial and no answer. Any other word is quarantined; Inspect itself would count it as 0.
 _WORDS = {"c": 1.0, "i": 0.0, "p": 0.5, "n": 0.0, "yes": 1.0, "no": 0.0, "true": 1.0, "false": 0.0}
 _GENERATION = ("temperature", "top_p", "max_tokens", "reasoning_effort", "reasoning_tokens", "system_message")
 _JUDGE_ARGUMENTS = ("judge_model", "grader_model", "grader", "judge")
+# A condition spells out this many of a task's arguments, and gives more by their hash.
+_MOST_ARGUMENTS = 4
+_ATTACHMENT = "attachment://"
 
 
 def _recognises(peek: Peek) -> bool:
@@ -22,107 +38,164 @@ def _recognises(peek: Peek) -> bool:
 
 
 def _read(source: Source) -> Iterator[Record]:
-    if not zipfile.is_zipfile(source.path) and source.path.suffix.lower() != ".eval":
+    if zipfile.is_zipfile(source.path) or source.path.suffix.lower() == ".eval":
+        yield from _read_archive(source)
+    else:
         log = load_json(source.path, source.options.encoding)
         yield from _records(log, log.get("samples") or ())
-        return
+
+
+def _read_archive(source: Source) -> Iterator[Record]:
     with zipfile.ZipFile(source.path) as archive:
+
+        def value_of(member: zipfile.ZipInfo) -> Any:
+            return parse_json(member_text(source.path, archive, member))
+
         named = members(source.path, archive)
+        # A run that never finished has only its journal.
         header = named.get("header.json") or named.get("_journal/start.json")
         if header is None:
             raise Unreadable(f"{source.path} is a zip file, but holds no Inspect header.")
         samples = [member for name, member in named.items() if name.startswith("samples/") and name.endswith(".json")]
-        yield from _records(
-            parse_json(member_text(source.path, archive, header)),
-            (parse_json(member_text(source.path, archive, member)) for member in samples),
-        )
+        # One at a time, since a sample holds its whole transcript.
+        yield from _records(value_of(header), map(value_of, samples))
 
 
-def _records(header: dict[str, Any], samples: Iterable[dict[str, Any]]) -> Iterator[Record]:
+def _records(header: JsonObject, samples: Iterable[JsonObject]) -> Iterator[Record]:
     log = _Log(header)
+    spec = header["eval"]
     # A retry keeps the task's id and copies the finished samples, so it is the same run.
-    yield Run(log.task, str(header["eval"].get("task_id") or header["eval"].get("created")))
+    yield Run(spec["task"], str(spec.get("task_id") or spec.get("created")))
     if header.get("status") != "success":
         yield Note(f"The run's status is {header.get('status', 'started')}, so it may lack samples.")
     for position, sample in enumerate(samples, start=1):
         yield from converted(position, sample, log.convert)
-    if log.errored:
+    if log.some_errored:
         yield Note("Samples that ended in an error are counted as missing, not as wrong.")
     yield from log.aggregates()
 
 
-def _number(value: Any) -> Any:
-    if isinstance(value, str):
-        try:
-            return _WORDS[value.lower()] if value.lower() in _WORDS else float(value)
-        except ValueError:
-            return value
-    return float(value) if isinstance(value, bool) else value
-
-
 class _Log:
-    def __init__(self, header: dict[str, Any]) -> None:
-        self._header, spec, plan = header, header["eval"], header.get("plan") or {}
-        self.task, self._model, self.errored = spec["task"], spec["model"], 0
+    """Converts the samples of one log, by what its header says."""
+
+    def __init__(self, header: JsonObject) -> None:
+        spec = header["eval"]
+        self._header = header
+        self._task = spec["task"]
+        self._model = spec["model"]
         arguments = dict(spec.get("task_args") or {})
+
         grader = (spec.get("model_roles") or {}).get("grader") or {}
-        judges = [grader.get("model"), *(arguments.pop(name, None) for name in _JUDGE_ARGUMENTS)]
-        self._judge = next((one for one in judges if isinstance(one, str)), None)
-        options = {scorer["name"]: scorer.get("options") or {} for scorer in spec.get("scorers") or ()}
-        self._judges = {name: one["model"] for name, one in options.items() if isinstance(one.get("model"), str)}
-        generation = (spec.get("model_generate_config") or {}) | (plan.get("config") or {})
-        steps = [[step["solver"], step.get("params")] for step in plan.get("steps") or ()]
-        solvers = [solver for solver, _ in steps]
-        self._condition = condition_of(
-            {name: generation.get(name) for name in _GENERATION}
-            | (arguments if len(arguments) <= 4 else {"task_args": f"#{digest(arguments, 6)}"})
-            | {"plan": None if solvers in ([], ["generate"]) else f"#{digest(steps, 6)}"}
+        self._default_judge = first_text([grader.get("model"), *(arguments.get(name) for name in _JUDGE_ARGUMENTS)])
+        scorers = {scorer["name"]: scorer.get("options") or {} for scorer in spec.get("scorers") or ()}
+        self._judges = {
+            name: options["model"] for name, options in scorers.items() if isinstance(options.get("model"), str)
+        }
+        self._leading_scorer = next(iter(scorers), None)
+
+        self._condition = _condition(header, arguments)
+        self.some_errored = False
+
+    def convert(self, position: int, sample: JsonObject) -> Iterator[Record]:
+        item = sample["id"]
+        yield self._item(item, sample)
+
+        unscored = Response(
+            position, self._task, item, self._model, score=None, condition=self._condition, trial=sample.get("epoch")
         )
-        self._leading = next(iter(options), None)
-
-    def convert(self, position: int, sample: dict[str, Any]) -> Iterator[Record]:
-        item, attachments = sample["id"], sample.get("attachments") or {}
-
-        def resolved(text: Any) -> Any:
-            is_reference = isinstance(text, str) and text.startswith("attachment://")
-            return attachments.get(text.removeprefix("attachment://"), text) if is_reference else text
-
-        lines = spoken(sample.get("input"), "user").split("\n")
-        question, choices = "\n".join(map(resolved, lines)), [resolved(one) for one in sample.get("choices") or ()]
-        key = resolved(joined(sample.get("target")))
-        yield Item(self.task, item, subtask_in(sample.get("metadata")), with_options(question, choices), key)
-        missing = Response(position, self.task, item, self._model, None, None, self._condition, sample.get("epoch"))
-        self.errored += bool(sample.get("error"))
+        if sample.get("error"):
+            self.some_errored = True
         if sample.get("error") or not sample.get("scores"):
-            yield missing
+            yield unscored
             return
         for scorer, score in sample["scores"].items():
-            value, judge = score["value"], self._judges.get(scorer, self._judge)
-            values = {f"{scorer}/{key}": v for key, v in value.items()} if isinstance(value, dict) else {scorer: value}
-            for metric, one in values.items():
-                if isinstance(one, list):
-                    yield Note(f"{metric} gives a list for each sample, not a score, so it is left out.")
-                    continue
-                if isinstance(one, str) and one.lower() in _WORDS:
-                    yield Metric(metric, 0, 1)
-                elif scorer == self._leading:
-                    yield Metric(metric)
-                yield missing._replace(
-                    score=_number(one), metric=metric, judge=judge, answer=resolved(score.get("answer"))
-                )
+            yield from self._scored(unscored, scorer, score, sample)
+
+    def _item(self, item: Any, sample: JsonObject) -> Item:
+        resolved = partial(_resolved, sample)
+        lines = spoken(sample.get("input"), "user").split("\n")
+        question = "\n".join(resolved(line) for line in lines)
+        choices = [resolved(choice) for choice in sample.get("choices") or ()]
+        key = resolved(joined(sample.get("target")))
+        return Item(self._task, item, subtask_in(sample.get("metadata")), with_options(question, choices), key)
+
+    def _scored(self, unscored: Response, scorer: str, score: JsonObject, sample: JsonObject) -> Iterator[Record]:
+        """A response for each metric of one scorer."""
+        judge = self._judges.get(scorer, self._default_judge)
+        for metric, value in _by_metric(scorer, score["value"]).items():
+            if isinstance(value, list):
+                yield Note(f"{metric} gives a list for each sample, not a score, so it is left out.")
+                continue
+            if isinstance(value, str) and value.lower() in _WORDS:
+                yield Metric(metric, minimum=0, maximum=1)
+            elif scorer == self._leading_scorer:
+                yield Metric(metric)
+            answer = _resolved(sample, score.get("answer"))
+            yield unscored._replace(score=_number(value), metric=metric, judge=judge, answer=answer)
 
     def aggregates(self) -> Iterator[Aggregate]:
-        spec = self._header["eval"]
         for entry in (self._header.get("results") or {}).get("scores") or ():
-            scorer, reducer = entry.get("scorer", entry["name"]), entry.get("reducer") or "mean"
-            caveat = None
-            if reducer != "mean" and (spec.get("config") or {}).get("epochs", 1) > 1:
-                caveat = f"the harness reduces epochs by {reducer}"
-            elif self.errored:
-                caveat = "the harness may count samples that errored"
+            scorer = entry.get("scorer", entry["name"])
             metric = scorer if entry["name"] == scorer else f"{scorer}/{entry['name']}"
-            for name in {"accuracy", "mean"} & entry["metrics"].keys():
+            caveat = self._caveat(entry.get("reducer") or "mean")
+            for name in sorted({"accuracy", "mean"} & entry["metrics"].keys()):
                 yield Aggregate(metric, entry["metrics"][name]["value"], self._condition, caveat=caveat)
+
+    def _caveat(self, reducer: str) -> str | None:
+        config = self._header["eval"].get("config") or {}
+        if reducer != "mean" and config.get("epochs", 1) > 1:
+            return f"the harness reduces epochs by {reducer}"
+        if self.some_errored:
+            return "the harness may count samples that errored"
+        return None
+
+
+def _condition(header: JsonObject, task_arguments: JsonObject) -> str | None:
+    """The generation settings, the task's arguments, and the plan where it does more than generate."""
+    plan = header.get("plan") or {}
+    generation = (header["eval"].get("model_generate_config") or {}) | (plan.get("config") or {})
+    steps = [[step["solver"], step.get("params")] for step in plan.get("steps") or ()]
+    settings = {name: generation.get(name) for name in _GENERATION}
+
+    # The judge has a column of its own.
+    arguments = {name: value for name, value in task_arguments.items() if name not in _JUDGE_ARGUMENTS}
+    if len(arguments) <= _MOST_ARGUMENTS:
+        settings.update(arguments)
+    else:
+        settings["task_args"] = hashed_setting(arguments)
+
+    solvers = [solver for solver, _ in steps]
+    settings["plan"] = None if solvers in ([], ["generate"]) else hashed_setting(steps)
+    return condition_of(settings)
+
+
+def _resolved(sample: JsonObject, text: Any) -> Any:
+    """Inspect keeps a long text once, among the sample's attachments, and refers to it elsewhere."""
+    if isinstance(text, str) and text.startswith(_ATTACHMENT):
+        attachments = sample.get("attachments") or {}
+        return attachments.get(text.removeprefix(_ATTACHMENT), text)
+    return text
+
+
+def _by_metric(scorer: str, value: Any) -> JsonObject:
+    """A scorer gives one value, or an object of several."""
+    if isinstance(value, dict):
+        return {f"{scorer}/{name}": part for name, part in value.items()}
+    return {scorer: value}
+
+
+def _number(value: Any) -> Any:
+    """What cannot be read as a number is passed on as it is, for the checks to judge."""
+    if isinstance(value, bool):
+        return float(value)
+    if not isinstance(value, str):
+        return value
+    if value.lower() in _WORDS:
+        return _WORDS[value.lower()]
+    try:
+        return float(value)
+    except ValueError:
+        return value
 
 
 INSPECT = Format("inspect", _recognises, _read)

@@ -1,17 +1,26 @@
-"""OpenEval: nested records, one an item, or its Parquet tables of items and responses."""
+"""OpenEval: nested records, one an item, or its Parquet tables of items and responses.
+
+In the tables, a response names its item only as the start of its own id, and only the item names the benchmark.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from itemlake.sources.base import COMPANION, Format, Peek, Source
-from itemlake.sources.json_values import converted, each_record, parse_json
+from itemlake.sources.json_values import JsonObject, converted, each_record, parse_json
 from itemlake.sources.logs.common import joined, subtask_in
+from itemlake.sources.reader import COMPANION, Format, Peek, Source
 from itemlake.sources.records import Item, Record, Response
-from itemlake.sources.tabular.parquet import count_row_groups, rows_of
+from itemlake.sources.tabular.parquet import count_row_groups, each_row, rows_of
 
-_ITEM_ID = re.compile(r"((.+?)_\d{8}T\d{6}Z_\d+)(?:_|$)")
+# The usual id of an item is <benchmark>_<time>_<number>. A response's adds _<model>_<number>.
+_ITEM_ID = re.compile(r"(?P<item>(?P<benchmark>.+?)_\d{8}T\d{6}Z_\d+)(?:_|$)")
+_RESPONSE_NUMBER = re.compile(r"_(\d+)$")
+_BENCHMARK_COLUMNS = ("item_id", "item_metadata.source")
+_ITEM_COLUMNS = (*_BENCHMARK_COLUMNS, "item_content", "responses")
+_RESPONSE_COLUMNS = ("response_id", "model.name", "scores")
 
 
 def _is_item_table(peek: Peek) -> bool:
@@ -20,6 +29,24 @@ def _is_item_table(peek: Peek) -> bool:
 
 def _recognises(peek: Peek) -> bool:
     return _is_item_table(peek) or {"response_id", "model", "scores"} <= peek.keys
+
+
+def _explains(peek: Peek) -> str | None:
+    return COMPANION if {"benchmark_name", "benchmark_version"} <= peek.keys else None
+
+
+def _count_parts(path: Path) -> int:
+    return count_row_groups(path) if path.suffix.lower() == ".parquet" else 1
+
+
+def _read(source: Source) -> Iterator[Record]:
+    peek = Peek(source.path)
+    if peek.suffix != ".parquet":
+        yield from each_record(source, _item_with_responses)
+    elif _is_item_table(peek):
+        yield from each_row(source, _ITEM_COLUMNS, _item_with_responses)
+    else:
+        yield from each_row(source, _RESPONSE_COLUMNS, partial(_lone_response, _benchmarks_by_item(source)))
 
 
 def _decoded(value: Any) -> Any:
@@ -32,91 +59,116 @@ def _decoded(value: Any) -> Any:
     return value
 
 
-def _benchmark(row: dict[str, Any]) -> str:
-    origin = _decoded((_decoded(row.get("item_metadata")) or {}).get("source"))
-    name = origin.get("benchmark_name") if isinstance(origin, dict) else origin
-    return name or _slug(row["item_id"])
+def _item_with_responses(line: int, row: JsonObject) -> Iterator[Record]:
+    content = _decoded(row.get("item_content")) or {}
+    benchmark = _benchmark(row)
+    inputs = [_decoded(part) for part in content.get("input") or ()]
+    references = [_decoded(part) for part in content.get("references") or ()]
+    key = _key(references)
+    subtask = subtask_in(inputs[0]) if inputs else None
+    yield Item(benchmark, row["item_id"], subtask, _question(inputs), key)
 
-
-def _slug(identifier: str) -> str:
-    if (match := _ITEM_ID.match(identifier)) is None:
-        raise ValueError(f"{identifier[:80]!r} names no known item or benchmark")
-    return match[2].replace("_", "-")
-
-
-def _item(line: int, row: dict[str, Any]) -> Iterator[Record]:
-    content, benchmark = _decoded(row.get("item_content")) or {}, _benchmark(row)
-    inputs, references = ([_decoded(one) for one in content.get(name) or ()] for name in ("input", "references"))
-    tagged = [one for one in references if isinstance(one, dict) and "output" in one]
-    key = [one["output"]["text"] for one in tagged if "correct" in one.get("tags", ())] if tagged else references
-    first = inputs[0] if inputs else None
-    text = (first.get("question") or first.get("text") or first) if isinstance(first, dict) else joined(inputs)
-    yield Item(benchmark, row["item_id"], subtask_in(first), text, joined(key))
+    # A misshapen response spoils only itself, and not the item.
+    convert = partial(_responses, benchmark=benchmark, item=row["item_id"])
     for response in row.get("responses") or ():
-        yield from converted(line, response, lambda line, one: _responses(line, one, benchmark, row["item_id"]))
+        yield from converted(line, response, convert)
 
 
-def _responses(line: int, response: dict[str, Any], benchmark: str, item: str) -> Iterator[Record]:
-    scores, index = _decoded(response["scores"]), re.search(r"_(\d+)$", response.get("response_id") or "")
-    if isinstance(scores, dict):
-        if len(scores["metric"]) != len(scores["value"]):
-            raise ValueError(f"it has {len(scores['metric'])} metrics and {len(scores['value'])} values")
-        scores = [{"metric": metric, "value": v} for metric, v in zip(scores["metric"], scores["value"], strict=True)]
+def _question(inputs: list[Any]) -> Any:
+    if inputs and isinstance(inputs[0], dict):
+        first = inputs[0]
+        return first.get("question") or first.get("text") or first
+    return joined(inputs)
+
+
+def _key(references: list[Any]) -> Any:
+    """References in HELM's form are options, tagged where they are right. Any others are all right answers."""
+    options = [reference for reference in references if isinstance(reference, dict) and "output" in reference]
+    if not options:
+        return joined(references)
+    return joined([option["output"]["text"] for option in options if "correct" in option.get("tags", ())])
+
+
+def _benchmark(item: JsonObject) -> str:
+    metadata = _decoded(item.get("item_metadata")) or {}
+    origin = _decoded(metadata.get("source"))
+    name = origin.get("benchmark_name") if isinstance(origin, dict) else origin
+    return name or _benchmark_in_id(item["item_id"])
+
+
+def _benchmark_in_id(identifier: str) -> str:
+    match = _ITEM_ID.match(identifier)
+    if match is None:
+        raise ValueError(f"{identifier[:80]!r} names no known item or benchmark")
+    return match["benchmark"].replace("_", "-")
+
+
+def _lone_response(benchmarks: Mapping[str, str], line: int, row: JsonObject) -> Iterator[Record]:
+    """A row of a table of responses. `benchmarks` is by item."""
+    item = _item_of(row["response_id"], benchmarks)
+    benchmark = benchmarks.get(item) or _benchmark_in_id(item)
+    return _responses(line, row, benchmark, item)
+
+
+def _responses(line: int, response: JsonObject, benchmark: str, item: str) -> Iterator[Record]:
+    """One of ours for each score of one of theirs."""
+    scores = _listed_scores(_decoded(response["scores"]))
+    number = _RESPONSE_NUMBER.search(response.get("response_id") or "")
+    trial = int(number[1]) + 1 if number else None
     model = _decoded(response["model"])["name"]
     for score in scores:
-        metric, trial = _decoded(score["metric"]), int(index[1]) + 1 if index else None
+        metric = _decoded(score["metric"])
         judge = "+".join(sorted(metric.get("models") or ())) or None
         yield Response(line, benchmark, item, model, score["value"], metric["name"], trial=trial, judge=judge)
 
 
-def _benchmarks_by_item(source: Source) -> dict[str, str]:
-    """From the item tables: in `item/` beside `response/`, or in the same folder."""
-    folder = source.path.resolve().parent
-    files = [*folder.parent.glob("item/*.parquet"), *(() if folder.name == "response" else folder.glob("*.parquet"))]
-    prefix = source.path.name.rsplit("-", 3)[0]
-    own = [file for file in files if file.name.rsplit("-", 3)[0] == prefix and file != source.path.resolve()]
-    return {
-        row["item_id"]: _benchmark(row)
-        for file in own or files
-        if _is_item_table(Peek(file))
-        for _, row in rows_of(Source(file, source.options), ("item_id", "item_metadata.source"))
-    }
+def _listed_scores(scores: Any) -> Any:
+    """The tables hold a list of metrics and a list of values, where the nested records hold one list of both."""
+    if not isinstance(scores, dict):
+        return scores
+    count_metrics = len(scores["metric"])
+    count_values = len(scores["value"])
+    if count_metrics != count_values:
+        raise ValueError(f"it has {count_metrics} metrics and {count_values} values")
+    return [{"metric": metric, "value": value} for metric, value in zip(scores["metric"], scores["value"], strict=True)]
 
 
 def _item_of(response_id: str, known: Mapping[str, str]) -> str:
-    """A response names its item only as the start of its id, where `_1` must not be taken for `_10`."""
-    if match := _ITEM_ID.match(response_id):
-        return match[1]
-    starts = (response_id[: gap.start()] for gap in reversed(list(re.finditer("_", response_id))))
-    return next((start for start in starts if start in known), response_id)
+    """An id of the usual form, or else the longest known one that ends at an underscore: `_1` is not `_10`."""
+    match = _ITEM_ID.match(response_id)
+    if match:
+        return match["item"]
+    start = response_id
+    while "_" in start:
+        start = start.rpartition("_")[0]
+        if start in known:
+            return start
+    return response_id
 
 
-def _read(source: Source) -> Iterator[Record]:
-    peek = Peek(source.path)
-    if peek.suffix != ".parquet":
-        yield from each_record(source, _item)
-    elif _is_item_table(peek):
-        for line, row in rows_of(source, ("item_id", "item_metadata.source", "item_content", "responses")):
-            yield from converted(line, row, _item)
-    else:
-        known = _benchmarks_by_item(source)
-
-        def convert(line: int, row: dict[str, Any]) -> Iterator[Record]:
-            item = _item_of(row["response_id"], known)
-            return _responses(line, row, known.get(item) or _slug(item), item)
-
-        for line, row in rows_of(source, ("response_id", "model.name", "scores")):
-            yield from converted(line, row, convert)
+def _benchmarks_by_item(source: Source) -> dict[str, str]:
+    benchmarks = {}
+    for file in _possible_item_tables(source.path):
+        if _is_item_table(Peek(file)):
+            for _, row in rows_of(Source(file, source.options), _BENCHMARK_COLUMNS):
+                benchmarks[row["item_id"]] = _benchmark(row)
+    return benchmarks
 
 
-def _count_parts(path: Path) -> int:
-    return count_row_groups(path) if path.suffix.lower() == ".parquet" else 1
+def _possible_item_tables(responses: Path) -> list[Path]:
+    """In `item/` beside `response/`, or in the same folder. If some are named like the responses, only those."""
+    real_path = responses.resolve()
+    folder = real_path.parent
+    files = list(folder.parent.glob("item/*.parquet"))
+    if folder.name != "response":
+        files += folder.glob("*.parquet")
+    namesakes = [file for file in files if _without_shard(file) == _without_shard(responses) and file != real_path]
+    return namesakes or files
 
 
-OPENEVAL = Format(
-    "openeval",
-    _recognises,
-    _read,
-    explains=lambda peek: COMPANION if {"benchmark_name", "benchmark_version"} <= peek.keys else None,
-    count_parts=_count_parts,
-)
+def _without_shard(path: Path) -> str:
+    """`quiz` of `quiz-00000-of-00001.parquet`."""
+    return path.name.rsplit("-", 3)[0]
+
+
+OPENEVAL = Format("openeval", _recognises, _read, explains=_explains, count_parts=_count_parts)

@@ -2,10 +2,12 @@
 
 import math
 import re
+from typing import Any
 
-from itemlake.sources.base import MetricScale
+from itemlake.sources.options import MetricScale
 from itemlake.sources.records import Metric
 
+# By patterns of names.
 _ENDS = {
     r"acc(uracy)?(_norm)?|em|(quasi_)?(prefix_)?exact_match(@\d+)?|resolved|attack_success": (0, 1),
     r"chain_of_thought_correctness|ifeval_strict_accuracy|(prompt|inst)_level_(strict|loose)_acc": (0, 1),
@@ -19,10 +21,17 @@ _LOWER_IS_BETTER = (
 
 
 def scale_of(metric: Metric) -> MetricScale:
+    """What the log states, or else what the metric's name tells. Failing both, the scale is left to be inferred."""
     name = metric.name.lower()
-    upward = not re.fullmatch(_LOWER_IS_BETTER, name) if metric.higher_is_better is None else metric.higher_is_better
-    ends = [(metric.minimum, metric.maximum), *(ends for names, ends in _ENDS.items() if re.fullmatch(names, name))]
-    for low, high in ends:
+    if metric.higher_is_better is None:
+        higher_is_better = not re.fullmatch(_LOWER_IS_BETTER, name)
+    else:
+        higher_is_better = bool(metric.higher_is_better)
+
+    by_name = [ends for pattern, ends in _ENDS.items() if re.fullmatch(pattern, name)]
+    # A log may state anything as an end.
+    candidates: list[tuple[Any, Any]] = [(metric.minimum, metric.maximum), *by_name]
+    for low, high in candidates:
         if isinstance(low, int | float) and isinstance(high, int | float) and 0 < high - low < math.inf:
-            return MetricScale(low, high, bool(upward))
-    return MetricScale(higher_is_better=bool(upward), inferred=True)
+            return MetricScale(low, high, higher_is_better)
+    return MetricScale(higher_is_better=higher_is_better, inferred=True)

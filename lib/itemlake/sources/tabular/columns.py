@@ -6,24 +6,44 @@ from pathlib import Path
 import pyarrow as pa
 
 from itemlake.errors import BadInput
-from itemlake.sources.base import ReadOptions, plain_name
+from itemlake.sources.names import plain_name
+from itemlake.sources.options import ReadOptions
 from itemlake.tables import Table
+
+_COLUMNS_SHOWN = 12
+_LONGEST_NAME_SHOWN = 40
 
 
 def our_names(table: Table, options: ReadOptions, headers: list[str]) -> list[str]:
     """The columns that `table` knows by its names, and the rest in plain spelling."""
     names = [plain_name(header) for header in headers]
+    names = _as_the_user_chose(names, options)
+    return _without_synonyms(names, table)
+
+
+def _as_the_user_chose(names: list[str], options: ReadOptions) -> list[str]:
+    """Applies `--column OURS=THEIRS`. A column that already had our name makes way, and becomes `source_NAME`."""
     chosen = {plain_name(theirs): ours for ours, theirs in options.columns.items() if plain_name(theirs) in names}
-    names = [chosen.get(name, f"source_{name}" if name in chosen.values() else name) for name in names]
+    displaced = {ours: f"source_{ours}" for ours in chosen.values()}
+    new_names = displaced | chosen
+    return [new_names.get(name, name) for name in names]
+
+
+def _without_synonyms(names: list[str], table: Table) -> list[str]:
+    """A synonym stands for one of our columns only where the file has no column of that very name."""
     present = set(names)
-    synonyms = {one: name for name, column in table.columns.items() if name not in present for one in column.synonyms}
-    return [synonyms.get(name, name) for name in names]
+    meanings = {}
+    for name, column in table.columns.items():
+        if name not in present:
+            meanings.update(dict.fromkeys(column.synonyms, name))
+    return [meanings.get(name, name) for name in names]
 
 
 def renamed(path: Path, records: pa.Table, table: Table, options: ReadOptions) -> pa.Table:
+    """The records under our names, without the columns that have no name."""
     names = our_names(table, options, records.column_names)
-    for name, count in Counter(filter(None, names)).items():
-        if count > 1:
+    for name, count in Counter(names).items():
+        if name and count > 1:
             theirs = [header for header, ours in zip(records.column_names, names, strict=True) if ours == name]
             raise BadInput(
                 f"{path} has more than one column that reads as {name!r} ({', '.join(theirs)}). "
@@ -33,17 +53,19 @@ def renamed(path: Path, records: pa.Table, table: Table, options: ReadOptions) -
 
 
 def required_columns(table: Table, options: ReadOptions) -> list[str]:
-    return [
-        name for name, column in table.columns.items() if column.required and not (name == "model" and options.model)
-    ]
+    required = [name for name, column in table.columns.items() if column.required]
+    if options.model and "model" in required:
+        required.remove("model")
+    return required
 
 
 def require_columns(path: Path, records: pa.Table, required: list[str]) -> None:
     absent = [name for name in required if name not in records.column_names]
-    if absent:
-        found = ", ".join(name[:40] for name in records.column_names[:12]) or "none"
-        also = " or name the model with --model" if "model" in absent and "score" in required else ""
-        raise BadInput(
-            f"{path} has no {' or '.join(absent)} column (it has: {found}). "
-            f"Point to it with --column {absent[0]}=NAME{also}."
-        )
+    if not absent:
+        return
+    present = ", ".join(name[:_LONGEST_NAME_SHOWN] for name in records.column_names[:_COLUMNS_SHOWN]) or "none"
+    remedy = f"Point to it with --column {absent[0]}=NAME"
+    is_of_responses = "score" in required
+    if is_of_responses and "model" in absent:
+        remedy += " or name the model with --model"
+    raise BadInput(f"{path} has no {' or '.join(absent)} column (it has: {present}). {remedy}.")

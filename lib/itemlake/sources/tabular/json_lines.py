@@ -1,68 +1,94 @@
-"""Flat JSON objects: one a line, or in an array."""
+"""Flat JSON objects: one a line, or in an array. Every value is read as text, and a nested one stays JSON."""
 
 import json
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 import pyarrow as pa
 
 from itemlake.errors import Unreadable
-from itemlake.sources.base import BATCH_ROWS, Format, RawBatch, Source
-from itemlake.sources.json_values import document, is_one_document, parse_json
+from itemlake.sources.json_values import (
+    JsonObject,
+    document,
+    invalid_json,
+    is_one_document,
+    numbered_lines,
+    numbered_values,
+    parse_json,
+)
 from itemlake.sources.limits import MAX_ROW_BYTES
-from itemlake.sources.text import lines_of
+from itemlake.sources.raw import BATCH_ROWS, RawBatch, in_chunks
+from itemlake.sources.reader import Format, Peek, Source
+from itemlake.sources.records import Broken
 
 # Numbers stay as written, so the identifier 1e3 does not become 1000.0.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
 
 
-def _numbered(source: Source) -> Iterator[tuple[int, Any]]:
-    """Each record's line and text or, in an array, its position and value."""
-    path, encoding = source.path, source.options.encoding
-    if not is_one_document(path, encoding):
-        lines = enumerate(lines_of(path, encoding, MAX_ROW_BYTES), start=1)
-        return ((number, line) for number, line in lines if line.strip())
-    try:
-        values = _decoded(document(path, encoding))
-    except (ValueError, RecursionError) as error:
-        raise Unreadable(f"{path} is cut short, or is not valid JSON: {error}.") from None
-    return enumerate(values if isinstance(values, list) else [values], start=1)
+def _recognises(peek: Peek) -> bool:
+    return peek.is_json
 
 
 def _read(source: Source) -> Iterator[RawBatch]:
-    numbered = _numbered(source)
+    # Every key so far, in order. A batch keeps the columns of those before it, even if none of its objects has them.
     names: dict[str, None] = {}
-    while chunk := list(islice(numbered, BATCH_ROWS)):
-        records, lines, broken = [], [], []
-        for number, line in chunk:
-            try:
-                records.append(_record(line))
-                lines.append(number)
-            except (ValueError, RecursionError) as error:
-                broken.append((number, f"not a JSON object ({getattr(error, 'msg', error)})", str(line).strip()))
-        if not records and not names:
-            raise Unreadable(f"{source.path}, line {broken[0][0]}: {broken[0][1]}. JSON Lines has one object a line.")
-        names |= {name: None for record in records for name in record}
-        columns = {name: pa.array([_text(record.get(name)) for record in records], pa.string()) for name in names}
-        yield RawBatch(pa.table(columns), pa.array(lines, pa.int64()), broken)
+    for chunk in in_chunks(_entries(source), BATCH_ROWS):
+        objects, broken = _sorted_out(chunk)
+        if not objects and not names:
+            first = broken[0]
+            raise Unreadable(f"{source.path}, line {first.line}: {first.reason}. JSON Lines has one object a line.")
+        names |= {name: None for record in objects.values() for name in record}
+        columns = {name: _column(objects, name) for name in names}
+        yield RawBatch(pa.table(columns), pa.array(list(objects), pa.int64()), broken)
+
+
+def _entries(source: Source) -> Iterator[tuple[int, Any]]:
+    """Each record's line and text or, in an array, its position and value."""
+    if not is_one_document(source.path, source.options.encoding):
+        return numbered_lines(source, MAX_ROW_BYTES)
+    try:
+        return numbered_values(_decoded(document(source.path, source.options.encoding)))
+    except (ValueError, RecursionError) as error:
+        raise invalid_json(source.path, error) from None
+
+
+def _sorted_out(entries: list[tuple[int, Any]]) -> tuple[dict[int, JsonObject], list[Broken]]:
+    """The entries that are objects, by line, and the others."""
+    objects = {}
+    broken = []
+    for line, entry in entries:
+        try:
+            objects[line] = _as_object(entry)
+        except (ValueError, RecursionError) as error:
+            # A decoder's `msg` leaves out its own line number, which is always 1.
+            fault = getattr(error, "msg", error)
+            broken.append(Broken(line, f"not a JSON object ({fault})", str(entry).strip()))
+    return objects, broken
+
+
+def _as_object(entry: Any) -> JsonObject:
+    value = _decoded(entry) if isinstance(entry, str) else entry
+    if not isinstance(value, dict):
+        raise ValueError("a list or a single value")
+    return value
 
 
 def _decoded(text: str) -> Any:
     value = _DECODER.decode(text)
     # Half of a surrogate pair is valid JSON but not text. The other parser replaces it.
-    return parse_json(json.dumps(value)) if "\\ud" in text or "\\uD" in text else value
+    if "\\ud" in text or "\\uD" in text:
+        return parse_json(json.dumps(value))
+    return value
 
 
-def _record(line: Any) -> dict[str, Any]:
-    record = _decoded(line) if isinstance(line, str) else line
-    if not isinstance(record, dict):
-        raise ValueError("a list or a single value")
-    return record
+def _column(objects: dict[int, JsonObject], name: str) -> pa.Array:
+    return pa.array([_text(record.get(name)) for record in objects.values()], pa.string())
 
 
 def _text(value: Any) -> str | None:
-    return value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if value is None or isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False)
 
 
-JSON_LINES = Format("jsonl", lambda peek: peek.is_json, _read, None)
+JSON_LINES = Format("jsonl", _recognises, _read, table=None)

@@ -1,162 +1,246 @@
-"""Matrices of scores, with a row or a column for each model, turned into one record a cell."""
+"""Telling a matrix of scores from a long table, and working out how it is laid out.
+
+A matrix has a row for each model and a column for each item, or the other way round:
+
+    model,  family,  q1,  q2,  average
+    m1,     llama,   1,   0,   0.5
+
+Here `model` labels the rows, `family` stands beside the labels, `q1` and `q2` hold scores, and `average` is left out.
+The header of the labels says which way the matrix lies. Where it does not, the user must, since a guess could swap
+models and items unnoticed.
+"""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
-import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from itemlake.errors import Unreadable
-from itemlake.sources.base import RawBatch, Source, benchmark_from_name, plain_name
-from itemlake.sources.checks.values import as_text, parse_number, parse_numbers
-from itemlake.sources.logs.common import digest
+from itemlake.sources.checks.values import as_text, parse_number, parse_numbers, parse_share
+from itemlake.sources.names import plain_name
+from itemlake.sources.options import ReadOptions
+from itemlake.sources.reader import Source
 from itemlake.sources.tabular.columns import our_names
 from itemlake.tables import tables
 
-CARRIED = {"models": ("family", "lineage", "released", "submitted", "parameters"), "items": ("subtask", "text", "key")}
-_AXES = dict.fromkeys(("userid", "user_id", "subject_id", "system", "agent", "llm"), "model") | dict.fromkeys(
-    ("prompt", "question", "problem", "instruction", "input"), "text"
-)
-_BESIDE = {*tables()["responses"].key, *CARRIED["models"], *CARRIED["items"]} - {"model", "item"}
+# The columns of each table of metadata that a file of responses, long or wide, may carry on its rows.
+CARRIED = {
+    "models": ("family", "lineage", "released", "submitted", "parameters"),
+    "items": ("subtask", "text", "key"),
+}
+# The plain name of a row or a column that sums up the others.
+SUMMARY = re.compile(r"(grand_)?total|average|avg|mean|overall")
+
+# Headers that label a matrix's rows, beyond the synonyms that a long table may use.
+_LABEL_HEADERS = {
+    **dict.fromkeys(("userid", "user_id", "subject_id", "system", "agent", "llm"), "model"),
+    **dict.fromkeys(("prompt", "question", "problem", "instruction", "input"), "text"),
+}
+# Our columns that say something of a row, and so hold no scores.
+_DESCRIBE_ROWS = {"model", "item", *tables()["responses"].key, *CARRIED["models"], *CARRIED["items"]}
+# What pandas and spreadsheets call a column of row numbers. It may have no name.
 _INDEX = re.compile(r"|unnamed_\d+|index|index_level_0|id")
 # Columns that mark a long table of one model's results, whose score column we do not know.
-_OF_LONG_TABLES = re.compile(r"(.*_)?(label|prediction|pred|target|gold|answer|score|seed|tokens|latency|cost)")
-_SUMMARY = re.compile(r"(grand_)?total|average|avg|mean|overall")
-_CELLS_AT_ONCE = 500_000
+_OF_LONG_TABLES = {
+    "label",
+    "prediction",
+    "pred",
+    "target",
+    "gold",
+    "answer",
+    "score",
+    "seed",
+    "tokens",
+    "latency",
+    "cost",
+}
 
-
-def roles(source: Source, headers: list[str]) -> list[str]:
-    """Our name for each column that labels rows."""
-    names = our_names(tables()["responses"], source.options, headers)
-    for table in CARRIED:
-        names = our_names(tables()[table], source.options, names) if not source.options.columns else names
-    return [_AXES.get(name, name) for name in names]
+# A matrix may be huge, so it is judged by a corner.
+_ROWS_SAMPLED = 200
+_COLUMNS_SAMPLED = 50
+# Of the columns sampled, this share must hold scores.
+_LEAST_NUMERIC = 0.6
+# A matrix names each model once. With fewer distinct names than this share of the rows, the table is long.
+_LEAST_DISTINCT = 0.9
+# Remarks and averages are sought in this many columns at each edge. A remark is more than this share text.
+_EDGE_COLUMNS = 5
+_REMARKS_SHARE_OF_TEXT = 0.9
 
 
 @dataclass(frozen=True)
 class Matrix:
     """How a wide table is laid out. Columns are given by position."""
 
+    # "model" or "item".
     rows_are: str
+    # The column that names the rows. Without one, they are numbered.
     labels: int | None
     scores: list[int]
+    # The columns that describe the rows, by our names for them.
     beside: dict[str, int]
+    # If not, what the reader took for the header is the first row of scores.
     has_header: bool
+    # Remarks and averages.
     left_out: list[int]
+
+    @property
+    def columns_are(self) -> str:
+        return "item" if self.rows_are == "model" else "model"
+
+
+@dataclass(frozen=True)
+class _Columns:
+    """A first division of a table's columns, supposing that it is a matrix. The fields are those of `Matrix`."""
+
+    labels: int | None
+    beside: dict[str, int]
+    scores: list[int]
+
+
+def roles(options: ReadOptions, headers: list[str]) -> list[str]:
+    """Our name for each column that labels or describes rows, and the plain spelling of the others."""
+    names = our_names(tables()["responses"], options, headers)
+    # A second pass would apply the user's `--column`s again, to names that they have already changed.
+    if not options.columns:
+        for table in CARRIED:
+            names = our_names(tables()[table], options, names)
+    return [_LABEL_HEADERS.get(name, name) for name in names]
 
 
 def matrix_layout(source: Source, records: pa.Table) -> Matrix | None:
-    """None for a long table, even one that lacks a column."""
-    headers, asked = records.column_names, source.options.models_in
-    names = roles(source, headers)
-    has_model, has_item = "model" in names, bool({"item", "text"} & set(names))
-    if "score" in names or (has_model and has_item) or (source.options.model and not asked):
+    """From a table's first batch. None for a long table, even one that lacks a column."""
+    options = source.options
+    names = roles(options, records.column_names)
+    names_models = "model" in names
+    names_items = "item" in names or "text" in names
+    if "score" in names or (names_models and names_items):
         return None
-    has_header = not _is_row_of_scores(source, headers)
-    marked = {name: at for at, name in enumerate(names) if has_header and name in {*_BESIDE, "model", "item"}}
-    indices = [
-        at for at, name in enumerate(names[:2]) if has_header and _INDEX.fullmatch(name) and headers[at].isascii()
-    ]
-    labels = next((marked.pop(name) for name in ("model", "item") if name in marked), marked.get("text"))
-    if labels is None and (indices or not _holds_scores(records.column(0))):
-        labels = indices[-1] if indices else 0
-    taken = {labels, *indices, *marked.values()}
-    others = [at for at in range(len(headers)) if at not in taken and (headers[at].strip() or not has_header)]
-    replies = {f"{plain_name(headers[at])}_response" for at in others}
-    scores = [at for at in others if names[at] not in replies]
-    if not asked:
-        repeats = has_model and len(set(records.column(labels).to_pylist()) - {"", None}) < 0.9 * _filled(
-            records, labels
+    if options.model and not options.models_in:
+        return None
+
+    has_header = not _is_row_of_scores(records.column_names, options)
+    columns = _divided_by_header(records, names) if has_header else _divided_by_content(records, names)
+
+    if options.models_in:
+        models_in_rows = options.models_in == "rows"
+    elif not _looks_like_matrix(records, names, columns):
+        return None
+    elif names_models or names_items:
+        models_in_rows = names_models
+    else:
+        raise Unreadable(
+            f"{source.path} looks like a matrix of scores, but nothing says which way it lies. "
+            "Pass --models-in rows or --models-in columns."
         )
-        looks_long = any(_OF_LONG_TABLES.fullmatch(names[at]) and "_" not in names[at] for at in scores)
-        if len(scores) < 2 or (repeats and not marked) or looks_long:
-            return None
-        numeric = sum(_holds_scores(records.column(at)) for at in scores[:50])
-        if numeric < max(2, 0.6 * len(scores[:50])):
-            return None
-        if not has_model and not has_item:
-            raise Unreadable(
-                f"{source.path} looks like a matrix of scores, but nothing says which way it lies. "
-                "Pass --models-in rows or --models-in columns."
-            )
-    rows_are = "model" if (asked == "rows" if asked else has_model) else "item"
-    # Remarks and averages sit at a matrix's edges.
-    edges = {*scores[:5], *scores[-5:]} if has_header else ()
-    aside = [at for at in edges if _SUMMARY.fullmatch(names[at]) or not _holds_scores(records.column(at), 0.9)]
-    return Matrix(rows_are, labels, [at for at in scores if at not in aside], marked, has_header, sorted(aside))
+
+    left_out = _remarks_and_averages(records, names, columns.scores) if has_header else []
+    return Matrix(
+        rows_are="model" if models_in_rows else "item",
+        labels=columns.labels,
+        scores=[position for position in columns.scores if position not in left_out],
+        beside=columns.beside,
+        has_header=has_header,
+        left_out=left_out,
+    )
 
 
-def _filled(records: pa.Table, at: int | None) -> int:
-    return len(records) - int(as_text(records.column(at)).null_count)
-
-
-def _is_row_of_scores(source: Source, cells: list[str]) -> bool:
-    """A header of 0, 1, 2... numbers the columns, as pandas does."""
+def _is_row_of_scores(cells: list[str], options: ReadOptions) -> bool:
+    """Whether the row that was taken for the header holds scores, with or without a label before them."""
     values = [cell.strip() for cell in cells if cell.strip()]
-    if values in ([str(number) for number in range(start, start + len(values))] for start in (0, 1)):
+    if _numbers_the_columns(values):
         return False
-    scale = source.options.scale_of("", "")
-    numbers, faults = parse_numbers(pa.array(values, pa.string()), lambda text: parse_number(text, 0, scale.maximum))
-    labelled = values[0] in faults and len(faults) == 1 and len(set(values)) < len(values) if values else False
-    return (labelled or not faults) and not ((numbers < scale.minimum) | (numbers > scale.maximum)).any()
+
+    scale = options.scale_of(benchmark="", metric="")
+    numbers, faults = parse_numbers(pa.array(values, pa.string()), partial(parse_number, high=scale.maximum))
+    if ((numbers < scale.minimum) | (numbers > scale.maximum)).any():
+        return False
+    if not faults:
+        return True
+    # After a label, numbers could be the items' names. They are not if one of them repeats.
+    only_first_is_text = list(faults) == [values[0]]
+    return only_first_is_text and len(set(values)) < len(values)
+
+
+def _numbers_the_columns(values: list[str]) -> bool:
+    """A header of 0, 1, 2... as pandas writes it, or of 1, 2, 3..."""
+    counting = [str(number) for number in range(len(values) + 1)]
+    return values in (counting[:-1], counting[1:])
+
+
+def _divided_by_header(records: pa.Table, names: list[str]) -> _Columns:
+    headers = records.column_names
+    beside = {name: position for position, name in enumerate(names) if name in _DESCRIBE_ROWS}
+    # A header of nothing but symbols also has an empty plain name, so only one in ASCII can be an index's.
+    indices = [
+        position for position, name in enumerate(names[:2]) if _INDEX.fullmatch(name) and headers[position].isascii()
+    ]
+
+    labels: int | None
+    if "model" in beside:
+        labels = beside.pop("model")
+    elif "item" in beside:
+        labels = beside.pop("item")
+    elif "text" in beside:
+        labels = beside["text"]
+    elif indices:
+        labels = indices[-1]
+    else:
+        labels = _unnamed_labels(records)
+
+    taken = {labels, *indices, *beside.values()}
+    others = [position for position, header in enumerate(headers) if position not in taken and header.strip()]
+    return _Columns(labels, beside, _without_replies(others, headers, names))
+
+
+def _divided_by_content(records: pa.Table, names: list[str]) -> _Columns:
+    labels = _unnamed_labels(records)
+    others = [position for position in range(records.num_columns) if position != labels]
+    return _Columns(labels, {}, _without_replies(others, records.column_names, names))
+
+
+def _unnamed_labels(records: pa.Table) -> int | None:
+    """The first column labels the rows, unless it holds scores."""
+    return None if _holds_scores(records.column(0)) else 0
+
+
+def _without_replies(positions: list[int], headers: list[str], names: list[str]) -> list[int]:
+    """Beside a column `m1` of scores, `m1_response` holds what the model wrote."""
+    replies = {f"{plain_name(headers[position])}_response" for position in positions}
+    return [position for position in positions if names[position] not in replies]
+
+
+def _looks_like_matrix(records: pa.Table, names: list[str], columns: _Columns) -> bool:
+    # A column beside the models, such as the benchmark, may explain why they repeat.
+    if "model" in names and _has_repeats(records.column(columns.labels)) and not columns.beside:
+        return False
+    if any(names[position] in _OF_LONG_TABLES for position in columns.scores):
+        return False
+    sampled = columns.scores[:_COLUMNS_SAMPLED]
+    if len(sampled) < 2:
+        return False
+    numeric = sum(_holds_scores(records.column(position)) for position in sampled)
+    return numeric >= max(2, _LEAST_NUMERIC * len(sampled))
+
+
+def _has_repeats(labels: pa.ChunkedArray) -> bool:
+    distinct = set(labels.to_pylist()) - {"", None}
+    filled = len(labels) - as_text(labels).null_count
+    return len(distinct) < _LEAST_DISTINCT * filled
 
 
 def _holds_scores(column: pa.ChunkedArray, most_text: float = 0.5) -> bool:
-    texts = as_text(column.slice(0, 200)).drop_null()
-    _, faults = parse_numbers(texts, lambda text: parse_number(text, 0, 1))
-    return sum(text in faults for text in texts.to_pylist()) <= most_text * len(texts)
+    """Whether no more than the share `most_text` of the column's first values are not numbers."""
+    texts = as_text(column.slice(0, _ROWS_SAMPLED)).drop_null()
+    _, faults = parse_numbers(texts, parse_share)
+    count_text = sum(text in faults for text in texts.to_pylist())
+    return count_text <= most_text * len(texts)
 
 
-def _identifiers(texts: pa.Array) -> pa.Array:
-    """Of items known only by their prompts. A prompt that repeats is another item."""
-    digests = pd.Series([None if text is None else digest(text) for text in texts.to_pylist()], dtype=object)
-    repeat = digests.groupby(digests, dropna=False).cumcount()
-    return pa.array(digests.where(repeat == 0, digests + "#" + (repeat + 1).astype(str)), pa.string(), from_pandas=True)
-
-
-def melted(source: Source, layout: Matrix, batches: list[RawBatch]) -> Iterator[RawBatch]:
-    headers = batches[0].records.column_names
-    used = {at for at in (*layout.scores, *layout.beside.values(), layout.labels) if at is not None}
-    parts = [_by_position(source, batch.records, len(headers)) for batch in batches]
-    lines = np.concatenate([batch.lines.to_numpy() for batch in batches])
-    if not layout.has_header:
-        parts, lines = [[pa.chunked_array([[cell]]) for cell in headers], *parts], np.append(lines[0] - 1, lines)
-    columns = {at: pa.concat_arrays([as_text(part[at]) for part in parts]) for at in used}
-    filled = np.flatnonzero(np.any([column.is_valid().to_numpy(False) for column in columns.values()], axis=0))
-    left_out = [headers[at] for at in layout.left_out]
-    last = columns[layout.labels][filled[-1]].as_py() if layout.labels is not None and len(filled) else None
-    if last and _SUMMARY.fullmatch(plain_name(last)):
-        filled, left_out = filled[:-1], [*left_out, last]
-    if layout.labels is None:
-        labels = pa.array(np.searchsorted(filled, np.arange(len(lines))).astype(str))
-    else:
-        labels = columns[layout.labels]
-        labels = _identifiers(labels) if layout.labels == layout.beside.get("text") else labels
-    names = pa.array([headers[at].strip() if layout.has_header else str(n) for n, at in enumerate(layout.scores)])
-    columns_are = "item" if layout.rows_are == "model" else "model"
-    shown = ", ".join(names[:3].to_pylist()) + ", ..." * (len(names) > 3)
-    text = (
-        f"Read as a matrix with {len(filled):,} {layout.rows_are}s in rows and {len(names):,} {columns_are}s ({shown})."
-    )
-    text += f" Left out as remarks or averages: {', '.join(left_out)}." * bool(left_out)
-    facts, broken = [("note", {"text": text})], [one for batch in batches for one in batch.broken]
-    step = max(1, _CELLS_AT_ONCE // max(len(filled), 1))
-    for start in range(0, len(names), step):
-        chosen = layout.scores[start : start + step]
-        rows = np.tile(filled, len(chosen))
-        records = {name: columns[at].take(rows) for name, at in layout.beside.items()} | {
-            layout.rows_are: labels.take(rows),
-            columns_are: names.take(np.repeat(np.arange(start, start + len(chosen)), len(filled))),
-            "score": pa.concat_arrays([columns[at].take(filled) for at in chosen]),
-        }
-        records.setdefault("benchmark", pa.repeat(source.sheet or benchmark_from_name(source.path), len(rows)))
-        yield RawBatch(pa.table(records), pa.array(lines[rows]), broken, facts=facts)
-        facts, broken = [], []
-
-
-def _by_position(source: Source, records: pa.Table, width: int) -> list[pa.ChunkedArray]:
-    if records.num_columns != width:
-        raise Unreadable(f"{source.path} is a matrix whose later rows have more columns than its first.")
-    return list(records.columns)
+def _remarks_and_averages(records: pa.Table, names: list[str], scores: list[int]) -> list[int]:
+    edges = {*scores[:_EDGE_COLUMNS], *scores[-_EDGE_COLUMNS:]}
+    return [
+        position
+        for position in sorted(edges)
+        if SUMMARY.fullmatch(names[position]) or not _holds_scores(records.column(position), _REMARKS_SHARE_OF_TEXT)
+    ]
