@@ -30,8 +30,8 @@ def lm_eval_row(number, score, **more):
         "doc_id": number,
         "doc": {"question": f"Question {number}?"},
         "target": "0",
-        "arguments": {f"gen_args_{at}": {"arg_0": "Q", "arg_1": f" {one}"} for at, one in enumerate(["yes", "no"])},
-        "resps": [[one] for one in responses],
+        "arguments": {"gen_args_0": {"arg_0": "Q", "arg_1": " yes"}, "gen_args_1": {"arg_0": "Q", "arg_1": " no"}},
+        "resps": [[response] for response in responses],
         "filtered_resps": responses,
         "acc": score,
     } | more
@@ -71,7 +71,7 @@ def inspect_zstd(folder, scores, model="org/m"):
     """By hand, since zipfile cannot write zstd. Each member holds two frames."""
     header, samples = inspect_parts(scores, model)
     body = directory = b""
-    members = {"header.json": header} | {f"samples/{one['id']}_epoch_1.json": one for one in samples}
+    members = {"header.json": header} | {f"samples/{sample['id']}_epoch_1.json": sample for sample in samples}
     for name, value in members.items():
         plain = json.dumps(value).encode()
         packed = b"".join(pa.compress(half, "zstd", asbytes=True) for half in (plain[:9], plain[9:]))
@@ -91,7 +91,7 @@ def helm_entry(number, score, **more):
 def helm(folder, scores, model="org/m"):
     scenario = {"class_name": "helm.QuizScenario", "args": {"subject": "maps"}}
     dump(folder / "run_spec.json", {"name": "quiz:x=y", "adapter_spec": {"model": model}, "scenario_spec": scenario})
-    return dump(folder / "per_instance_stats.json", [helm_entry(*one) for one in enumerate(scores)])
+    return dump(folder / "per_instance_stats.json", [helm_entry(number, score) for number, score in enumerate(scores)])
 
 
 def lighteval(folder, scores, model="org/m"):
@@ -165,7 +165,7 @@ def alpaca_eval(folder, scores, model="org/m"):
 def arena_hard(folder, scores, model="org/m"):
     common = {"model": model, "baseline": "base", "judge": "judge-1"}
     rows = [
-        common | {"uid": f"u{at}", "games": [{"score": ["A>B", "B>>A"][one]}, None]} for at, one in enumerate(scores)
+        common | {"uid": f"u{at}", "games": [{"score": ["A>B", "B>>A"][won]}, None]} for at, won in enumerate(scores)
     ]
     return dump(folder / "m.jsonl", rows)
 
@@ -173,11 +173,24 @@ def arena_hard(folder, scores, model="org/m"):
 def lmarena(folder, scores, model="org/m"):
     talk = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
     common = {"model_a": "base", "model_b": model, "conversation_a": talk, "conversation_b": talk}
-    rows = [common | {"question_id": at, "winner": ["model_a", "model_b"][one]} for at, one in enumerate(scores)]
+    rows = [common | {"question_id": at, "winner": ["model_a", "model_b"][won]} for at, won in enumerate(scores)]
     return parquet(folder / "train.parquet", rows)
 
 
 WRITERS = [
-    *(lm_eval, inspect_json, inspect_eval, inspect_zstd, helm, lighteval, every_eval_ever),
-    *(openeval_nested, openeval_tables, py_irt, swe_bench, excel, alpaca_eval, arena_hard, lmarena),
+    lm_eval,
+    inspect_json,
+    inspect_eval,
+    inspect_zstd,
+    helm,
+    lighteval,
+    every_eval_ever,
+    openeval_nested,
+    openeval_tables,
+    py_irt,
+    swe_bench,
+    excel,
+    alpaca_eval,
+    arena_hard,
+    lmarena,
 ]

@@ -3,9 +3,9 @@ from datetime import date
 import pytest
 
 from itemlake import BadInput
-from itemlake.sources.base import ReadOptions
 from itemlake.sources.discovery import metadata_file
 from itemlake.sources.metadata import read_metadata
+from itemlake.sources.options import ReadOptions
 
 
 def models(write, text, **options):

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import itemlake
 from itemlake import BadInput
-from itemlake.sources.base import ReadOptions
 from itemlake.sources.files import File
 from itemlake.sources.limits import MAX_ROW_BYTES
+from itemlake.sources.options import ReadOptions
 from itemlake.sources.parts import PartReader
 
 CLEAN = "model,item,score\nm1,007,1\nm1,1e3,0.5\nNA,007,0\n"
@@ -145,7 +145,8 @@ names = st.text(st.characters(codec="utf-8", exclude_categories=["Cc"], include_
 @given(st.dictionaries(st.tuples(names, names), st.floats(0, 1), min_size=1, max_size=6), st.sampled_from(",;\t|"))
 def test_identifiers_and_scores_survive_every_format(tmp_path_factory, cells, separator):
     rows = [(*key, score) for key, score in cells.items()]
-    folder, text = tmp_path_factory.mktemp("round"), io.StringIO()
+    folder = tmp_path_factory.mktemp("round")
+    text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows([("model", "item", "score"), *rows])
     (folder / "r.csv").write_bytes(text.getvalue().encode())
     frame = pd.DataFrame(rows, columns=["model", "item", "score"])

@@ -76,8 +76,8 @@ def test_helm(name):
         metric, split = label.split(",split=")
         assert mean(frame[frame["split"] == split], metric) == pytest.approx(value, abs=1e-9)
     assert not frame["metric"].str.contains("token|runtime|num_").any()
-    (primary,) = (one["metric"] for one in frame.attrs["metrics"] if one["primary"])
-    assert primary == ("f1_score" if "narrative" in name else "exact_match")
+    primaries = [row["metric"] for row in frame.attrs["metrics"] if row["primary"]]
+    assert primaries == ["f1_score" if "narrative" in name else "exact_match"]
     check_agreement(frame, expected)
 
 
