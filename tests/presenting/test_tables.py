@@ -177,10 +177,12 @@ def test_a_query_on_one_benchmark_opens_no_others_files(fitted, tmp_path):
 def test_spark_and_polars_read_the_same_tables_as_the_docs_show(lake, fitted):
     expected = sorted(lake.query("SELECT model, theta FROM abilities").itertuples(index=False, name=None))
     spark = spark_session(fitted.spark, Store.at(fitted.lake))
-    in_spark, in_polars = (block for block in blocks("sql.md", "python") if "path" in block and "current" in block)
-    exec(in_spark, scope := {"spark": spark, "path": fitted.lake})
+    in_spark, in_polars = [block for block in blocks("sql.md", "python") if "path" in block and "current" in block]
+    scope = {"spark": spark, "path": fitted.lake}
+    exec(in_spark, scope)
     assert sorted(map(tuple, scope["abilities"].select("model", "theta").collect())) == expected
-    exec(in_polars, scope := {"path": fitted.lake})
+    scope = {"path": fitted.lake}
+    exec(in_polars, scope)
     assert sorted(scope["abilities"].select("model", "theta").rows()) == expected
     counts = pl.scan_delta(f"{fitted.lake}/responses").group_by("benchmark").len().collect()
     assert dict(counts.rows()) == dict(lake.query("SELECT benchmark, count(*) FROM responses GROUP BY ALL").to_numpy())
