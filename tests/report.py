@@ -16,8 +16,13 @@ def print_header(*names):
     print("|" + "---|" * len(names))
 
 
-def run_sections(sections):
-    """Those named on the command line, or all."""
-    for name in sys.argv[1:] or sections:
+def run_sections(sections, names=None):
+    """Those named, by default on the command line, or else all."""
+    if names is None:
+        names = sys.argv[1:]
+    for name in names:
+        if name not in sections:
+            sys.exit(f"There is no section called {name}. Choose from: {', '.join(sections)}.")
+    for name in names or sections:
         print(f"\n## {name}")
         sections[name]()

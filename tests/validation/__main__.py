@@ -1,6 +1,10 @@
-"""Error rates and coverage on simulated truth, over several seeds. Prints the tables in the docs."""
+"""Error rates and coverage on simulated truth, over several seeds: `python -m tests.validation [SECTION...]`.
 
-from tests.report import run_sections
+It prints the tables in the docs, and fails if a figure leaves its band.
+"""
+
+import sys
+
 from tests.validation import (
     audit,
     calibration,
@@ -13,7 +17,20 @@ from tests.validation import (
     preferences,
     reliability,
 )
+from tests.validation.bands import validate
 
-MODULES = calibration, invariance, drift, missingness, audit, reliability, preferences, joint, judges, prediction
+SECTIONS = {
+    "calibration": calibration.main,
+    "invariance": invariance.main,
+    "drift": drift.main,
+    "missingness": missingness.main,
+    "audit": audit.main,
+    "reliability": reliability.main,
+    "preferences": preferences.main,
+    "joint": joint.main,
+    "judges": judges.main,
+    "prediction": prediction.main,
+}
 
-run_sections({module.__name__.rpartition(".")[2]: module.main for module in MODULES})
+if __name__ == "__main__":
+    sys.exit(validate(SECTIONS))

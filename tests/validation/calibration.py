@@ -1,41 +1,67 @@
-import numpy as np
+"""How often a 2PL's 95% intervals cover simulated truth."""
+
+from collections import defaultdict
+from dataclasses import dataclass
 
 from itemlake import calibrate
-from tests.report import print_header, print_row
 from tests.simulated import two_pl
+from tests.validation.bands import COVERAGE_TARGET, Band, at_least, covers, share
+
+# A rank's interval spans every model that is not clearly above or below, so it may cover as often as it likes.
+RANK_COVERAGE = at_least(0.95)
+
+
+@dataclass(frozen=True)
+class Case:
+    models: int
+    items: int
+    seeds: int
+    bimodal: bool = False
+    observed: float = 1.0
+    discrimination: Band = COVERAGE_TARGET
+
+    @property
+    def name(self):
+        name = f"{self.models:,} × {self.items:,}"
+        if self.bimodal:
+            name += ", bimodal"
+        if self.observed < 1:
+            name += f", {self.observed:.0%} observed"
+        return name
+
 
 CASES = [
-    (12, 2000, 20, {}),
-    (30, 1000, 20, {}),
-    (100, 500, 20, {}),
-    (400, 5000, 5, {}),
-    (400, 5000, 5, {"bimodal": True}),
-    (100, 500, 20, {"bimodal": True}),
-    (2000, 5000, 2, {}),
-    (1000, 10000, 2, {"observed": 0.1}),
-    (500, 20, 50, {}),
+    # Under 50 models the discriminations' intervals are too narrow, and the fit warns of it.
+    Case(12, 2000, seeds=20, discrimination=COVERAGE_TARGET.but(0.844)),
+    Case(30, 1000, seeds=20, discrimination=COVERAGE_TARGET.but(0.909)),
+    Case(100, 500, seeds=20),
+    Case(400, 5000, seeds=5),
+    Case(400, 5000, seeds=5, bimodal=True),
+    Case(100, 500, seeds=20, bimodal=True),
+    Case(2000, 5000, seeds=2),
+    Case(1000, 10000, seeds=2, observed=0.1),
+    Case(500, 20, seeds=50),
 ]
 
 
-def main():
-    print_header("models × items", "seeds", "ability", "discrimination", "difficulty", "rank")
-    for models, items, seeds, settings in CASES:
-        coverage = []
-        for seed in range(seeds):
-            truth = two_pl(models, items, seed, **settings)
-            fit = calibrate(truth.responses, "2pl")
+def main(card):
+    card.header("models × items", "seeds", "ability", "discrimination", "difficulty", "rank")
+    for case in CASES:
+        covered = defaultdict(list)
+        for seed in range(case.seeds):
+            truth = two_pl(case.models, case.items, seed, observed=case.observed, bimodal=case.bimodal)
             difficulty = (truth.difficulty - truth.theta.mean()) / truth.theta.std()
-            checks = [
-                (fit.abilities, "", truth.standard_theta),
-                (fit.items, "discrimination_", truth.standard_discrimination),
-                (fit.items, "difficulty_", difficulty),
-                (fit.abilities, "rank_", models - truth.theta.argsort().argsort()),
-            ]
-            coverage.append(
-                [
-                    ((table[f"{name}low"] <= true) & (true <= table[f"{name}high"])).mean()
-                    for table, name, true in checks
-                ]
-            )
-        remark = ", bimodal" * ("bimodal" in settings) + ", 10% observed" * ("observed" in settings)
-        print_row(f"{models:,} × {items:,}{remark}", seeds, *(f"{share:.1%}" for share in np.mean(coverage, 0)))
+            rank = case.models - truth.theta.argsort().argsort()
+            fit = calibrate(truth.responses, "2pl")
+            covered["ability"].append(covers(fit.abilities, truth.standard_theta))
+            covered["discrimination"].append(covers(fit.items, truth.standard_discrimination, "discrimination_"))
+            covered["difficulty"].append(covers(fit.items, difficulty, "difficulty_"))
+            covered["rank"].append(covers(fit.abilities, rank, "rank_"))
+        card.row(
+            case.name,
+            case.seeds,
+            share(covered["ability"], COVERAGE_TARGET),
+            share(covered["discrimination"], case.discrimination),
+            share(covered["difficulty"], COVERAGE_TARGET),
+            share(covered["rank"], RANK_COVERAGE),
+        )

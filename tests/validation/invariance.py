@@ -1,25 +1,82 @@
-import numpy as np
+"""False flags, power and coverage of the DIF tests, on two simulated groups."""
+
+from collections import defaultdict
+from dataclasses import dataclass
 
 from itemlake import invariance
-from tests.report import print_header, print_row
 from tests.simulated import two_groups
+from tests.validation.bands import NOMINAL_COVERAGE, Band, at_least, at_most, share, tally
 
-SEEDS = 10
-CASES = {
-    "no DIF": {},
-    "10% of items shifted by 1.2 logits": {"shifted": 0.1},
-    "no DIF, 24 lineages": {"lineages": 24},
-    "the same, lineages withheld": {"lineages": 24},
-    "10% shifted, 24 lineages": {"lineages": 24, "shifted": 0.1},
-    "no DIF, 40% missing, unevenly": {"observed": 0.6},
-    "no DIF, 25 v 25 models": {"size": 25},
-    "24 fractional scores, no DIF": {"precision": 30, "items": 24},
-    "24 fractional scores, 5 shifted": {"precision": 30, "items": 24, "shifted": 0.2},
-}
+SEEDS = range(100, 110)
+
+FEW_FLAGGED = at_most(0.02)
+MOST_FOUND = at_least(0.85)
+FEW_FALSE = at_most(0.15)
+# The docs give no rate for the level of invariance. It is held to that of the count of factors: right 9 times in 10.
+SCALAR = at_least(0.9)
+NOT_SCALAR = at_most(0.1)
 
 
-def main():
-    print_header(
+@dataclass(frozen=True)
+class Case:
+    name: str
+    world: dict
+    withhold_lineages: bool = False
+    clean_flagged: Band = FEW_FLAGGED
+    clean_covered: Band = NOMINAL_COVERAGE
+    found: Band = MOST_FOUND
+    false_discoveries: Band = FEW_FALSE
+    scalar: Band = SCALAR
+
+
+CASES = [
+    Case("no DIF", {}),
+    Case("10% of items shifted by 1.2 logits", {"shifted": 0.1}, scalar=NOT_SCALAR),
+    Case("no DIF, 24 lineages", {"lineages": 24}),
+    # Near-copies that are taken as independent make the groups seem to differ.
+    Case(
+        "the same, lineages withheld",
+        {"lineages": 24},
+        withhold_lineages=True,
+        clean_flagged=FEW_FLAGGED.but(0.1808),
+        clean_covered=NOMINAL_COVERAGE.but(0.672),
+        scalar=SCALAR.but(0),
+    ),
+    # So few lineages give almost no power.
+    Case(
+        "10% shifted, 24 lineages",
+        {"lineages": 24, "shifted": 0.1},
+        found=MOST_FOUND.but(0.02),
+        false_discoveries=FEW_FALSE.but(0.231),
+        scalar=NOT_SCALAR.but(1),
+    ),
+    Case("no DIF, 40% missing, unevenly", {"observed": 0.6}),
+    Case("no DIF, 25 v 25 models", {"size": 25}),
+    Case("24 fractional scores, no DIF", {"precision": 30, "items": 24}),
+    Case("24 fractional scores, 5 shifted", {"precision": 30, "items": 24, "shifted": 0.2}, scalar=NOT_SCALAR),
+]
+
+
+def outcomes(case):
+    by_seed = defaultdict(list)
+    for seed in SEEDS:
+        data = two_groups(seed, **case.world)
+        lineages = None if case.withhold_lineages else data.lineages
+        result = invariance(data.responses, data.groups, lineages=lineages)
+        items = result.items
+        flagged = items["flagged"].to_numpy()
+        clean = ~data.shifted
+        tested = items[clean & items["delta"].notna()]
+        by_seed["clean flagged"].append(flagged[clean])
+        by_seed["clean covered"].append((tested["low"] < 0) & (tested["high"] > 0))
+        by_seed["found"].append(flagged[data.shifted])
+        by_seed["false"].append(clean[flagged])
+        by_seed["scalar"].append(result.summary.loc[0, "supported_level"] == "scalar")
+    return by_seed
+
+
+def main(card):
+    card.header(
         "case",
         "clean items flagged",
         "their intervals cover",
@@ -27,16 +84,14 @@ def main():
         "false discoveries",
         "scalar supported",
     )
-    for name, settings in CASES.items():
-        flagged, covers, shifted, scalar = [], [], [], 0
-        for seed in range(100, 100 + SEEDS):
-            data = two_groups(seed, **settings)
-            result = invariance(data.responses, data.groups, lineages=None if "withheld" in name else data.lineages)
-            items = result.items
-            flagged.append(items["flagged"])
-            covers.append((items["low"] * items["high"] < 0)[~data.shifted & items["delta"].notna()].mean())
-            shifted.append(data.shifted)
-            scalar += result.summary.loc[0, "supported_level"] == "scalar"
-        flagged, shifted = np.concatenate(flagged), np.concatenate(shifted)
-        power = [f"{flagged[shifted].mean():.1%}", f"{(~shifted[flagged]).mean():.1%}"] if shifted.any() else ["", ""]
-        print_row(name, f"{flagged[~shifted].mean():.2%}", f"{np.mean(covers):.1%}", *power, f"{scalar} of {SEEDS}")
+    for case in CASES:
+        by_seed = outcomes(case)
+        shifted = "shifted" in case.world
+        card.row(
+            case.name,
+            share(by_seed["clean flagged"], case.clean_flagged, ".2%"),
+            share(by_seed["clean covered"], case.clean_covered),
+            share(by_seed["found"], case.found) if shifted else "",
+            share(by_seed["false"], case.false_discoveries) if shifted else "",
+            tally(by_seed["scalar"], case.scalar),
+        )

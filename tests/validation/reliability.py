@@ -1,56 +1,119 @@
+"""Coverage of the variance components and their coefficients, and the error rates of a paired comparison."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
 import numpy as np
 import pandas as pd
 
 from itemlake import compare, generalizability, repeat_sampling
-from tests.report import print_header, print_row
 from tests.simulated import tidy
 from tests.simulated_judging import COMPONENTS, crossed_study, true_coefficients
+from tests.validation.bands import COVERAGE_TARGET, NOMINAL_COVERAGE, NOMINAL_SIZE, Band, covers, share
 
+# Scores in categories have a logistic residual.
 LATENT = COMPONENTS | {"residual": np.pi**2 / 3}
-CASES = {
-    "10 × 40 × 3, balanced": (400, {"model": 10, "item": 40, "judge": 3}, {}),
-    "20 × 60 × 6, 30% missing, REML": (400, {"model": 20, "item": 60, "judge": 6, "missing": 0.3}, {}),
-    "the same, Henderson": (400, {"model": 20, "item": 60, "judge": 6, "missing": 0.3}, {"method": "henderson"}),
-    "20 × 40 × 6, ordinal": (
+PLAN = {"item": 100, "judge": 3}
+UNBALANCED = {"model": 20, "item": 60, "judge": 6, "missing": 0.3}
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    seeds: int
+    study: dict
+    settings: dict = field(default_factory=dict)
+    components: Band = COVERAGE_TARGET
+    worst_component: Band = COVERAGE_TARGET
+
+
+CASES = [
+    Case("10 × 40 × 3, balanced", 400, {"model": 10, "item": 40, "judge": 3}),
+    Case("20 × 60 × 6, 30% missing, REML", 400, UNBALANCED),
+    Case("the same, Henderson", 400, UNBALANCED, {"method": "henderson"}, worst_component=COVERAGE_TARGET.but(0.90)),
+    # The Laplace approximation understates components that rest on a few scores a level.
+    Case(
+        "20 × 40 × 6, ordinal",
         100,
         {"model": 20, "item": 40, "judge": 6, "cuts": [-2, -0.5, 0.5, 2]},
         {"likelihood": "ordinal"},
+        worst_component=COVERAGE_TARGET.but(0.88),
     ),
-    "20 × 40 × 6, binomial": (100, {"model": 20, "item": 40, "judge": 6, "cuts": [0]}, {"likelihood": "binomial"}),
-}
+    Case(
+        "20 × 40 × 6, binomial",
+        100,
+        {"model": 20, "item": 40, "judge": 6, "cuts": [0]},
+        {"likelihood": "binomial"},
+        components=COVERAGE_TARGET.but(0.865),
+        worst_component=COVERAGE_TARGET.but(0.55),
+    ),
+]
 
 
-def covered(seed, study, settings):
-    result = generalizability(crossed_study(seed, **study), ["item", "judge"], seed=seed, **settings)
-    truth, plan = LATENT if "cuts" in study else COMPONENTS, result.design(item=100, judge=3)
-    coefficients = zip(("generalizability", "dependability"), true_coefficients(truth, item=100, judge=3), strict=True)
-    table = result.components.set_index("component")[:-1]
-    inside = pd.Series(truth)[table.index].between(table["low"], table["high"])
-    return (
-        *(plan[f"{name}_low"] <= value <= plan[f"{name}_high"] for name, value in coefficients),
-        inside.mean(),
-        *inside,
-    )
+def outcomes(case):
+    truth = LATENT if "cuts" in case.study else COMPONENTS
+    true_generalizability, true_dependability = true_coefficients(truth, **PLAN)
+    by_seed = defaultdict(list)
+    for seed in range(100, 100 + case.seeds):
+        result = generalizability(crossed_study(seed, **case.study), ["item", "judge"], seed=seed, **case.settings)
+        plan = result.design(**PLAN)
+        # The last is the residual.
+        components = result.components.set_index("component")[:-1]
+        by_seed["generalizability"].append(covers(plan, true_generalizability, "generalizability_"))
+        by_seed["dependability"].append(covers(plan, true_dependability, "dependability_"))
+        by_seed["components"].append(covers(components, pd.Series(truth)[components.index]))
+    return by_seed
 
 
-def comparisons():
-    print_header("paired right/wrong items", "false verdicts", "interval covers")
-    random = np.random.default_rng(100)
+def studies(card):
+    card.header("models × items × judges", "seeds", "Eρ²", "dependability", "components", "the worst component")
+    for case in CASES:
+        by_seed = outcomes(case)
+        covered = np.array(by_seed["components"])  # seeds × components
+        worst = covered.mean(axis=0).argmin()
+        card.row(
+            case.name,
+            case.seeds,
+            share(by_seed["generalizability"], COVERAGE_TARGET),
+            share(by_seed["dependability"], COVERAGE_TARGET),
+            share(covered, case.components),
+            share(covered[:, worst], case.worst_component),
+        )
+
+
+def compared(random, items, differing, difference):
+    """Two models that differ on a share of the items, and by `difference` on average."""
+    chances = [(differing + difference) / 2, (differing - difference) / 2, 1 - differing]
+    gaps = random.choice([1, -1, 0], items, p=chances)
+    scores = np.array([gaps < 0, gaps > 0], dtype=float)
+    return compare(tidy(scores), "0", "1").benchmarks.iloc[0]
+
+
+def comparisons(card, random):
+    card.header("paired right/wrong items", "false verdicts", "interval covers")
     for items, differing in ((40, 0.1), (500, 0.2)):
-        found = []
-        for shift in np.repeat([0, differing / 2], 500):
-            gaps = random.choice([1, -1, 0], items, p=[(differing + shift) / 2, (differing - shift) / 2, 1 - differing])
-            row = compare(tidy(np.array([gaps < 0, gaps > 0]) * 1.0), "0", "1").benchmarks.iloc[0]
-            found.append([np.nan if shift else row["verdict"] != "open", row["low"] <= shift <= row["high"]])
-        print_row(f"{items}, {differing:.0%} differing", *(f"{one:.1%}" for one in np.nanmean(found, axis=0)))
-    models = repeat_sampling(tidy(random.binomial(5, random.beta(1, 1, (500, 90))) / 5).assign(attempts=5)).models
-    inside = (models["correlation_low"] < 1 / 3) & (models["correlation_high"] > 1 / 3)
-    print(f"\nThe trial correlation's interval covers {inside.mean():.1%}.")
+        false_verdicts = []
+        covered = []
+        for difference in np.repeat([0, differing / 2], 500):
+            row = compared(random, items, differing, difference)
+            covered.append(covers(row, difference))
+            if difference == 0:
+                false_verdicts.append(row["verdict"] != "open")
+        card.row(
+            f"{items}, {differing:.0%} differing", share(false_verdicts, NOMINAL_SIZE), share(covered, NOMINAL_COVERAGE)
+        )
 
 
-def main():
-    print_header("models × items × judges", "seeds", "Eρ²", "dependability", "components", "the worst component")
-    for name, (seeds, study, settings) in CASES.items():
-        rates = np.mean([covered(seed, study, settings) for seed in range(100, 100 + seeds)], axis=0)
-        print_row(name, seeds, *(f"{one:.1%}" for one in (*rates[:3], rates[3:].min())))
-    comparisons()
+def repeated_trials(card, random):
+    # Where chances are uniform, two trials of one item correlate by a third.
+    successes = random.binomial(5, random.beta(1, 1, (500, 90)))
+    models = repeat_sampling(tidy(successes / 5).assign(attempts=5)).models
+    covered = covers(models, 1 / 3, "correlation_")
+    card.sentence("The trial correlation's interval covers", share(covered, COVERAGE_TARGET))
+
+
+def main(card):
+    studies(card)
+    random = np.random.default_rng(100)
+    comparisons(card, random)
+    repeated_trials(card, random)
