@@ -43,7 +43,8 @@ def test_auto_fills_hidden_cells_and_ranks_by_predicted_scores():
     hidden = np.random.default_rng(5).random(len(truth.frame)) < 0.3
     fit = itemlake.fit_predictor(truth.frame[~hidden])
     assert fit.kind == "factor" and error(truth, truth.frame[hidden], fit.predict(truth.frame[hidden])) < 0.12
-    ranking, means = fit.ranking, truth.chance.mean(1)[fit.ranking["model"].astype(int)]
+    ranking = fit.ranking
+    means = truth.chance.mean(1)[ranking["model"].astype(int)]
     assert (
         np.corrcoef(-ranking["rank"], means)[0, 1] > 0.95
         and ((ranking["low"] < means) & (means < ranking["high"])).mean() > 0.9
@@ -67,7 +68,8 @@ def test_a_predictor_that_does_not_beat_its_baseline_is_not_used():
 def test_new_items_are_predicted_from_their_attributes():
     truth = simulated.explained(0, items=300)
     is_new = truth.frame["item"].astype(int) >= 200
-    fit, new = itemlake.fit_predictor(truth.frame[~is_new], truth.items), truth.frame[is_new]
+    fit = itemlake.fit_predictor(truth.frame[~is_new], truth.items)
+    new = truth.frame[is_new]
     assert fit.new_item_kind in ("lltm", "amortised") and error(truth, new, fit.predict(new)) < 0.14
     rates = truth.chance.mean(0)[fit.new_items["item"].astype(int)]
     assert len(rates) == 100 and ((fit.new_items["low"] < rates) & (rates < fit.new_items["high"])).mean() > 0.9
@@ -115,7 +117,8 @@ def test_folds_keep_copies_together_and_the_measures_match_scikit_learn():
     )
 
     random = np.random.default_rng(0)
-    predicted, models = random.uniform(0.05, 0.95, 600).round(1).clip(0.1, 0.9), np.arange(600) % 2
+    predicted = random.uniform(0.05, 0.95, 600).round(1).clip(0.1, 0.9)
+    models = np.arange(600) % 2
     scores = (random.random(600) < predicted).astype(float)
     row = Scored("cells", scores, models, np.arange(600), {"one": predicted}).row("one", None)
     for name, measure in (("log_loss", log_loss), ("brier", brier_score_loss), ("auc", roc_auc_score)):
@@ -196,7 +199,8 @@ def test_one_detector_has_the_textbook_d_prime():
 def test_the_best_predictor_can_be_the_outcome_model():
     truth = simulated.low_rank(2)
     shown = truth.frame.sample(frac=0.6, random_state=0)
-    plain, best = (itemlake.adjust_scores(shown, outcome=outcome) for outcome in ("irt", "best"))
+    plain = itemlake.adjust_scores(shown, outcome="irt")
+    best = itemlake.adjust_scores(shown, outcome="best")
     full = truth.frame.groupby("model")["score"].mean()[best.scores["model"]].to_numpy()
     assert (
         best.diagnostics["outcome_model"] == "factor"
@@ -314,7 +318,8 @@ def test_a_search_that_is_cut_short_has_not_converged(monkeypatch):
 
 
 def test_ifeval_targets(real_data):
-    rows, items = (table("openllm-v2-items", kind, benchmark="ifeval") for kind in ("responses", "items"))
+    rows = table("openllm-v2-items", "responses", benchmark="ifeval")
+    items = table("openllm-v2-items", "items", benchmark="ifeval")
     losses = itemlake.fit_predictor(rows, items).scores.set_index(["holdout", "predictor"])
     used = losses[losses["used"]].droplevel(1)["log_loss"]
     assert used["cells"] < 0.90 * losses.at[("cells", "2pl"), "log_loss"]
