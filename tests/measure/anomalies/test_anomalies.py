@@ -4,6 +4,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from itemlake import BadInput, InsufficientData, Responses, person_fit
+from itemlake.measure.anomalies import cross_fitting
 from tests.simulated import guessing_on_a_third, two_pl
 
 
@@ -40,3 +41,25 @@ def test_leaked_items_are_the_most_surprising():
         person_fit(Responses.from_matrix(scores), baseline=["nobody"])
     with pytest.raises(InsufficientData, match="right/wrong"):
         person_fit(Responses.from_matrix(random.random((20, 30))))
+
+
+@pytest.mark.parametrize("limit", ["_WHOLE_PASSES", "_FOLD_PASSES"])
+def test_a_calibration_that_runs_out_of_passes_is_reported(limit, monkeypatch):
+    responses = two_pl(40, 60, 0).responses
+    ordinary = person_fit(responses).diagnostics
+    assert ordinary["converged"] is True and not ordinary["warnings"]
+    monkeypatch.setattr(cross_fitting, limit, 1)
+    cut_short = person_fit(responses).diagnostics
+    assert cut_short["converged"] is False and "did not converge" in cut_short["warnings"][0]
+
+
+def test_models_that_cannot_be_judged_get_a_reason():
+    scores = two_pl(12, 40, 0).scores
+    scores[3, 15:] = np.nan
+    result = person_fit(Responses.from_matrix(scores))
+    assert result.models["oddity"].isna().tolist() == [model == 3 for model in range(12)]
+    assert result.diagnostics["warnings"] == ("Models that met under 20 items are not judged: 1 of 12, such as '3'.",)
+
+    scores[4:, 15:] = np.nan
+    result = person_fit(Responses.from_matrix(scores))
+    assert result.models["oddity"].isna().all() and "no model has an oddity" in result.diagnostics["warnings"][-1]

@@ -1,4 +1,8 @@
-"""`person_fit`: models whose pattern of right and wrong is odd, and successes that are hard to believe."""
+"""`person_fit`: models whose pattern of right and wrong is odd, and successes that are hard to believe.
+
+Real models all misfit an item response model, so the textbook cut-offs would flag most of them. A model is instead
+called odd if it stands apart from trusted models of like ability.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -6,24 +10,30 @@ from typing import ClassVar
 
 import numpy as np
 import pandas as pd
-import torch
 from scipy import stats
-from scipy.special import expit, logit
 
 from itemlake.errors import BadInput, InsufficientData
+from itemlake.measure.anomalies.cross_fitting import cross_fit
+from itemlake.measure.anomalies.statistics import ht
 from itemlake.measure.core.connectivity import require_connected
 from itemlake.measure.core.devices import falls_back_to_cpu, resolve_device
 from itemlake.measure.core.responses import Responses, as_responses
 from itemlake.measure.core.results import Diagnostics, Result
-from itemlake.measure.irt import em
-from itemlake.measure.irt.families import flattening, logit_variance
-from itemlake.measure.irt.fitting import Fit, Model, fit
+from itemlake.measure.core.warnings import Warnings
 
-_LEAST_MODELS, _LEAST_ITEMS, _FOLDS = 10, 20, 10
+_LEAST_MODELS = 10
+_LEAST_ITEMS = 20
+_LEAST_PEERS = 5
+# A model is flagged above this oddity.
 _CUT_OFF = 3.0
 # The side of each statistic on which odd patterns lie.
 _DIRECTIONS = {"lz_star": -1, "ht": -1, "u3": 1}
-_UNLIKELY, _MOST_CELLS = 0.05, 10_000
+# The Theil-Sen slope looks at every pair, so it is taken over at most this many models.
+_MOST_TREND_MODELS = 1000
+# A right answer is a surprise if its chance was below this.
+_UNLIKELY = 0.05
+_MOST_SURPRISES = 10_000
+_LEAST_VARIANCE = 1e-6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,124 +60,121 @@ def person_fit(
     require_connected(responses)
     trusted = _trusted(responses.models, baseline)
     scores = responses.scores.astype(np.float64, copy=False)
-    chance, lz_star, u3, filled = _cross_fitted(responses, trusted, seed, resolve_device(device))
-    table = pd.DataFrame({"model": responses.models, "lz_star": lz_star, "ht": _ht(scores, filled, trusted), "u3": u3})
-    table[["lz_star", "ht", "u3"]] = table[["lz_star", "ht", "u3"]].where(
-        pd.Series(responses.margins.model_counts >= _LEAST_ITEMS), axis=0
+
+    judged = cross_fit(responses, trusted, seed, resolve_device(device))
+    chance = judged.chance
+    filled = np.where(np.isnan(scores), chance, scores)
+    met_enough = responses.margins.model_counts >= _LEAST_ITEMS
+    models = pd.DataFrame(
+        {
+            "model": responses.models,
+            "lz_star": np.where(met_enough, judged.lz_star, np.nan),
+            "ht": np.where(met_enough, ht(scores, filled, trusted), np.nan),
+            "u3": np.where(met_enough, judged.u3, np.nan),
+        }
     )
-    level = filled.mean(1)
-    oddities = pd.DataFrame(
-        {name: sign * _beside_peers(table[name].to_numpy(), level, trusted) for name, sign in _DIRECTIONS.items()}
-    )
-    table["oddity"] = _beside_peers(oddities.mean(axis=1).to_numpy(), np.zeros(len(level)), trusted)
-    table["flagged"] = table["oddity"] > _CUT_OFF
+    models["oddity"] = _oddity(models, filled.mean(1), trusted)
+    models["flagged"] = models["oddity"] > _CUT_OFF
 
     unlikely = (chance < _UNLIKELY) & ~np.isnan(scores)
     surprising = unlikely & (scores > 0.5)
-    table["surprises"], table["expected_surprises"] = surprising.sum(1), (chance * unlikely).sum(1)
-    residuals = (scores - chance) / np.sqrt(chance * (1 - chance) + 1e-6)
-    rows, columns = np.nonzero(surprising)
-    cells = pd.DataFrame({"model": responses.models[rows], "item": responses.items[columns]})
-    cells = cells.assign(expected=chance[rows, columns], surprise=residuals[rows, columns])
-    top = np.nanargmax(residuals, axis=0)
-    items = pd.DataFrame(
-        {"item": responses.items, "surprise": np.nanmax(residuals, axis=0), "model": responses.models[top]}
-    )
+    models["surprises"] = surprising.sum(1)
+    models["expected_surprises"] = (chance * unlikely).sum(1)
+    residuals = (scores - chance) / np.sqrt(chance * (1 - chance) + _LEAST_VARIANCE)
+
     diagnostics = Diagnostics(
-        converged=True,
-        n_models=len(table),
-        models_flagged=table["flagged"].sum(),
-        flagged_by_chance=table["oddity"].count() * stats.t.sf(_CUT_OFF, trusted.sum() // 3),
-        surprises=len(cells),
-        surprises_by_chance=table["expected_surprises"].sum(),
-        warnings=responses.cautions,
+        converged=judged.converged,
+        n_models=len(models),
+        models_flagged=models["flagged"].sum(),
+        flagged_by_chance=_flagged_by_chance(models["oddity"].count(), trusted.sum()),
+        surprises=surprising.sum(),
+        surprises_by_chance=models["expected_surprises"].sum(),
+        warnings=_warnings(responses, judged.converged, met_enough, models["oddity"]),
     )
-    return PersonFit(diagnostics, table, cells.nlargest(_MOST_CELLS, "surprise").reset_index(drop=True), items)
+    return PersonFit(
+        diagnostics,
+        models=models,
+        cells=_surprising_cells(responses, surprising, chance, residuals),
+        items=_greatest_surprise_by_item(responses, residuals),
+    )
 
 
 def _trusted(models: np.ndarray, baseline: Collection[str] | None) -> np.ndarray:
     names = models if baseline is None else [str(name) for name in baseline]
-    if unknown := sorted(set(names) - set(models)):
+    unknown = sorted(set(names) - set(models))
+    if unknown:
         raise BadInput(f"The baseline model {unknown[0]!r} is not in the data.")
     if len(set(names)) < _LEAST_MODELS:
         raise InsufficientData(f"Person fit needs {_LEAST_MODELS} baseline models.")
     return np.isin(models, names)
 
 
-def _cross_fitted(
-    responses: Responses, trusted: np.ndarray, seed: int, device: torch.device
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Each cell's chance, each model's lz* and U3, and the scores with their gaps filled."""
-    scores = responses.scores
-    whole = fit(responses.select(trusted), Model("2pl"), device, tolerance=0.3, max_passes=60)
-    # The others are in no calibration, so one fold serves them all.
-    folds = np.where(trusted, np.random.default_rng(seed).permutation(trusted.sum())[trusted.cumsum() - 1] % _FOLDS, -1)
-    chance, (lz, u3) = np.zeros(scores.shape), np.zeros((2, len(scores)))
-    for fold in np.unique(folds):
-        judged, others = folds == fold, responses.select(trusted & (folds != fold))
-        frozen = fit(others, whole.model, device, whole, tolerance=0.5, max_passes=20)
-        own = responses.select(judged)
-        theta, slopes, logits = _placed(frozen, own)
-        weights = frozen.model.weights(own.attempts)
-        chance[judged], lz[judged] = expit(logits), lz_star(own.scores, theta, slopes, logits, weights)
-        rates = (others.margins.item_sums + 0.5) / (others.margins.item_counts + 1)
-        u3[judged] = _u3(own.scores, logit(rates))
-    return chance, lz, u3, np.where(np.isnan(scores), chance, scores)
-
-
-def _placed(frozen: Fit, responses: Responses) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Abilities, then slopes and logits drawn in for the items' own errors."""
-    parameters = frozen.solution.parameters
-    family = frozen.model.family(responses, parameters.device).averaged_like(frozen.solution.family)
-    theta = em.posterior_of(family, parameters).mean
-    shrink = flattening(logit_variance(frozen.solution.covariance, theta)).T
-    slopes, logits = shrink * parameters[:, 0], shrink * (theta[:, None] * parameters[:, 0] + parameters[:, 1])
-    return theta.cpu().numpy(), slopes.cpu().numpy(), logits.cpu().numpy()
-
-
-def lz_star(
-    scores: np.ndarray, theta: np.ndarray, slopes: np.ndarray, logits: np.ndarray, weights: np.ndarray | None = None
-) -> np.ndarray:
-    """Snijders's correction for an ability estimated under a N(0, 1) prior."""
-    chance, counts = expit(logits), np.nan_to_num(~np.isnan(scores) * (1.0 if weights is None else weights))
-    variance = counts * chance * (1 - chance)
-    lean = (slopes * variance * logits).sum(1) / (slopes**2 * variance).sum(1)
-    spread = np.sqrt(((logits - lean[:, None] * slopes) ** 2 * variance).sum(1))
-    return ((counts * np.nan_to_num(scores - chance) * logits).sum(1) - lean * theta) / np.where(
-        spread > 0, spread, np.nan
+def _oddity(models: pd.DataFrame, accuracy: np.ndarray, trusted: np.ndarray) -> np.ndarray:
+    """The mean of the three statistics' z-scores, itself as a z-score."""
+    z_scores = pd.DataFrame(
+        {name: sign * _beside_peers(models[name].to_numpy(), trusted, accuracy) for name, sign in _DIRECTIONS.items()}
     )
+    return _beside_peers(z_scores.mean(axis=1).to_numpy(), trusted)
 
 
-def _u3(scores: np.ndarray, ease: np.ndarray) -> np.ndarray:
-    order = np.argsort(-ease)
-    scores, ease = scores[:, order], ease[order]
-    seen, totals = ~np.isnan(scores), np.nansum(scores, axis=1, keepdims=True)
-    before = seen.cumsum(1) - seen
-    best, worst = (
-        ((totals - ahead).clip(0, 1) * seen) @ ease for ahead in (before, seen.sum(1, keepdims=True) - before - 1)
-    )
-    return (best - np.nan_to_num(scores) @ ease) / np.where(best - worst > 1e-9, best - worst, np.nan)
-
-
-def _ht(scores: np.ndarray, filled: np.ndarray, trusted: np.ndarray) -> np.ndarray:
-    """On the items that each model met. The others' gaps are filled."""
-    seen, own = ~np.isnan(scores), np.nanmean(scores, axis=1)
-    others = filled[trusted].sum(0) - filled * trusted[:, None]
-    covariance, largest = np.nanmean((scores - own[:, None]) * others, axis=1), np.zeros(len(own))
-    for rows in np.array_split(np.arange(len(own)), 1 + len(own) // 500):
-        theirs = filled.mean(1) if seen.all() else seen[rows] @ filled.T / seen[rows].sum(1, keepdims=True)
-        largest[rows] = (np.minimum(own[rows, None], theirs) - own[rows, None] * theirs) @ trusted
-    largest -= trusted * own * (1 - own)
-    return covariance / np.where(largest > 1e-9, largest, np.nan)
-
-
-def _beside_peers(values: np.ndarray, level: np.ndarray, trusted: np.ndarray) -> np.ndarray:
-    """Robust z-scores about the trusted models' trend in `level`. Real models all misfit, so no fixed cut-off works."""
-    known = trusted & ~np.isnan(values)
-    if known.sum() < _LEAST_MODELS // 2:
+def _beside_peers(values: np.ndarray, trusted: np.ndarray, accuracy: np.ndarray | None = None) -> np.ndarray:
+    """Z-scores by the trusted models' median and MAD, after taking out their trend in `accuracy` if it is given."""
+    peers = trusted & ~np.isnan(values)
+    if peers.sum() < _LEAST_PEERS:
         return np.full(len(values), np.nan)
-    some = np.flatnonzero(known)[:: 1 + known.sum() // 1000]
-    slope = stats.theilslopes(values[some], level[some]).slope if np.ptp(level[some]) else 0
-    residuals = values - slope * level
-    spread = stats.median_abs_deviation(residuals[known], scale="normal")
-    return (residuals - np.median(residuals[known])) / (spread or np.nan)
+    if accuracy is not None:
+        values = values - _trend(values[peers], accuracy[peers]) * accuracy
+    spread = stats.median_abs_deviation(values[peers], scale="normal")
+    return (values - np.median(values[peers])) / (spread or np.nan)
+
+
+def _trend(values: np.ndarray, accuracy: np.ndarray) -> float:
+    """The Theil-Sen slope, which the odd models cannot pull."""
+    stride = 1 + len(values) // _MOST_TREND_MODELS
+    if np.ptp(accuracy[::stride]) == 0:
+        return 0.0
+    return stats.theilslopes(values[::stride], accuracy[::stride]).slope
+
+
+def _flagged_by_chance(n_judged: int, n_trusted: int) -> float:
+    """The MAD is about as steady as an SD from a third as many models, which sets the degrees of freedom."""
+    return n_judged * stats.t.sf(_CUT_OFF, n_trusted // 3)
+
+
+def _surprising_cells(
+    responses: Responses, surprising: np.ndarray, chance: np.ndarray, residuals: np.ndarray
+) -> pd.DataFrame:
+    rows, columns = np.nonzero(surprising)
+    cells = pd.DataFrame(
+        {
+            "model": responses.models[rows],
+            "item": responses.items[columns],
+            "expected": chance[rows, columns],
+            "surprise": residuals[rows, columns],
+        }
+    )
+    return cells.nlargest(_MOST_SURPRISES, "surprise").reset_index(drop=True)
+
+
+def _greatest_surprise_by_item(responses: Responses, residuals: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "item": responses.items,
+            "surprise": np.nanmax(residuals, axis=0),
+            "model": responses.models[np.nanargmax(residuals, axis=0)],
+        }
+    )
+
+
+def _warnings(responses: Responses, converged: bool, met_enough: np.ndarray, oddity: pd.Series) -> Warnings:
+    warnings = Warnings(responses.cautions)
+    if not converged:
+        warnings.add("A calibration of the items did not converge, so lz* and the surprises may be off.")
+    if not met_enough.all():
+        warnings.add(
+            f"Models that met under {_LEAST_ITEMS} items are not judged: {(~met_enough).sum():,} of "
+            f"{len(met_enough):,}, such as {responses.models[met_enough.argmin()]!r}."
+        )
+    if oddity.isna().all():
+        warnings.add("Too few baseline models have patterns that differ, so no model has an oddity or can be flagged.")
+    return warnings
