@@ -1,7 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from itemlake import BadInput, InsufficientData, Responses, calibrate, next_item, select_items
+from itemlake.measure.subsets import StoredForm, panel, score_new_models
 from itemlake.measure.subsets.strategies import STRATEGIES
 from tests.simulated import tidy, two_pl
 from tests.validation.audit import unseen_models
@@ -52,3 +56,34 @@ def test_adaptive_items_follow_the_answers(fit):
 def test_a_twentieth_of_swe_bench(real_data):
     _, _, ratio, spearman, covered = unseen_models("swebench-verified", "swebench_verified", 0)
     assert ratio < 0.6 and spearman > 0.95 and covered >= 0.9
+
+
+def test_a_fold_that_runs_out_of_passes_is_reported(monkeypatch):
+    responses = Responses.from_matrix(TRUTH.scores[:40])
+    assert select_items(responses, 20).diagnostics["converged"] is True
+    unhurried = panel.fit
+
+    def hurried_in_folds(*arguments, start=None, tolerance, max_passes):
+        return unhurried(*arguments, start, tolerance, max_passes if start is None else 1)
+
+    monkeypatch.setattr(panel, "fit", hurried_in_folds)
+    facts = select_items(responses, 20).diagnostics
+    assert facts["converged"] is False and "did not converge" in facts["warnings"][-1]
+
+
+def test_a_stored_form_scores_as_it_did_and_lends_its_margin_to_a_part_of_it():
+    known = Responses.from_matrix(10 * TRUTH.scores[:40], scale=(0, 10))
+    form = select_items(known, 20)
+    ids = form.items["item"].tolist()
+    stored = StoredForm(frozenset(ids), form.diagnostics["linear_share"], form.diagnostics["margin"])
+    new = tidy(10 * TRUTH.scores[40:41]).assign(model="new")
+
+    on_form = new[new["item"].isin(ids)]
+    scored = score_new_models(on_form, known, [stored], benchmark="quiz")
+    pd.testing.assert_frame_equal(scored.table, form.score(on_form))
+    assert not scored.warnings
+
+    on_part = new[new["item"].isin(ids[:10])]
+    blind = score_new_models(on_part, known, [], benchmark="quiz")
+    doubtful = score_new_models(on_part, known, [replace(stored, margin=9.0)], benchmark="quiz")
+    assert doubtful.table["low"][0] < blind.table["low"][0] and "not a stored form" in doubtful.warnings[0]

@@ -1,8 +1,11 @@
-"""`select_items`, and the scores of new models on the items chosen."""
+"""`select_items`: a short form of a benchmark.
+
+Strategies are compared on held-out models. The one that is taken then chooses the form's items from all the models,
+and its held-out errors become the form's intervals.
+"""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -10,49 +13,20 @@ import pandas as pd
 
 from itemlake.errors import BadInput, InsufficientData
 from itemlake.measure.calibration import Calibration
-from itemlake.measure.core.connectivity import require_connected
-from itemlake.measure.core.devices import falls_back_to_cpu, resolve_device
-from itemlake.measure.core.labels import Labels, aligned, items_in, lineage_codes, subtasks_of
+from itemlake.measure.core.devices import falls_back_to_cpu
+from itemlake.measure.core.labels import Labels, items_in, lineage_codes
 from itemlake.measure.core.responses import Responses, as_responses
 from itemlake.measure.core.results import Diagnostics, Result
+from itemlake.measure.core.warnings import Warnings
 from itemlake.measure.subsets.panel import Panel
-from itemlake.measure.subsets.strategies import STRATEGIES
-from itemlake.measure.subsets.validation import Chooser, Estimator, compare
+from itemlake.measure.subsets.scoring import Scorer
+from itemlake.measure.subsets.strategies import STRATEGIES, Strategy
+from itemlake.measure.subsets.validation import compare_strategies
 
-_LEAST_MODELS, _FEW_MODELS, _LEAST_ITEMS = 10, 30, 2
-
-
-@dataclass(frozen=True)
-class Scorer:
-    panel: Panel
-    columns: np.ndarray
-    estimator: Estimator
-
-    def score(self, data: pd.DataFrame | Responses) -> pd.DataFrame:
-        known = self.panel.fit.responses
-        new = Responses.from_frame(data, known.scale) if isinstance(data, pd.DataFrame) else as_responses(data)
-        scores = pd.DataFrame(new.matrix(), columns=new.items).reindex(columns=known.items[self.columns]).to_numpy()
-        answered = (~np.isnan(scores)).sum(1)
-        if answered.min() < len(self.columns) / 2:
-            raise InsufficientData(
-                f"{new.models[answered.argmin()]!r} has scores for {answered.min()} of the form's {len(self.columns)} "
-                f"items (such as {known.items[self.columns[0]]!r}). It needs half of them."
-            )
-        estimate = self.estimator.estimate(self.panel.estimates(self.columns, scores))
-        width = self.estimator.half_width(estimate) * np.sqrt(len(self.columns) / answered)
-        low, high, totals = (estimate - width).clip(0, 1), (estimate + width).clip(0, 1), self.panel.filled.mean(1)
-        ranks = {"rank": estimate, "rank_low": high, "rank_high": low}
-        return pd.DataFrame(
-            {
-                "model": new.models,
-                "estimate": known.scale.from_unit(estimate),
-                **dict(zip(("low", "high"), known.scale.interval(low, high), strict=True)),
-                **{name: 1 + (totals > at[:, None] + 1e-9).sum(1) for name, at in ranks.items()},
-                "ranked_among": len(totals) + 1,
-                "n_items": answered,
-                "extrapolated": (high > totals.max() + width / 2) | (low < totals.min() - width / 2),
-            }
-        )
+_LEAST_ITEMS = 2
+_FEW_MODELS = 30
+# Below this share of observed cells, the full scores themselves are in doubt.
+_WELL_OBSERVED = 0.8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,63 +55,87 @@ def select_items(
     """`size` is a count of items, or a share such as 0.05. `lineages` keeps near-copies on one side of each trial."""
     if strategy not in ("auto", *STRATEGIES):
         raise BadInput(f"strategy={strategy!r} is not known. Choose from auto, {', '.join(STRATEGIES)}.")
-    panel = panel_of(fit, items, device)
-    models, available = panel.fit.responses.shape
-    if not (0 < size < 1 or (size >= _LEAST_ITEMS and float(size).is_integer())):
-        raise BadInput(f"size={size} should be a count of {_LEAST_ITEMS} items or more, or a share such as 0.05.")
-    count = max(_LEAST_ITEMS, round(size * available)) if size < 1 else int(size)
-    if count > available:
-        raise InsufficientData(f"A form of {count:,} items cannot be drawn from {available:,}.")
-    names = list(STRATEGIES) if strategy == "auto" else ["random", strategy]
-    # With few models, selection mostly fits their noise, and so would the choice between strategies.
-    fixed = strategy if strategy != "auto" else "stratified" if models < _FEW_MODELS else None
-    return _form(panel, {name: partial(_chosen, name, count) for name in names}, fixed, count, lineages, seed)
+    panel = _panel_of(fit, items, device)
+    n_models, n_items = panel.responses.shape
+    count = _count_of(size, n_items)
 
-
-def _chosen(strategy: str, size: int, panel: Panel, random: np.random.Generator) -> np.ndarray:
-    return STRATEGIES[strategy](panel, size, random)
+    if strategy != "auto":
+        tried = {"random": STRATEGIES["random"], strategy: STRATEGIES[strategy]}
+        return _validated_form(panel, tried, count, lineages, seed, taken=strategy)
+    if n_models < _FEW_MODELS:
+        # With few models, selection mostly fits their noise, and so would the choice between strategies.
+        return _validated_form(panel, STRATEGIES, count, lineages, seed, taken="stratified")
+    return _validated_form(panel, STRATEGIES, count, lineages, seed, taken=None)
 
 
 def given_form(panel: Panel, ids: Collection[str], lineages: "Labels | None" = None) -> ShortForm:
-    """Its errors are too small if these models' results were used to choose the items."""
-    columns = np.flatnonzero(np.isin(panel.fit.responses.items, list(ids)))
+    """A form of items chosen elsewhere. Its errors are too small if these models' results were used to choose them."""
+    columns = np.flatnonzero(np.isin(panel.responses.items, list(ids)))
     if len(columns) < _LEAST_ITEMS:
         raise InsufficientData(f"Only {len(columns)} of these items are in the benchmark. Check the ids.")
-    return _form(panel, {"given": lambda panel, random: columns}, "given", len(columns), lineages, 0)
+
+    def given(panel: Panel, size: int, random: np.random.Generator) -> np.ndarray:
+        return columns
+
+    return _validated_form(panel, {"given": given}, len(columns), lineages, seed=0, taken="given")
 
 
-def panel_of(fit: Calibration | pd.DataFrame | Responses, items: pd.DataFrame | None, device: str | None) -> Panel:
-    data = fit.engine.responses if isinstance(fit, Calibration) else as_responses(fit)
-    responses = replace(data, answers=None).dense("A short form", _LEAST_MODELS, 3)
-    require_connected(responses)
-    if items is None and isinstance(fit, Calibration) and fit.subtasks is not None:
-        items = pd.DataFrame({"item": data.items, "subtask": fit.subtasks})
-    subtasks = subtasks_of(aligned(items_in(fit, items), "item", responses.items))
-    return Panel.of(responses, subtasks, resolve_device(device))
+def _panel_of(fit: Calibration | pd.DataFrame | Responses, items: pd.DataFrame | None, device: str | None) -> Panel:
+    if not isinstance(fit, Calibration):
+        return Panel.of(as_responses(fit), items_in(fit, items), device)
+    responses = fit.engine.responses
+    if items is None and fit.subtasks is not None:
+        items = pd.DataFrame({"item": responses.items, "subtask": fit.subtasks})
+    return Panel.of(responses, items, device)
 
 
-def _form(
-    panel: Panel, choosers: Mapping[str, Chooser], fixed: str | None, size: int, lineages: "Labels | None", seed: int
+def _count_of(size: int | float, n_items: int) -> int:
+    if 0 < size < 1:
+        return max(_LEAST_ITEMS, round(size * n_items))
+    if not (size >= _LEAST_ITEMS and float(size).is_integer()):
+        raise BadInput(f"size={size} should be a count of {_LEAST_ITEMS} items or more, or a share such as 0.05.")
+    if size > n_items:
+        raise InsufficientData(f"A form of {int(size):,} items cannot be drawn from {n_items:,}.")
+    return int(size)
+
+
+def _validated_form(
+    panel: Panel, tried: Mapping[str, Strategy], size: int, lineages: "Labels | None", seed: int, taken: str | None
 ) -> ShortForm:
-    responses = panel.fit.responses
-    codes = lineage_codes(responses.models, lineages)
-    crowded = np.bincount(codes).max() > len(codes) / 3
-    table = compare(panel, choosers, size, np.arange(len(codes)) if crowded else codes, seed).set_index("strategy")
-    name = fixed or table["mean_error"][list(choosers)].idxmin()
-    columns, best = choosers[name](panel, np.random.default_rng(seed)), table.loc[name]
-    scorer = Scorer(panel, columns, Estimator(best["linear_share"], best["margin"]))
+    """`taken` names the strategy that makes the form. None takes the one with the least held-out error."""
+    responses = panel.responses
+    n_models = responses.shape[0]
+    clusters = lineage_codes(responses.models, lineages)
+    one_lineage_dominates = np.bincount(clusters).max() > n_models / 3
+    if one_lineage_dominates:
+        clusters = np.arange(n_models)
+
+    comparison = compare_strategies(panel, tried, size, clusters, seed)
+    if taken is None:
+        taken = str(comparison.table.loc[list(tried), "mean_error"].idxmin())
+    columns = tried[taken](panel, size, np.random.default_rng(seed))
+    held_out = comparison.table.loc[taken]
+    scorer = Scorer(panel, columns, linear_share=held_out["linear_share"], margin=held_out["margin"])
+    converged = panel.fit.solution.converged and comparison.converged
+
+    warnings = Warnings(responses.cautions)
+    if one_lineage_dominates:
+        warnings.add(
+            "One lineage holds over a third of the models, so it was not held out whole and the errors run small."
+        )
+    if held_out["error_ratio"] >= 1:
+        warnings.add("On held-out models this form does no better than the plain mean of random items.")
+    if responses.coverage < _WELL_OBSERVED:
+        warnings.add("Many cells are missing, so the errors are measured against partly fitted scores.")
+    if not converged:
+        warnings.add("A calibration of the items did not converge, so the form or its errors may be off.")
+
+    # People read errors on the metric's own scale.
+    table = comparison.table.copy()
     table[["mean_error", "mean_error_se", "margin"]] *= responses.scale.width
-    conditions = {
-        "One lineage holds over a third of the models, so it was not held out whole and the errors run small.": crowded,
-        "On held-out models this form does no better than the plain mean of random items.": best["error_ratio"] >= 1,
-        "Many cells are missing, so the errors are measured against partly fitted scores.": responses.coverage < 0.8,
-    }
-    diagnostics = Diagnostics(
-        converged=panel.fit.solution.converged,
-        strategy=name,
-        size=size,
-        **table.loc[name].to_dict(),
-        warnings=[*responses.cautions, *(warning for warning, holds in conditions.items() if holds)],
+    return ShortForm(
+        Diagnostics(converged=converged, strategy=taken, size=size, **table.loc[taken].to_dict(), warnings=warnings),
+        items=pd.DataFrame({"item": responses.items[columns], "position": np.arange(1, size + 1)}),
+        strategies=table.assign(chosen=table.index == taken).reset_index(),
+        scorer=scorer,
     )
-    items = pd.DataFrame({"item": responses.items[columns], "position": np.arange(1, size + 1)})
-    return ShortForm(diagnostics, items, table.assign(chosen=table.index == name).reset_index(), scorer)

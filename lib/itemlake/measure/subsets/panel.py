@@ -1,98 +1,125 @@
-"""What known models say of the items, and the full-benchmark score that it predicts from a few of them."""
+"""What known models say of the items, and the full-benchmark score that it predicts from a few of them.
 
-from dataclasses import dataclass
+There are two predictions. One goes through an item response model, in which an item's expected score rises with one
+ability, of mean 0 and SD 1 among the known models. The other goes through a linear model of many components. Their
+errors differ, so a short form blends them. Scores here run from 0 to 1.
+"""
+
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import torch
+import pandas as pd
 from scipy.special import softmax
 
+from itemlake.measure.core.connectivity import require_connected
+from itemlake.measure.core.devices import resolve_device
+from itemlake.measure.core.labels import aligned, subtasks_of
 from itemlake.measure.core.responses import Responses
 from itemlake.measure.irt.families import flattening, logit_variance, logits
 from itemlake.measure.irt.fitting import Fit, Model, fit
 from itemlake.measure.irt.selection import kind_by_type
+from itemlake.measure.subsets.linear_model import LinearModel
 
+# The abilities at which curves and posteriors are evaluated.
 GRID = np.linspace(-4, 4, 81)
-_MOST_COMPONENTS = 100
+_LEAST_MODELS = 10
+_LEAST_ITEMS = 3
+# In standard errors. It is loose, since the panel is refitted for every fold.
+_TOLERANCE = 0.3
+_MOST_PASSES = 60
+# Expected scores stay this far from 0 and 1, so that no one answer can rule an ability out.
+_CURVE_MARGIN = 1e-4
 
 
 @dataclass(frozen=True)
-class Gaussian:
-    """Scores as means + loadings · w + noise, with w standard normal. No items × items matrix is formed."""
+class Predictions:
+    """Of the mean score over all items. The two arrays have one shape, whose last axis is the models."""
 
-    means: np.ndarray
-    loadings: np.ndarray
-    noise: np.ndarray
+    by_curves: np.ndarray
+    linear: np.ndarray
 
-    @classmethod
-    def of(cls, scores: np.ndarray) -> "Gaussian":
-        centred = torch.as_tensor((scores - scores.mean(0)) / len(scores) ** 0.5, dtype=torch.float32)
-        if len(scores) > scores.shape[1]:
-            loadings = torch.linalg.svd(centred, full_matrices=False)[2][:_MOST_COMPONENTS].T
-            loadings = loadings * (centred @ loadings).norm(dim=0)
-        else:
-            loadings = centred.T @ torch.linalg.eigh(centred @ centred.T)[1][:, -_MOST_COMPONENTS:]
-        # A few models span few patterns, so as much again of each item's variance is put down to noise.
-        variance = scores.var(0)
-        return cls(scores.mean(0), loadings.numpy().astype(np.float64), variance + 0.1 * variance.mean())
-
-    def weights(self, columns: np.ndarray) -> np.ndarray:
-        """Of the best linear predictor of the mean over all items."""
-        scaled = self.loadings[columns] / self.noise[columns, None]
-        precision = self.loadings[columns].T @ scaled + np.eye(scaled.shape[1])
-        rest = self.loadings.sum(0) - self.loadings[columns].sum(0)
-        return (1 + scaled @ np.linalg.solve(precision, rest)) / len(self.means)
+    def blended(self, linear_share: float) -> np.ndarray:
+        return self.by_curves + linear_share * (self.linear - self.by_curves)
 
 
 @dataclass(frozen=True)
 class Panel:
+    """The known models, and an item response model fitted to them."""
+
     fit: Fit
+    # Each item's, or None if there are under two.
     subtasks: np.ndarray | None
 
     @classmethod
-    def of(cls, responses: Responses, subtasks: np.ndarray | None, device: torch.device) -> "Panel":
-        """Right/wrong scores always get a 2PL, since Rasch items differ in nothing but difficulty."""
-        kind = kind_by_type(responses)[0].replace("rasch", "2pl")
-        return cls(fit(responses, Model.suited_to(responses, kind), device, tolerance=0.3, max_passes=60), subtasks)
+    def of(cls, responses: Responses, items: pd.DataFrame | None, device: str | None) -> "Panel":
+        responses = replace(responses, answers=None).dense("A short form", _LEAST_MODELS, _LEAST_ITEMS)
+        require_connected(responses)
+        subtasks = subtasks_of(aligned(items, "item", responses.items))
+        kind, _ = kind_by_type(responses)
+        if kind == "rasch":
+            # Rasch items differ in nothing but difficulty, which leaves little to choose by.
+            kind = "2pl"
+        model = Model.suited_to(responses, kind)
+        fitted = fit(responses, model, resolve_device(device), tolerance=_TOLERANCE, max_passes=_MOST_PASSES)
+        return cls(fitted, subtasks)
 
     def among(self, models: np.ndarray) -> "Panel":
-        device, known = self.fit.solution.parameters.device, self.fit.responses.select(models)
-        return Panel(fit(known, self.fit.model, device, self.fit, tolerance=0.3, max_passes=60), self.subtasks)
+        """The panel refitted to the models of this mask."""
+        device = self.fit.solution.parameters.device
+        known = self.responses.select(models)
+        refitted = fit(known, self.fit.model, device, start=self.fit, tolerance=_TOLERANCE, max_passes=_MOST_PASSES)
+        return Panel(refitted, self.subtasks)
+
+    @property
+    def responses(self) -> Responses:
+        return self.fit.responses
 
     @cached_property
     def filled(self) -> np.ndarray:
-        responses = self.fit.responses
-        scores = responses.matrix().astype(np.float64, copy=False)
-        return scores if responses.is_complete else np.where(np.isnan(scores), self.fit.predict_matrix(), scores)
+        """(models, items): the scores, with the fit's expectations in the gaps."""
+        scores = self.responses.matrix().astype(np.float64, copy=False)
+        if self.responses.is_complete:
+            return scores
+        return np.where(np.isnan(scores), self.fit.predict_matrix(), scores)
 
     @cached_property
-    def gaussian(self) -> Gaussian:
-        return Gaussian.of(self.filled)
+    def full_scores(self) -> np.ndarray:
+        """(models,): what a short form tries to predict."""
+        return self.filled.mean(1)
+
+    @cached_property
+    def linear_model(self) -> LinearModel:
+        return LinearModel.of(self.filled)
 
     @cached_property
     def curves(self) -> np.ndarray:
-        """items × GRID: expected scores, drawn in for the items' own errors."""
+        """(items, GRID): expected scores, drawn in for the items' own errors."""
         solution = self.fit.solution
-        nodes = solution.parameters.new_tensor(GRID)
-        logit = logits(solution.parameters, nodes) * flattening(logit_variance(solution.covariance, nodes))
-        return solution.family.mean(solution.parameters, logit).cpu().numpy().clip(1e-4, 1 - 1e-4)
+        abilities = solution.parameters.new_tensor(GRID)
+        logit = logits(solution.parameters, abilities) * flattening(logit_variance(solution.covariance, abilities))
+        expected = solution.family.mean(solution.parameters, logit).cpu().numpy()
+        return expected.clip(_CURVE_MARGIN, 1 - _CURVE_MARGIN)
 
     @cached_property
     def information(self) -> np.ndarray:
-        """items × GRID. It is a²pq for the 2PL. An item on which stronger models do worse is given none."""
+        """(items, GRID): p′² / pq, which is a²pq for the 2PL. An item on which stronger models do worse has none."""
         slopes = np.gradient(self.curves, GRID, axis=1).clip(min=0)
         return slopes**2 / (self.curves * (1 - self.curves))
 
     def posterior(self, columns: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        """models × GRID, given each model's `scores` on `columns`, with NaN for missing."""
+        """(models, GRID), under a N(0, 1) prior. `scores` is (models, columns), with NaN for a gap."""
         curves = self.curves[columns]
-        likelihood = np.nan_to_num(scores) @ np.log(curves) + np.nan_to_num(1 - scores) @ np.log1p(-curves)
-        return softmax(likelihood - GRID**2 / 2, axis=1)
+        log_likelihood = np.nan_to_num(scores) @ np.log(curves) + np.nan_to_num(1 - scores) @ np.log1p(-curves)
+        return softmax(log_likelihood - GRID**2 / 2, axis=1)
 
-    def estimates(self, columns: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        """2 × models: the full score by the item response curves, and by the linear model. Their errors differ."""
-        posterior, curves = self.posterior(columns, scores), self.curves[columns]
-        scores = np.where(np.isnan(scores), posterior @ curves.T, scores)
-        by_curves = (scores.sum(1) + posterior @ (self.curves.sum(0) - curves.sum(0))) / len(self.curves)
-        linear = self.gaussian.means.mean() + (scores - self.gaussian.means[columns]) @ self.gaussian.weights(columns)
-        return np.stack([by_curves, linear.clip(0, 1)])
+    def predict(self, columns: np.ndarray, scores: np.ndarray) -> Predictions:
+        """`scores` is (models, columns), with NaN for a gap."""
+        posterior = self.posterior(columns, scores)
+        form_curves = self.curves[columns]
+        form_scores = np.where(np.isnan(scores), posterior @ form_curves.T, scores)
+        expected_on_rest = posterior @ (self.curves.sum(0) - form_curves.sum(0))
+        return Predictions(
+            by_curves=(form_scores.sum(1) + expected_on_rest) / len(self.curves),
+            linear=self.linear_model.predict(columns, form_scores).clip(0, 1),
+        )

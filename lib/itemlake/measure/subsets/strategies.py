@@ -7,76 +7,100 @@ import pandas as pd
 
 from itemlake.measure.subsets.panel import GRID, Panel
 
+# From a panel, the form's size and a source of chance to the form's columns, (size,).
+Strategy = Callable[[Panel, int, np.random.Generator], np.ndarray]
+
 
 def _random(panel: Panel, size: int, random: np.random.Generator) -> np.ndarray:
-    return random.permutation(len(panel.curves))[:size]
+    return random.permutation(panel.responses.shape[1])[:size]
 
 
 def _stratified(panel: Panel, size: int, random: np.random.Generator) -> np.ndarray:
     """A systematic sample of the items in order of subtask and then of pass rate."""
-    rates = panel.filled.mean(0)
-    groups = np.zeros(len(rates)) if panel.subtasks is None else pd.factorize(panel.subtasks, sort=True)[0]
-    # Alternate subtasks run from hard to easy, so that the stride does not meet each at the same difficulty.
-    order = np.lexsort((random.random(len(rates)), rates * (-1) ** groups, groups))
-    return order[((np.arange(size) + random.random()) * len(rates) / size).astype(np.int64)]
+    pass_rates = panel.filled.mean(0)
+    n_items = len(pass_rates)
+    subtasks = np.zeros(n_items) if panel.subtasks is None else pd.factorize(panel.subtasks, sort=True)[0]
+    # Every other subtask runs backwards, so that the stride does not meet each at the same difficulty.
+    within_subtask = np.where(subtasks % 2 == 0, pass_rates, -pass_rates)
+    tie_breaks = random.random(n_items)
+    order = np.lexsort((tie_breaks, within_subtask, subtasks))
+    offset = random.random()
+    places = (np.arange(size) + offset) * n_items / size
+    return order[places.astype(np.int64)]
 
 
 def _information(panel: Panel, size: int, random: np.random.Generator) -> np.ndarray:
-    return np.argsort(-panel.information[:, len(GRID) // 2], kind="stable")[:size]
-
-
-def _over_panel(panel: Panel) -> np.ndarray:
-    nearest = np.abs(panel.fit.theta[:, None] - GRID).argmin(1)
-    return panel.information @ np.bincount(nearest, minlength=len(GRID))
+    """The most informative items at average ability."""
+    at_average = panel.information[:, len(GRID) // 2]
+    return np.argsort(-at_average, kind="stable")[:size]
 
 
 def _integrated(panel: Panel, size: int, random: np.random.Generator) -> np.ndarray:
-    return np.argsort(-_over_panel(panel), kind="stable")[:size]
-
-
-def _difficulty(panel: Panel) -> np.ndarray:
-    """From pass rates, since a flat item's 2PL difficulty can lie anywhere."""
-    rates = (panel.filled.sum(0) + 0.5) / (len(panel.filled) + 1)
-    return np.log((1 - rates) / rates)
+    """The most informative items over the panel's abilities."""
+    return np.argsort(-_information_over_panel(panel), kind="stable")[:size]
 
 
 def _coverage(panel: Panel, size: int, random: np.random.Generator) -> np.ndarray:
     """The most informative item in each of `size` equal-count bins of difficulty."""
-    value, bins = _over_panel(panel), np.array_split(np.argsort(_difficulty(panel), kind="stable"), size)
-    return np.array([one[value[one].argmax()] for one in bins])
+    information = _information_over_panel(panel)
+    easiest_first = np.argsort(_difficulty(panel), kind="stable")
+    bins = np.array_split(easiest_first, size)
+    return np.array([columns[information[columns].argmax()] for columns in bins])
 
 
 def _quantiles(panel: Panel, size: int, random: np.random.Generator) -> np.ndarray:
     """The unused item nearest each of `size` even steps through the range of difficulty."""
-    order = np.argsort(-_over_panel(panel), kind="stable")
-    difficulty, chosen = _difficulty(panel)[order], []
-    for target in difficulty.min() + np.ptp(difficulty) * (np.arange(size) + 0.5) / size:
-        chosen.append(np.abs(difficulty - target).argmin())
-        difficulty[chosen[-1]] = np.inf
+    # Of equally near items the first is taken, so the most informative are put first.
+    order = np.argsort(-_information_over_panel(panel), kind="stable")
+    difficulty = _difficulty(panel)[order]
+    targets = difficulty.min() + np.ptp(difficulty) * (np.arange(size) + 0.5) / size
+    chosen = []
+    for target in targets:
+        nearest = np.abs(difficulty - target).argmin()
+        chosen.append(nearest)
+        difficulty[nearest] = np.inf
     return order[chosen]
 
 
 def _regression(panel: Panel, size: int, random: np.random.Generator) -> np.ndarray:
-    """Greedily, the item that most reduces the variance of the full score, given those before it."""
-    loadings, noise = panel.gaussian.loadings, panel.gaussian.noise
-    total, covariance = loadings.sum(0), np.eye(loadings.shape[1])
-    with_total, variance = loadings @ total + noise, (loadings**2).sum(1) + noise
+    """Greedily, the item that most reduces the variance of the full score, given those before it.
+
+    Under the linear model that reduction is cov(item, total)² / var(item). After each choice, both are conditioned on
+    the chosen item by a rank-one update.
+    """
+    loadings = panel.linear_model.loadings
+    noise = panel.linear_model.noise
+    covariance_of_components = np.eye(loadings.shape[1])
+    covariance_with_total = loadings @ loadings.sum(0) + noise
+    variance = (loadings**2).sum(1) + noise
     chosen: list[int] = []
     for _ in range(size):
-        gains = with_total**2 / variance
+        gains = covariance_with_total**2 / variance
         gains[chosen] = -1
-        chosen.append(best := int(gains.argmax()))
-        direction = covariance @ loadings[best]
-        shared, spread = loadings @ direction, variance[best]
-        covariance -= np.outer(direction, direction) / spread
-        with_total, variance = (
-            with_total - shared * with_total[best] / spread,
-            np.maximum(variance - shared**2 / spread, noise),
-        )
+        best = int(gains.argmax())
+        chosen.append(best)
+
+        components_with_best = covariance_of_components @ loadings[best]
+        items_with_best = loadings @ components_with_best
+        covariance_of_components -= np.outer(components_with_best, components_with_best) / variance[best]
+        covariance_with_total -= items_with_best * covariance_with_total[best] / variance[best]
+        variance = np.maximum(variance - items_with_best**2 / variance[best], noise)
     return np.array(chosen)
 
 
-STRATEGIES: dict[str, Callable[[Panel, int, np.random.Generator], np.ndarray]] = {
+def _information_over_panel(panel: Panel) -> np.ndarray:
+    """(items,): summed over the known models, each at its nearest point of the grid."""
+    nearest = np.abs(panel.fit.theta[:, None] - GRID).argmin(1)
+    return panel.information @ np.bincount(nearest, minlength=len(GRID))
+
+
+def _difficulty(panel: Panel) -> np.ndarray:
+    """(items,): the log-odds of failing. A flat item's 2PL difficulty can lie anywhere, so that is not used."""
+    pass_rates = (panel.filled.sum(0) + 0.5) / (len(panel.filled) + 1)
+    return np.log((1 - pass_rates) / pass_rates)
+
+
+STRATEGIES: dict[str, Strategy] = {
     "random": _random,
     "stratified": _stratified,
     "information": _information,

@@ -1,77 +1,151 @@
-"""Strategies tried on held-out models. Each fold chooses its own items, so the errors include the choosing."""
+"""Strategies tried on held-out models.
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+A form always looks good on the models that chose it. So the models are dealt into folds, whole lineages at a time. For
+each fold the panel is refitted to the other folds, each strategy chooses its items afresh, and the held-out models'
+full scores are predicted from those items alone. The errors thus include the choosing.
+
+The same predictions give each strategy its blend and its margin. The yardstick is what one would do without any of
+this: run random items and take their plain mean. Scores here run from 0 to 1.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 from itemlake.measure.core.ranks import rank_correlation
-from itemlake.measure.subsets.panel import Panel
+from itemlake.measure.core.splits import folds_of_clusters
+from itemlake.measure.subsets.panel import Panel, Predictions
+from itemlake.measure.subsets.scoring import relative_error
+from itemlake.measure.subsets.strategies import Strategy
 
 PLAIN = "random, plain mean"
-_FOLDS, _LEADERS, _PLAIN_DRAWS = 5, 5, 50
-# Small panels are dealt again, until about this many models have been held out.
-_ENOUGH_TRIALS = 200
-
-Chooser = Callable[[Panel, np.random.Generator], np.ndarray]
+_FOLDS = 5
+# A small panel is dealt again, in further rounds, until about this many models have been held out.
+_ENOUGH_HELD_OUT = 200
+_MOST_ROUNDS = 4
+_PLAIN_DRAWS = 50
+_LEADERS = 5
 
 
 @dataclass(frozen=True)
-class Estimator:
-    linear_share: float
+class Accuracy:
+    """How well one strategy's estimates match the full scores. The fields are named as the lake's columns are."""
+
+    mean_error: float
+    mean_error_se: float
+    spearman: float
+    kendall: float
+    # The share of the five best models that the estimates also put in the top five.
+    top_five: float
     # The 95% interval's half-width for a score of one half.
     margin: float
 
-    def estimate(self, pair: np.ndarray) -> np.ndarray:
-        return pair[0] + self.linear_share * (pair[1] - pair[0])
 
-    def half_width(self, estimate: np.ndarray) -> np.ndarray:
-        return self.margin * _spread(estimate)
-
-
-def _spread(estimate: np.ndarray) -> np.ndarray:
-    return 0.25 + 1.5 * np.sqrt((estimate * (1 - estimate)).clip(min=0))
+@dataclass(frozen=True)
+class Comparison:
+    # Indexed by strategy, with `PLAIN` last: linear_share, the fields of `Accuracy`, and error_ratio.
+    table: pd.DataFrame
+    # Whether every fold's panel did.
+    converged: bool
 
 
-def compare(panel: Panel, choosers: Mapping[str, Chooser], size: int, lineages: np.ndarray, seed: int) -> pd.DataFrame:
-    """A row for each way of choosing, and one for the plain mean of random items."""
-    random, scores = np.random.default_rng(seed), panel.fit.responses.matrix()
-    truth, rounds = panel.filled.mean(1), min(4, -(-_ENOUGH_TRIALS // len(scores)))
-    pairs = {name: np.zeros((2, rounds, len(scores))) for name in choosers}
-    for number in range(rounds):
-        folds = (random.permutation(lineages.max() + 1) % _FOLDS)[lineages]
-        for fold in np.unique(folds):
-            known, held = panel.among(folds != fold), folds == fold
-            for name, choose in choosers.items():
-                columns = choose(known, random)
-                pairs[name][:, number, held] = known.estimates(columns, scores[held][:, columns])
+@dataclass(frozen=True)
+class _HeldOut:
+    # By strategy. Each array is (rounds, models), since a round holds out every model once.
+    predictions: Mapping[str, Predictions]
+    converged: bool
+
+
+def compare_strategies(
+    panel: Panel, strategies: Mapping[str, Strategy], size: int, lineages: np.ndarray, seed: int
+) -> Comparison:
+    """`lineages` holds each model's code from 0. `error_ratio` is the mean error over that of the plain mean."""
+    random = np.random.default_rng(seed)
+    truth = panel.full_scores
+    held_out = _predict_held_out(panel, strategies, size, lineages, random)
+
     rows = []
-    for name, pair in pairs.items():
-        gap = pair[1] - pair[0]
-        share = float(np.clip((gap * (truth - pair[0])).sum() / max((gap**2).sum(), 1e-12), 0, 1))
-        estimates = Estimator(share, 0).estimate(pair)
-        rows.append({"strategy": name, "linear_share": share, **_judged(estimates, truth)})
-    forms = (random.permutation(scores.shape[1])[:size] for _ in range(_PLAIN_DRAWS))
-    rows.append({"strategy": PLAIN, **_judged(np.array([panel.filled[:, one].mean(1) for one in forms]), truth)})
-    table = pd.DataFrame(rows)
-    plain = table["mean_error"].iloc[-1]
-    return table.assign(error_ratio=table["mean_error"] / plain if plain > 1e-9 else np.nan)
+    for name, predictions in held_out.predictions.items():
+        linear_share = _best_linear_share(predictions, truth)
+        accuracy = _accuracy(predictions.blended(linear_share), truth)
+        rows.append({"strategy": name, "linear_share": linear_share, **asdict(accuracy)})
+    plain = _accuracy(_plain_means(panel, size, random), truth)
+    rows.append({"strategy": PLAIN, **asdict(plain)})
+
+    table = pd.DataFrame(rows).set_index("strategy")
+    # A form of all the items leaves the plain mean no error to compare with.
+    table["error_ratio"] = table["mean_error"] / plain.mean_error if plain.mean_error > 1e-9 else np.nan
+    return Comparison(table, held_out.converged)
 
 
-def _judged(estimates: np.ndarray, truth: np.ndarray) -> dict[str, Any]:
-    """`estimates` is rounds × models."""
-    count, errors = len(truth), np.abs(estimates - truth)
-    scaled, leaders = errors / _spread(estimates), np.argsort(-truth)[:_LEADERS]
+def _predict_held_out(
+    panel: Panel, strategies: Mapping[str, Strategy], size: int, lineages: np.ndarray, random: np.random.Generator
+) -> _HeldOut:
+    scores = panel.responses.matrix()
+    n_models = len(scores)
+    n_rounds = min(_MOST_ROUNDS, math.ceil(_ENOUGH_HELD_OUT / n_models))
+    shape = (n_rounds, n_models)
+    predictions = {name: Predictions(by_curves=np.zeros(shape), linear=np.zeros(shape)) for name in strategies}
+    converged = True
+    for round_number in range(n_rounds):
+        folds = folds_of_clusters(lineages, _FOLDS, random)
+        for fold in np.unique(folds):
+            held = folds == fold
+            others = panel.among(~held)
+            converged = converged and others.fit.solution.converged
+            for name, choose in strategies.items():
+                columns = choose(others, size, random)
+                predicted = others.predict(columns, scores[held][:, columns])
+                predictions[name].by_curves[round_number, held] = predicted.by_curves
+                predictions[name].linear[round_number, held] = predicted.linear
+    return _HeldOut(predictions, converged)
+
+
+def _best_linear_share(predictions: Predictions, truth: np.ndarray) -> float:
+    """The blend of least squared error: the slope of the curves' error on the two predictions' disagreement."""
+    disagreement = predictions.linear - predictions.by_curves
+    error_of_curves = truth - predictions.by_curves
+    slope = (disagreement * error_of_curves).sum() / max((disagreement**2).sum(), 1e-12)
+    return float(np.clip(slope, 0, 1))
+
+
+def _plain_means(panel: Panel, size: int, random: np.random.Generator) -> np.ndarray:
+    """(draws, models). Nothing is learned from the models, so none need be held out."""
+    means = []
+    for _ in range(_PLAIN_DRAWS):
+        columns = random.permutation(panel.responses.shape[1])[:size]
+        means.append(panel.filled[:, columns].mean(1))
+    return np.array(means)
+
+
+def _accuracy(estimates: np.ndarray, truth: np.ndarray) -> Accuracy:
+    """`estimates` is (rounds, models), and `truth` is (models,)."""
+    errors = np.abs(estimates - truth)
+    return Accuracy(
+        mean_error=errors.mean(),
+        # The rounds repeat the same models, so only the models count as independent.
+        mean_error_se=errors.mean(0).std(ddof=1) / len(truth) ** 0.5,
+        spearman=float(np.mean([rank_correlation(estimate, truth) for estimate in estimates])),
+        kendall=float(np.mean([stats.kendalltau(estimate, truth).statistic for estimate in estimates])),
+        top_five=float(np.mean([_shared_leaders(estimate, truth) for estimate in estimates])),
+        margin=_margin(errors / relative_error(estimates)),
+    )
+
+
+def _shared_leaders(estimate: np.ndarray, truth: np.ndarray) -> float:
+    estimated_leaders = np.argsort(-estimate)[:_LEADERS]
+    true_leaders = np.argsort(-truth)[:_LEADERS]
+    return float(np.isin(estimated_leaders, true_leaders).mean())
+
+
+def _margin(errors: np.ndarray) -> float:
+    """What 95% of new models' errors stay under. `errors` is (rounds, models), as if every score were one half."""
+    n_models = errors.shape[1]
+    conformal = np.quantile(errors, min(1, 0.95 * (n_models + 1) / n_models))
     # The conformal quantile needs 19 models and is unsteady for long after, so Student's bound stands under it.
-    conformal = np.quantile(scaled, min(1, 0.95 * (count + 1) / count))
-    return {
-        "mean_error": errors.mean(),
-        "mean_error_se": errors.mean(0).std(ddof=1) / count**0.5,
-        "spearman": np.mean([rank_correlation(one, truth) for one in estimates]),
-        "kendall": np.mean([stats.kendalltau(one, truth).statistic for one in estimates]),
-        "top_five": np.mean([np.isin(np.argsort(-one)[:_LEADERS], leaders).mean() for one in estimates]),
-        "margin": max(conformal, stats.t.ppf(0.975, count) * np.sqrt((scaled**2).mean())),
-    }
+    student = stats.t.ppf(0.975, n_models) * np.sqrt((errors**2).mean())
+    return max(conformal, student)
