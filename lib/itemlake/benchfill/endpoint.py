@@ -1,5 +1,7 @@
 """Chat completions from the endpoint that the user named, and from nowhere else."""
 
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -7,10 +9,20 @@ import urllib3
 
 from itemlake.errors import BadInput, SetupError
 
-PARALLEL = 8
+_PARALLEL_REQUESTS = 8
+# In seconds. A model that reasons can take minutes to reply.
+_TIMEOUT = urllib3.Timeout(connect=10, read=600)
+# A redirect is not followed, since it would send the items somewhere that the user did not name.
 _RETRIES = urllib3.Retry(
     3, redirect=False, allowed_methods=None, status_forcelist=(429, 500, 502, 503, 504), backoff_factor=0.5
 )
+
+
+@dataclass(frozen=True)
+class Request:
+    # By its name at the endpoint.
+    model: str
+    prompt: str
 
 
 @dataclass(frozen=True)
@@ -25,7 +37,12 @@ class Endpoint:
     @cached_property
     def _pool(self) -> urllib3.PoolManager:
         headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
-        return urllib3.PoolManager(headers=headers, maxsize=PARALLEL, timeout=urllib3.Timeout(connect=10, read=600))
+        return urllib3.PoolManager(headers=headers, maxsize=_PARALLEL_REQUESTS, timeout=_TIMEOUT)
+
+    def ask_all(self, requests: Sequence[Request]) -> list[str]:
+        """Several at a time. The replies are in the order of the requests."""
+        with ThreadPoolExecutor(_PARALLEL_REQUESTS) as threads:
+            return list(threads.map(lambda request: self.ask(request.model, request.prompt), requests))
 
     def ask(self, model: str, prompt: str) -> str:
         body = {"model": model, "messages": [{"role": "user", "content": prompt}]}

@@ -2,16 +2,24 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from itemlake.measure.audit import PlacedItem
 
 
-def _shown(item: Mapping[str, Any]) -> dict[str, Any]:
-    return {"question": item["text"], "answer": item["key"], "difficulty": round(10 * item["position"], 1)}
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    key: str
 
 
-def to_write(parent: Mapping[str, Any], references: Sequence[Mapping[str, Any]], target: float) -> str:
-    brief = {"target": round(10 * target, 1), "parent": _shown(parent), "references": list(map(_shown, references))}
+def to_write(parent: PlacedItem, references: Sequence[PlacedItem], target: float) -> str:
+    brief = {
+        "target": _out_of_ten(target),
+        "parent": _shown(parent),
+        "references": [_shown(reference) for reference in references],
+    }
     return (
         "Write a new variant of the parent question, in the same format and on the same skill, at the target "
         "difficulty. Difficulty runs from 0 (easiest) to 10, and the references show what it means here. The variant "
@@ -20,16 +28,26 @@ def to_write(parent: Mapping[str, Any], references: Sequence[Mapping[str, Any]],
     )
 
 
-def written(reply: str) -> tuple[str, str] | None:
-    """The question and its key, or None if the reply holds none."""
+def _shown(item: PlacedItem) -> dict[str, str | float | None]:
+    return {"question": item["text"], "answer": item["key"], "difficulty": _out_of_ten(item["position"])}
+
+
+def _out_of_ten(position: float) -> float:
+    return round(10 * position, 1)
+
+
+def draft_in(reply: str) -> Draft | None:
+    """From the first JSON object that has a question and an answer, whatever prose surrounds it."""
+    # Models put line breaks inside strings, which strict JSON forbids.
+    decoder = json.JSONDecoder(strict=False)
     for opening in re.finditer(r'\{\s*"', reply):
         try:
-            item = json.JSONDecoder(strict=False).raw_decode(reply, opening.start())[0]
-            text, key = item["question"].strip(), str(item["answer"]).strip()
+            fields, _ = decoder.raw_decode(reply, opening.start())
+            draft = Draft(text=fields["question"].strip(), key=str(fields["answer"]).strip())
         except (ValueError, KeyError, AttributeError):
             continue
-        if text and key:
-            return text, key
+        if draft.text and draft.key:
+            return draft
     return None
 
 
@@ -47,11 +65,14 @@ def to_answer(text: str) -> str:
 
 def final_answer(reply: str) -> str:
     """What follows the last "Answer:", or else the last line, without case or decoration."""
-    marked = re.split(r"answer\W{0,2}:[\s*]*", reply, flags=re.IGNORECASE)
-    lines = marked[-1].strip().splitlines() or [""]
-    return plain(lines[0] if len(marked) > 1 else lines[-1])
+    pieces = re.split(r"answer\W{0,2}:[\s*]*", reply, flags=re.IGNORECASE)
+    is_marked = len(pieces) > 1
+    lines = pieces[-1].strip().splitlines() or [""]
+    return plain(lines[0] if is_marked else lines[-1])
 
 
 def plain(answer: str) -> str:
+    """Without LaTeX's box, Markdown, quotation marks, a full stop, case or extra spaces."""
     unboxed = re.sub(r"\\boxed\{(.*)\}", r"\1", answer)
-    return " ".join(unboxed.rstrip(" .*`$\"')").lstrip(" *`$\"'(").casefold().split())
+    bare = unboxed.rstrip(" .*`$\"')").lstrip(" *`$\"'(")
+    return " ".join(bare.casefold().split())

@@ -4,8 +4,10 @@ import pytest
 from scipy.special import expit
 
 from itemlake import BadInput, InsufficientData, Responses, audit, difficulty_coverage
+from itemlake.measure.audit import wrong_keys
+from itemlake.measure.dimensions import rotation
 from tests.reference import MIRT, expand, output_of
-from tests.simulated import tidy, two_pl
+from tests.simulated import factors, tidy, two_pl
 from tests.validation.audit import found_in_redux
 
 # Positions of the AIME24 items, from arXiv 2610.29927.
@@ -53,8 +55,8 @@ def test_wrong_keys_lead_the_queue_with_their_reason(observed):
 
 
 def test_the_queue_finds_what_people_found_in_mmlu_redux(real_data):
-    wrong_keys, flawed = found_in_redux()
-    assert wrong_keys >= 45 and flawed >= 55
+    miskeyed, flawed = found_in_redux()
+    assert miskeyed >= 45 and flawed >= 55
 
 
 def test_weights_can_reverse_the_ranking():
@@ -105,3 +107,31 @@ def test_a_planted_gap_is_found_and_closed():
     assert np.isfinite(filling.candidates["position"]).all()
     with pytest.raises(BadInput, match="not one of the benchmark's models"):
         coverage.place(candidates.assign(model="stranger"))
+
+
+def test_searches_that_stop_at_their_limits_are_reported(monkeypatch):
+    responses = Responses.from_matrix(factors(0, 3, 300, 18)[0])
+    ordinary = audit(responses).diagnostics
+    assert ordinary["converged"] is True and not ordinary["warnings"]
+    assert ordinary["omega_basis"] == "Items; three factors, by Schmid-Leiman."
+    monkeypatch.setattr(rotation, "_MOST_STEPS", 1)
+    assert "did not converge" in audit(responses).diagnostics["omega_basis"]
+
+    scores = two_pl(40, 60, 0, slope=2).scores
+    scores[:, :5] = 1 - scores[:, :5]
+    assert audit(Responses.from_matrix(scores)).diagnostics["converged"] is True
+    monkeypatch.setattr(wrong_keys, "_ROUNDS", 1)
+    cut_short = audit(Responses.from_matrix(scores)).diagnostics
+    assert cut_short["converged"] is False and "wrong key did not converge" in cut_short["warnings"][0]
+
+
+def test_parts_that_sparse_data_cannot_support_get_a_reason():
+    # Each of five leaders meets a subtask of its own, and weaker models that miss one subtask each join them up.
+    subtasks = np.arange(50) // 10
+    leaders = np.where(subtasks == np.arange(5)[:, None], 1.0, np.nan)
+    guesses = np.random.default_rng(0).random((20, 50)) < 0.2
+    others = np.where(subtasks == np.arange(20)[:, None] % 5, np.nan, guesses)
+    items = pd.DataFrame({"item": range(50), "subtask": subtasks})
+    facts = audit(Responses.from_matrix(np.vstack([leaders, others])), items).diagnostics
+    assert "saturated" not in facts and "too few items in common" in facts["warnings"][1]
+    assert "No model met every subtask" in facts["warnings"][2]

@@ -4,6 +4,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from itemlake import Responses, dimensions, validity
+from itemlake.measure.dimensions import low_rank, parallel_analysis, rotation
 from tests.simulated import factors, tidy, two_pl
 
 
@@ -38,3 +39,34 @@ def test_validity_tells_traits_from_methods(follows_judge):
     means = frame.query("benchmark == 0").pivot_table("score", "model", "judge")
     assert convergent["r"] == pytest.approx(means[0].corr(means[1]))
     assert (convergent["low"] < 0.5) == follows_judge == bool(result.diagnostics["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("module", "limit", "doubt"),
+    [
+        (parallel_analysis, "_MOST_PASSES", "their count may be off"),
+        (low_rank, "_MOST_PASSES", "their count may be off"),
+        (rotation, "_MOST_STEPS", "the loadings may be off"),
+    ],
+)
+def test_a_search_that_stops_at_its_limit_is_reported(module, limit, doubt, monkeypatch):
+    responses = Responses.from_matrix(factors(0, 2, 120, 40)[0])
+    ordinary = dimensions(responses).diagnostics
+    assert ordinary["converged"] is True and not ordinary["warnings"]
+    monkeypatch.setattr(module, limit, 1)
+    cut_short = dimensions(responses).diagnostics
+    assert cut_short["converged"] is False and doubt in cut_short["warnings"][0]
+
+
+def test_subtasks_too_many_to_compare_with_the_clusters_get_a_reason():
+    items = pd.DataFrame({"item": range(120), "subtask": range(120)})
+    result = dimensions(Responses.from_matrix(factors(0, 2)[0]), items)
+    assert result.makeup.empty and "over 100 subtasks" in result.diagnostics["warnings"][0]
+
+
+def test_pairs_of_measures_that_are_left_out_are_counted():
+    scores = two_pl(20, 30, 0).scores
+    scores[5:, 20:] = np.nan
+    frame = tidy(scores)
+    result = validity(frame.assign(benchmark=frame["item"].astype(int) // 10))
+    assert len(result.correlations) == 1 and result.diagnostics["warnings"][0].endswith("no correlation: 2 of 3.")

@@ -1,82 +1,171 @@
-"""Omega-h: the share of the total score's variance that one general factor explains."""
+"""Omega-h: the share of the total score's variance that one general factor explains.
 
-from typing import Any
+    ω_h = (Σ g)² / 1′R1,    for variables with correlations R and loadings g on the general factor.
+
+Variables and factors all have a variance of 1. Three correlated factors are fitted to R, and one to their correlations;
+g is the product of the two sets of loadings (Schmid and Leiman). Where one factor already fits R, g is its loadings.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy import stats
-from scipy.optimize import minimize
 
+from itemlake.measure.core.optimisers import minimise_within
 from itemlake.measure.dimensions import quartimin
 
-_GROUP_FACTORS, _LEAST_VARIABLES, _MOST_VARIABLES, _MOST_PARCELS = 3, 6, 60, 24
+_GROUP_FACTORS = 3
+# One factor needs three variables, and three need six.
+_LEAST_VARIABLES = 3
+_LEAST_FOR_GROUPS = 6
+_LEAST_MODELS = 12
+_MODELS_PER_VARIABLE = 2
+_MOST_ITEMS = 60
+_MOST_PARCELS = 24
+_LEAST_UNIQUENESS = 0.005
+# One factor is given up when its test of fit has a p-value below this.
+_SIGNIFICANCE = 0.01
 _REPLICATES = 40
+_STANDARD_ERRORS = 1.96
 
 
-def omega(scores: np.ndarray, subtasks: np.ndarray | None, seed: int) -> dict[str, Any]:
-    """The interval is the estimate ± 1.96 bootstrap errors over models."""
-    variables, basis = _variables(scores, subtasks)
-    count, width = variables.shape
-    if width < 3 or count < max(2 * width, 12):
-        return {"omega_basis": "Too few models met every part of the benchmark."}
-    one_factor = width < _LEAST_VARIABLES or _one_factor_fits(np.corrcoef(variables.T), count)
-    estimate = _one_factor_omega if one_factor else hierarchical_omega
-    random, value = np.random.default_rng(seed), estimate(np.corrcoef(variables.T))
-    samples = (variables[random.integers(count, size=count)] for _ in range(_REPLICATES))
-    error = np.std([estimate(np.corrcoef(one.T)) for one in samples if one.std(0).all()] or [np.nan])
-    low, high = np.clip(value + np.array([-1.96, 1.96]) * error, 0, 1)
-    method = "one factor, which suffices" if one_factor else "three factors, by Schmid-Leiman"
-    return {"omega_h": value, "omega_h_low": low, "omega_h_high": high, "omega_basis": f"{basis}; {method}."}
+@dataclass(frozen=True)
+class Omega:
+    # What it was computed from and how, or why it could not be.
+    basis: str
+    estimate: float | None = None
+    low: float | None = None
+    high: float | None = None
 
 
-def _variables(scores: np.ndarray, subtasks: np.ndarray | None) -> tuple[np.ndarray, str]:
+@dataclass(frozen=True)
+class _Variables:
+    # (models, variables), with no gaps.
+    scores: np.ndarray
+    description: str
+
+
+@dataclass(frozen=True)
+class _Factors:
+    # (variables, factors)
+    loadings: np.ndarray
+    converged: bool
+
+
+def omega_h(scores: np.ndarray, subtasks: np.ndarray | None, seed: int) -> Omega:
+    """`scores` is (models, items), with NaN for a gap. The interval is ± 1.96 bootstrap errors over the models."""
+    variables = _variables(scores, subtasks)
+    n_models, n_variables = variables.scores.shape
+    if n_variables < _LEAST_VARIABLES or n_models < max(_MODELS_PER_VARIABLE * n_variables, _LEAST_MODELS):
+        return Omega("Too few models met every part of the benchmark.")
+
+    correlation = np.corrcoef(variables.scores.T)
+    # Three factors forced on data that have one give an arbitrary general factor.
+    hierarchical = n_variables >= _LEAST_FOR_GROUPS and not _one_factor_fits(correlation, n_models)
+    general = _general_factor(correlation, hierarchical)
+    estimate = _share_explained(general, correlation)
+    half_width = _STANDARD_ERRORS * _bootstrap_error(variables.scores, hierarchical, np.random.default_rng(seed))
+    method = "three factors, by Schmid-Leiman" if hierarchical else "one factor, which suffices"
+    basis = f"{variables.description}; {method}."
+    if not general.converged:
+        # It is common where one factor dominates, since rotating the others then hardly changes the criterion.
+        basis += " The factors did not converge, so omega-h may be far off."
+    return Omega(
+        basis=basis,
+        estimate=estimate,
+        low=np.clip(estimate - half_width, 0, 1),
+        high=np.clip(estimate + half_width, 0, 1),
+    )
+
+
+def _variables(scores: np.ndarray, subtasks: np.ndarray | None) -> _Variables:
     """The items themselves where there are models enough. Otherwise their correlations are singular."""
-    models, items = scores.shape
-    if items <= min(models // 2, _MOST_VARIABLES) and not np.isnan(scores).any():
-        return scores[:, scores.std(0) > 0], "Items"
-    most = max(3, min(models // 2, _MOST_PARCELS, items))
-    groups = np.zeros(items, dtype=np.int64) if subtasks is None else pd.factorize(subtasks, sort=True)[0]
-    count = groups.max() + 1
-    each = max(1, most // count)
-    parcels = groups % most * each + pd.Series(groups).groupby(groups).cumcount().to_numpy() % each
-    means = pd.DataFrame((scores - np.nanmean(scores, axis=0)).T).groupby(parcels).mean().T.dropna().to_numpy()
-    means = means[:, means.std(0) > 0] if len(means) else means
-    within = " within subtasks" if 1 < count <= most else " that mix topics, which flatters it"
-    return means, f"{means.shape[1]} parcels of items{within}"
+    n_models, n_items = scores.shape
+    affordable = n_models // _MODELS_PER_VARIABLE
+    if n_items <= min(affordable, _MOST_ITEMS) and not np.isnan(scores).any():
+        return _Variables(scores[:, scores.std(0) > 0], "Items")
+    return _parcels(scores, subtasks, most=max(_LEAST_VARIABLES, min(affordable, _MOST_PARCELS, n_items)))
 
 
-def _minres(correlation: np.ndarray, factors: int) -> np.ndarray:
-    """Loadings that minimise the squared residuals."""
+def _parcels(scores: np.ndarray, subtasks: np.ndarray | None, most: int) -> _Variables:
+    """Means over parcels of items, for the models that met every parcel.
 
-    def loadings(unique: np.ndarray) -> np.ndarray:
-        values, vectors = np.linalg.eigh(correlation - np.diag(unique))
-        return vectors[:, : -factors - 1 : -1] * np.sqrt(values[: -factors - 1 : -1].clip(1e-12))
+    Each subtask's items are dealt in turn into parcels of its own. If there are too many subtasks, several share one.
+    """
+    codes = np.zeros(scores.shape[1], dtype=np.int64) if subtasks is None else pd.factorize(subtasks, sort=True)[0]
+    n_subtasks = codes.max() + 1
+    per_subtask = max(1, most // n_subtasks)
+    place_in_subtask = pd.Series(codes).groupby(codes).cumcount().to_numpy()
+    parcels = (codes % most) * per_subtask + place_in_subtask % per_subtask
 
-    def loss(unique: np.ndarray) -> tuple[float, np.ndarray]:
-        found = loadings(unique)
-        residual = correlation - np.diag(unique) - found @ found.T
+    # Less each item's mean, so that a model is not credited for having met easy ones.
+    by_item = pd.DataFrame((scores - np.nanmean(scores, axis=0)).T)
+    means = by_item.groupby(parcels).mean().T.dropna().to_numpy()
+    if len(means):
+        means = means[:, means.std(0) > 0]
+    kind = "within subtasks" if 1 < n_subtasks <= most else "that mix topics, which flatters it"
+    return _Variables(means, f"{means.shape[1]} parcels of items {kind}")
+
+
+def _one_factor_fits(correlation: np.ndarray, n_models: int) -> bool:
+    """By the likelihood-ratio test, with Bartlett's correction."""
+    n_variables = len(correlation)
+    loadings = _minimum_residual(correlation, 1).loadings
+    implied = loadings @ loadings.T
+    np.fill_diagonal(implied, np.maximum(1, implied.diagonal() + _LEAST_UNIQUENESS))
+    ratio = np.linalg.solve(implied, correlation)
+    discrepancy = np.trace(ratio) - np.linalg.slogdet(ratio)[1] - n_variables
+    corrected_models = n_models - 1 - (2 * n_variables + 9) / 6
+    freedom = n_variables * (n_variables - 3) / 2
+    return bool(stats.chi2.sf(corrected_models * discrepancy, freedom) > _SIGNIFICANCE)
+
+
+def _general_factor(correlation: np.ndarray, hierarchical: bool) -> _Factors:
+    if not hierarchical:
+        return _minimum_residual(correlation, 1)
+    groups = _minimum_residual(correlation, _GROUP_FACTORS)
+    rotated = quartimin(groups.loadings)
+    above_groups = _minimum_residual(rotated.correlations, 1)
+    converged = groups.converged and rotated.converged and above_groups.converged
+    return _Factors(rotated.pattern @ above_groups.loadings, converged)
+
+
+def _share_explained(general: _Factors, correlation: np.ndarray) -> float:
+    return min(1.0, float(general.loadings.sum() ** 2 / correlation.sum()))
+
+
+def _bootstrap_error(scores: np.ndarray, hierarchical: bool, random: np.random.Generator) -> float:
+    estimates = []
+    for _ in range(_REPLICATES):
+        resampled = scores[random.integers(len(scores), size=len(scores))]
+        # A variable that has become constant has no correlations.
+        if resampled.std(0).all():
+            correlation = np.corrcoef(resampled.T)
+            estimates.append(_share_explained(_general_factor(correlation, hierarchical), correlation))
+    return float(np.std(estimates)) if estimates else np.nan
+
+
+def _minimum_residual(correlation: np.ndarray, n_factors: int) -> _Factors:
+    """The loadings Λ that minimise ‖R − Ψ − ΛΛ′‖², each factor's with a positive sum.
+
+    Given the diagonal Ψ of uniquenesses, the best Λ comes from the eigenvectors of R − Ψ. So only Ψ is searched for.
+    """
+
+    def loadings_given(uniqueness: np.ndarray) -> np.ndarray:
+        values, vectors = np.linalg.eigh(correlation - np.diag(uniqueness))
+        largest_first = slice(None, -n_factors - 1, -1)
+        return vectors[:, largest_first] * np.sqrt(values[largest_first].clip(1e-12))
+
+    def loss_and_gradient(uniqueness: np.ndarray) -> tuple[float, np.ndarray]:
+        loadings = loadings_given(uniqueness)
+        residual = correlation - np.diag(uniqueness) - loadings @ loadings.T
         return float((residual**2).sum()), -2 * residual.diagonal()
 
-    start = (1 / np.linalg.pinv(correlation, hermitian=True).diagonal()).clip(0.005, 1)
-    found = loadings(minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(0.005, 1)] * len(start)).x)
-    return found * np.where(found.sum(0) < 0, -1, 1)
-
-
-def _one_factor_fits(correlation: np.ndarray, count: int) -> bool:
-    """Three factors forced on data that have one give an arbitrary general factor."""
-    width, loadings = len(correlation), _minres(correlation, 1)
-    implied = loadings @ loadings.T
-    np.fill_diagonal(implied, np.maximum(1, implied.diagonal() + 0.005))
-    ratio = np.linalg.solve(implied, correlation)
-    statistic = (count - 1 - (2 * width + 9) / 6) * (np.trace(ratio) - np.linalg.slogdet(ratio)[1] - width)
-    return bool(stats.chi2.sf(statistic, width * (width - 3) / 2) > 0.01)
-
-
-def _one_factor_omega(correlation: np.ndarray) -> float:
-    return min(1.0, float(_minres(correlation, 1).sum() ** 2 / correlation.sum()))
-
-
-def hierarchical_omega(correlation: np.ndarray) -> float:
-    pattern, between = quartimin(_minres(correlation, _GROUP_FACTORS))
-    general = pattern @ _minres(between, 1)
-    return min(1.0, float(general.sum() ** 2 / correlation.sum()))
+    # The start is the share of each variable that a regression on the others leaves unexplained.
+    start = (1 / np.linalg.pinv(correlation, hermitian=True).diagonal()).clip(_LEAST_UNIQUENESS, 1)
+    found = minimise_within(
+        loss_and_gradient, start, lower=_LEAST_UNIQUENESS, upper=1.0, tolerance=1e-5, least_gain=2.22e-9, memory=10
+    )
+    loadings = loadings_given(found.point)
+    return _Factors(loadings * np.where(loadings.sum(0) < 0, -1, 1), converged=found.settled)

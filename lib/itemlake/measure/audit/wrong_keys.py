@@ -2,101 +2,153 @@
 
 A model picks the truly right option with chance σ(θ − b), where b is normal over items. Its wrong picks follow a
 Dirichlet-multinomial, so that one distractor can be tempting without being right. An item is either sound, or its
-leading wrong option is the right one. The share of the latter is estimated for each subtask, since faults cluster.
+rival, the leading wrong option, is the right one. The share of the latter is estimated for each subtask, since faults
+cluster.
+
+Abilities θ are given, in logits, and fix the scale. Each item's b is integrated out, and EM fits the mean and SD of b
+and the shares.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize_scalar
 from scipy.special import expit, gammaln, log_expit, logit, logsumexp, softmax
 
+from itemlake.measure.audit.options import leading_wrong_options
 from itemlake.measure.core.responses import Responses
 
+# Difficulties are integrated over these multiples of their SD.
 _NODES = np.linspace(-4, 4, 49)
+_LOG_NODE_WEIGHTS = -(_NODES**2) / 2 - logsumexp(-(_NODES**2) / 2)
+_LEAST_SD = 0.3
 _ROUNDS = 15
-# Before the data: one key in fifty is wrong. A subtask's own share counts against this many items of the benchmark's.
-_EXPECTED_SHARE, _PRIOR_ITEMS = 0.02, 50
-_USUAL_OPTIONS, _MOST_OPTIONS = 4, 26
+# The fit has converged if its last round moved no item's chance by more than this.
+_TOLERANCE = 0.05
+# Before the data, one key in fifty is wrong.
+_EXPECTED_SHARE = 0.02
+# A benchmark's own share counts against so many items at that one, and a subtask's against so many at the benchmark's.
+_PRIOR_ITEMS = 50
+_LEAST_SHARE = 1e-4
+_MOST_SHARE = 0.5
+_USUAL_OPTIONS = 4
+_MOST_OPTIONS = 26
 
 
-def option_table(responses: Responses, ability: np.ndarray) -> pd.DataFrame:
-    """A row for each option that a model chose. `ability` is standardised."""
-    answers = np.full(responses.shape, np.nan) if responses.answers is None else responses.answers
-    rows, columns = np.nonzero(~np.isnan(answers))
-    chosen = pd.DataFrame(
-        {
-            "column": columns,
-            "code": answers[rows, columns].astype(np.int64),
-            "score": responses.scores[rows, columns],
-            "ability": ability[rows],
-        }
-    )
-    table = chosen.groupby(["column", "code"], as_index=False).agg(
-        n_models=("score", "size"), score=("score", "mean"), mean_ability=("ability", "mean")
-    )
-    table["share"] = table["n_models"] / responses.margins.item_counts[table["column"]]
-    return table.assign(is_key=table.pop("score") > 0.5)
+@dataclass(frozen=True)
+class WrongKeys:
+    # That each item's key is wrong: (items,).
+    chance: np.ndarray
+    converged: bool
 
 
-def leading_wrong(options: pd.DataFrame) -> pd.DataFrame:
-    """By column: the wrong option that most models chose."""
-    wrong = options[~options["is_key"]].sort_values(["n_models", "mean_ability"], kind="stable")
-    return wrong.drop_duplicates("column", keep="last").set_index("column")
+@dataclass(frozen=True)
+class _Evidence:
+    """The matrices are (models, items), and 0 in a gap."""
 
+    seen: np.ndarray
+    chose_key: np.ndarray
+    # None if the answers are not known.
+    chose_rival: np.ndarray | None
+    # What the spread of the remaining picks adds to the log-odds of a wrong key: (items,).
+    choice_log_odds: np.ndarray
 
-def chance_of_wrong_key(
-    responses: Responses, theta: np.ndarray, options: pd.DataFrame, subtasks: np.ndarray | None
-) -> np.ndarray:
-    """`theta` is in logits. Without answers, the right option is known only as "some other one"."""
-    scores, count = np.nan_to_num(responses.scores), responses.shape[1]
-    seen, rival = ~np.isnan(responses.scores), leading_wrong(options).reindex(range(count))
-    groups = np.zeros(count, dtype=np.int64) if subtasks is None else pd.factorize(subtasks)[0]
-    if responses.answers is not None and len(options):
-        other = responses.answers == rival["code"].to_numpy()
+    @classmethod
+    def of(cls, responses: Responses, options: pd.DataFrame) -> "_Evidence":
+        n_items = responses.shape[1]
+        seen = ~np.isnan(responses.scores)
+        chose_key = np.nan_to_num(responses.scores)
+        if responses.answers is None or options.empty:
+            return cls(seen, chose_key, chose_rival=None, choice_log_odds=np.zeros(n_items))
+        rivals = leading_wrong_options(options, n_items)
         # An answer that could not be read says nothing of which option is right.
-        seen &= ~np.isnan(responses.answers) | (scores > 0)
-        choice_odds = _choice_log_odds(options, rival, count)
-    else:
-        other, choice_odds = None, np.zeros(count)
+        seen &= ~np.isnan(responses.answers) | (chose_key > 0)
+        chose_rival = responses.answers == rivals["code"].to_numpy()
+        return cls(seen, chose_key, chose_rival, _choice_log_odds(options, rivals))
 
-    ease = logit((scores.sum(0) + 0.5) / (seen.sum(0) + 1))
-    mean, spread, shares = theta.mean() - ease.mean(), 1.5 * ease.std() + 0.5, np.full(count, _EXPECTED_SHARE)
-    log_prior = -(_NODES**2) / 2 - logsumexp(-(_NODES**2) / 2)
+    def log_likelihoods(self, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """If the item is sound, and if its key is wrong. `logits` is (models, nodes); each result is (items, nodes)."""
+        log_right = log_expit(logits)
+        log_wrong = log_expit(-logits)
+        if_all_wrong = self.seen.T @ log_wrong
+        if_sound = self.chose_key.T @ (log_right - log_wrong) + if_all_wrong
+        if self.chose_rival is not None:
+            return if_sound, self.chose_rival.T @ (log_right - log_wrong) + if_all_wrong
+        # Under a wrong key, a model is marked right only if it errs and then happens on the keyed option.
+        log_lucky = log_wrong - np.log(_USUAL_OPTIONS - 1)
+        log_unlucky = np.log1p(-np.exp(log_lucky))
+        return if_sound, self.chose_key.T @ (log_lucky - log_unlucky) + self.seen.T @ log_unlucky
+
+
+def find_wrong_keys(
+    responses: Responses, theta: np.ndarray, options: pd.DataFrame, subtasks: np.ndarray | None
+) -> WrongKeys:
+    """`theta` is (models,), in logits. Without answers, the right option is known only as "some other one"."""
+    n_items = responses.shape[1]
+    evidence = _Evidence.of(responses, options)
+    subtask_codes = np.zeros(n_items, dtype=np.int64) if subtasks is None else pd.factorize(subtasks)[0]
+
+    # Pass rates understate the spread of difficulties, so the start is wider than they are.
+    ease = logit((evidence.chose_key.sum(0) + 0.5) / (evidence.seen.sum(0) + 1))
+    mean = theta.mean() - ease.mean()
+    sd = 1.5 * ease.std() + 0.5
+    shares = np.full(n_items, _EXPECTED_SHARE)
+    chance = shares
     for _ in range(_ROUNDS):
-        difficulty = mean + spread * _NODES
-        right, wrong = log_expit(theta[:, None] - difficulty), log_expit(difficulty - theta[:, None])
-        missed = seen.T @ wrong
-        sound = scores.T @ (right - wrong) + missed + log_prior
-        if other is None:
-            by_luck = wrong - np.log(_USUAL_OPTIONS - 1)
-            unlucky = np.log1p(-np.exp(by_luck))
-            flawed = scores.T @ (by_luck - unlucky) + seen.T @ unlucky + log_prior
-        else:
-            flawed = other.T @ (right - wrong) + missed + log_prior
-        chance = expit(logsumexp(flawed, axis=1) - logsumexp(sound, axis=1) + choice_odds + logit(shares))
-        weights = (1 - chance) @ softmax(sound, axis=1) + chance @ softmax(flawed, axis=1)
-        mean = np.average(difficulty, weights=weights)
-        spread = max(np.sqrt(np.average((difficulty - mean) ** 2, weights=weights)), 0.3)
-        overall = (chance.sum() + _PRIOR_ITEMS * _EXPECTED_SHARE) / (count + _PRIOR_ITEMS)
-        by_group = (np.bincount(groups, chance) + _PRIOR_ITEMS * overall) / (np.bincount(groups) + _PRIOR_ITEMS)
-        shares = by_group[groups].clip(1e-4, 0.5)
-    return chance
+        previous = chance
+        difficulties = mean + sd * _NODES
+        if_sound, if_wrong = evidence.log_likelihoods(theta[:, None] - difficulties)
+        if_sound += _LOG_NODE_WEIGHTS
+        if_wrong += _LOG_NODE_WEIGHTS
+        log_bayes_factor = logsumexp(if_wrong, axis=1) - logsumexp(if_sound, axis=1) + evidence.choice_log_odds
+        chance = expit(log_bayes_factor + logit(shares))
+
+        items_at_node = (1 - chance) @ softmax(if_sound, axis=1) + chance @ softmax(if_wrong, axis=1)
+        mean = np.average(difficulties, weights=items_at_node)
+        variance = np.average((difficulties - mean) ** 2, weights=items_at_node)
+        sd = max(np.sqrt(variance), _LEAST_SD)
+        shares = _subtask_shares(chance, subtask_codes)
+    return WrongKeys(chance, converged=bool(np.abs(chance - previous).max() <= _TOLERANCE))
 
 
-def _choice_log_odds(options: pd.DataFrame, rival: pd.DataFrame, count: int) -> np.ndarray:
-    """How much likelier the wrong picks are with the rival as the key, less the cost of its being one of several."""
+def _subtask_shares(chance: np.ndarray, subtask_codes: np.ndarray) -> np.ndarray:
+    """(items,): the share of wrong keys in each item's subtask, drawn towards the benchmark's."""
+    overall = (chance.sum() + _PRIOR_ITEMS * _EXPECTED_SHARE) / (len(chance) + _PRIOR_ITEMS)
+    n_wrong = np.bincount(subtask_codes, weights=chance)
+    n_items = np.bincount(subtask_codes)
+    by_subtask = (n_wrong + _PRIOR_ITEMS * overall) / (n_items + _PRIOR_ITEMS)
+    return by_subtask[subtask_codes].clip(_LEAST_SHARE, _MOST_SHARE)
+
+
+def _choice_log_odds(options: pd.DataFrame, rivals: pd.DataFrame) -> np.ndarray:
+    """How much likelier the wrong picks are with the rival as the key, less the cost of its being one of several.
+
+    With k distractors and concentration α, picks in counts n have the chance Γ(kα) / Γ(kα + Σn) · Π Γ(α + n) / Γ(α).
+    If the rival is right, the keyed option takes its place among the distractors, and the others' terms cancel.
+    """
+    n_items = len(rivals)
     wrong = options[~options["is_key"]]
-    distractors = int(np.clip(options["code"].nunique(), 2, _MOST_OPTIONS)) - 1
-    misses = np.bincount(wrong["column"], wrong["n_models"], count)
-    keyed = np.bincount(options["column"], options["n_models"], count) - misses
-    leading = rival["n_models"].to_numpy(dtype=float)
+    n_distractors = int(np.clip(options["code"].nunique(), 2, _MOST_OPTIONS)) - 1
+    n_wrong = np.bincount(wrong["column"], weights=wrong["n_models"], minlength=n_items)
+    n_keyed = np.bincount(options["column"], weights=options["n_models"], minlength=n_items) - n_wrong
+    n_rival = rivals["n_models"].to_numpy(dtype=float)
+    alpha = _concentration(wrong["n_models"].to_numpy(), n_wrong, n_distractors)
+
+    n_wrong_if_rival = n_wrong - n_rival + n_keyed
+    if_rival = gammaln(alpha + n_keyed) - gammaln(n_distractors * alpha + n_wrong_if_rival)
+    if_sound = gammaln(alpha + n_rival) - gammaln(n_distractors * alpha + n_wrong)
+    # An item on which no model chose a wrong option has no rival, and so cannot have a wrong key.
+    return np.nan_to_num(if_rival - if_sound - np.log(n_distractors), nan=-np.inf)
+
+
+def _concentration(picks_by_option: np.ndarray, picks_by_item: np.ndarray, n_distractors: int) -> float:
+    """The α of greatest likelihood, if every key is sound. It is small where wrong picks pile on one distractor."""
 
     def loss(log_alpha: float) -> float:
         alpha = np.exp(log_alpha)
-        total = gammaln(distractors * alpha) - gammaln(distractors * alpha + misses)
-        return -float(total.sum() + (gammaln(alpha + wrong["n_models"]) - gammaln(alpha)).sum())
+        of_items = gammaln(n_distractors * alpha) - gammaln(n_distractors * alpha + picks_by_item)
+        of_options = gammaln(alpha + picks_by_option) - gammaln(alpha)
+        return -float(of_items.sum() + of_options.sum())
 
-    alpha = np.exp(minimize_scalar(loss, bounds=(-4, 4), method="bounded").x)
-    odds = gammaln(alpha + keyed) - gammaln(alpha + leading) - np.log(distractors)
-    odds += gammaln(distractors * alpha + misses) - gammaln(distractors * alpha + misses - leading + keyed)
-    return np.nan_to_num(odds, nan=-np.inf)
+    return np.exp(minimize_scalar(loss, bounds=(-4, 4), method="bounded").x)

@@ -1,4 +1,8 @@
-"""`validity`: do scores follow what is measured, or how it is measured? A multitrait-multimethod matrix."""
+"""`validity`: do scores follow what is measured, or how it is measured? A multitrait-multimethod matrix.
+
+A measure is one trait, such as a benchmark, under one method, such as a judge. Two measures of one trait should
+correlate more than two that share only their method.
+"""
 
 from dataclasses import dataclass
 
@@ -9,9 +13,16 @@ from itemlake.errors import BadInput, InsufficientData
 from itemlake.measure.core.consistency import coefficient_alpha
 from itemlake.measure.core.ranks import correlations
 from itemlake.measure.core.results import Diagnostics, Result
+from itemlake.measure.core.warnings import Warnings
 
-_LEAST_MODELS, _MOST_MEASURES, _REPLICATES = 8, 120, 200
-_KINDS = {(True, False): "convergent", (False, True): "same method", (False, False): "discriminant"}
+_LEAST_MODELS = 8
+_MOST_MEASURES = 120
+_REPLICATES = 200
+# Dividing by a reliability below this would mostly magnify noise.
+_LEAST_RELIABILITY = 0.3
+# Fisher's z is infinite at 1.
+_LARGEST_R = 0.9999
+_STANDARD_ERRORS = 1.96
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -19,64 +30,144 @@ class Validity(Result):
     correlations: pd.DataFrame
 
 
+@dataclass(frozen=True)
+class _Measures:
+    # These three are (measures,). The reliability is coefficient alpha.
+    traits: np.ndarray
+    methods: np.ndarray
+    reliability: np.ndarray
+    # (models, measures): standardised, and NaN where a model was not measured.
+    scores: np.ndarray
+
+
+@dataclass(frozen=True)
+class _Pairs:
+    """Each is (pairs,). `first` and `second` are places among the measures."""
+
+    first: np.ndarray
+    second: np.ndarray
+    n_models: np.ndarray
+
+
 def validity(frame: pd.DataFrame, trait: str = "benchmark", method: str = "judge", *, seed: int = 0) -> Validity:
     """Correlate models' mean scores between every two measures, a measure being one trait under one method.
 
     Higher scores must be better throughout. Intervals resample the models.
     """
-    if absent := [name for name in ("model", "item", "score", trait) if name not in frame]:
+    absent = [name for name in ("model", "item", "score", trait) if name not in frame]
+    if absent:
         raise BadInput(f"The data have no {' or '.join(absent)} column.")
+    measures = _measures(frame, trait, method)
+    pairs = _comparable_pairs(measures.scores)
+    table = _correlation_table(measures, pairs, np.random.default_rng(seed))
+    mean_r = table.groupby("kind")["r"].mean()
+
+    warnings = Warnings()
+    if mean_r.get("same method", np.nan) > mean_r.get("convergent", np.nan):
+        warnings.add("Scores agree more within a method than within a trait, so they largely follow the method.")
+    n_measures = len(measures.traits)
+    n_possible = n_measures * (n_measures - 1) // 2
+    if len(table) < n_possible:
+        warnings.add(
+            f"Pairs of measures with under {_LEAST_MODELS} models in common have no correlation: "
+            f"{n_possible - len(table):,} of {n_possible:,}."
+        )
+    averages = {f"mean_{kind.replace(' ', '_')}_r": value for kind, value in mean_r.items()}
+    return Validity(Diagnostics(**averages, warnings=warnings), table)
+
+
+def _measures(frame: pd.DataFrame, trait: str, method: str) -> _Measures:
     methods = frame[method] if method in frame else pd.Series("default", index=frame.index)
     groups = frame.groupby([frame[trait], methods], observed=True)
     if not 2 <= groups.ngroups <= _MOST_MEASURES:
         raise InsufficientData(f"Validity needs 2 to {_MOST_MEASURES} pairings of {trait} and {method}.")
-    means, reliability = {}, []
+    model_means = {}
+    reliability = []
     for name, rows in groups:
         cells = rows.groupby(["model", "item"], observed=True)["score"].mean().dropna().unstack()
         # Less each item's mean, so that a model is not credited for having met easy ones.
-        means[name] = (cells - cells.mean()).mean(axis=1)
+        model_means[name] = (cells - cells.mean()).mean(axis=1)
         reliability.append(coefficient_alpha(cells.to_numpy()).alpha if cells.size else np.nan)
-    table = pd.DataFrame(means)
-    scores, names = ((table - table.mean()) / table.std()).to_numpy(), np.array(list(means), dtype=object).astype(str)
-    first, second = np.triu_indices(len(names), 1)
-    shared = (~np.isnan(scores[:, first] + scores[:, second])).sum(0)
-    first, second, shared = (one[shared >= _LEAST_MODELS] for one in (first, second, shared))
-    if not len(shared):
+    means = pd.DataFrame(model_means)
+    names = np.array(list(model_means), dtype=object).astype(str)
+    return _Measures(
+        traits=names[:, 0],
+        methods=names[:, 1],
+        reliability=np.array(reliability),
+        scores=((means - means.mean()) / means.std()).to_numpy(),
+    )
+
+
+def _comparable_pairs(scores: np.ndarray) -> _Pairs:
+    first, second = np.triu_indices(scores.shape[1], 1)
+    measured = ~np.isnan(scores)
+    n_models = (measured[:, first] & measured[:, second]).sum(0)
+    enough = n_models >= _LEAST_MODELS
+    if not enough.any():
         raise InsufficientData(f"No two measures have {_LEAST_MODELS} models in common.")
-
-    one, other = scores[:, first], scores[:, second]
-    r, random = correlations(one, other), np.random.default_rng(seed)
-    draws = random.integers(len(scores), size=(_REPLICATES, len(scores)))
-    resampled = np.array([pd.DataFrame(scores[draw]).corr().to_numpy()[first, second] for draw in draws])
-    # The bootstrap's error on Fisher's scale, but never under the normal one: small samples understate it.
-    error = np.fmax(pd.DataFrame(np.arctanh(resampled.clip(-0.9999, 0.9999))).std(), 1 / np.sqrt(shared - 3))
-    fisher, usable = np.arctanh(r.clip(-0.9999, 0.9999)), np.where(np.array(reliability) > 0.3, reliability, np.nan)
-    pairs = pd.DataFrame(
-        np.hstack([names[first], names[second]]), columns=["trait_a", "method_a", "trait_b", "method_b"]
-    )
-    pairs = pairs.assign(
-        kind=[_KINDS[tuple(same)] for same in names[first] == names[second]],
-        n_models=shared,
-        r=r,
-        low=np.tanh(fisher - 1.96 * error),
-        high=np.tanh(fisher + 1.96 * error),
-        disattenuated=(r / np.sqrt(usable[first] * usable[second])).clip(-1, 1),
-        partial=_partial(scores, names[:, 0], first, second),
-    )
-    by_kind = pairs.groupby("kind")["r"].mean()
-    warnings = ["Scores agree more within a method than within a trait, so they largely follow the method."] * bool(
-        by_kind.get("same method", -1) > by_kind.get("convergent", 1)
-    )
-    averages = {f"mean_{kind.replace(' ', '_')}_r": value for kind, value in by_kind.items()}
-    return Validity(Diagnostics(**averages, warnings=warnings), pairs)
+    return _Pairs(first[enough], second[enough], n_models[enough])
 
 
-def _partial(scores: np.ndarray, traits: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Given general ability: the mean of the other traits. Including the pair's own would force it negative."""
-    others = (traits[:, None] != traits[first]) & (traits[:, None] != traits[second])
-    counts = ~np.isnan(scores) @ (others * 1.0)
-    general = np.nan_to_num(scores) @ others / np.where(counts > 0, counts, np.nan)
-    parts = np.stack([scores[:, first], scores[:, second], general])
-    one, other, general = np.where(np.isnan(parts).any(0), np.nan, parts)
-    both, to_one, to_other = correlations(one, other), correlations(one, general), correlations(other, general)
-    return (both - to_one * to_other) / np.sqrt(np.maximum((1 - to_one**2) * (1 - to_other**2), 1e-12))
+def _correlation_table(measures: _Measures, pairs: _Pairs, random: np.random.Generator) -> pd.DataFrame:
+    r = correlations(measures.scores[:, pairs.first], measures.scores[:, pairs.second])
+    half_width = _STANDARD_ERRORS * _fisher_error(measures.scores, pairs, random)
+    reliability = np.where(measures.reliability > _LEAST_RELIABILITY, measures.reliability, np.nan)
+    return pd.DataFrame(
+        {
+            "trait_a": measures.traits[pairs.first],
+            "method_a": measures.methods[pairs.first],
+            "trait_b": measures.traits[pairs.second],
+            "method_b": measures.methods[pairs.second],
+            "kind": _kinds(measures, pairs),
+            "n_models": pairs.n_models,
+            "r": r,
+            "low": np.tanh(_fisher_z(r) - half_width),
+            "high": np.tanh(_fisher_z(r) + half_width),
+            "disattenuated": (r / np.sqrt(reliability[pairs.first] * reliability[pairs.second])).clip(-1, 1),
+            "partial": _partial_correlations(measures, pairs),
+        }
+    )
+
+
+def _kinds(measures: _Measures, pairs: _Pairs) -> np.ndarray:
+    same_trait = measures.traits[pairs.first] == measures.traits[pairs.second]
+    same_method = measures.methods[pairs.first] == measures.methods[pairs.second]
+    return np.select([same_trait, same_method], ["convergent", "same method"], default="discriminant")
+
+
+def _fisher_z(r: np.ndarray) -> np.ndarray:
+    return np.arctanh(r.clip(-_LARGEST_R, _LARGEST_R))
+
+
+def _fisher_error(scores: np.ndarray, pairs: _Pairs, random: np.random.Generator) -> np.ndarray:
+    """The bootstrap's error of Fisher's z, but never under the normal one: small samples understate it."""
+    resampled = []
+    for rows in random.integers(len(scores), size=(_REPLICATES, len(scores))):
+        matrix = pd.DataFrame(scores[rows]).corr().to_numpy()
+        resampled.append(matrix[pairs.first, pairs.second])
+    by_bootstrap = pd.DataFrame(_fisher_z(np.array(resampled))).std().to_numpy()
+    return np.fmax(by_bootstrap, 1 / np.sqrt(pairs.n_models - 3))
+
+
+def _partial_correlations(measures: _Measures, pairs: _Pairs) -> np.ndarray:
+    """Given general ability g: (r_ab − r_ag·r_bg) / √((1 − r_ag²)(1 − r_bg²)), over the models that have all three."""
+    first = measures.scores[:, pairs.first]
+    second = measures.scores[:, pairs.second]
+    general = _general_ability(measures, pairs)
+    incomplete = np.isnan(first + second + general)
+    first = np.where(incomplete, np.nan, first)
+    second = np.where(incomplete, np.nan, second)
+
+    first_with_general = correlations(first, general)
+    second_with_general = correlations(second, general)
+    unexplained = (1 - first_with_general**2) * (1 - second_with_general**2)
+    beyond_general = correlations(first, second) - first_with_general * second_with_general
+    return beyond_general / np.sqrt(np.maximum(unexplained, 1e-12))
+
+
+def _general_ability(measures: _Measures, pairs: _Pairs) -> np.ndarray:
+    """(models, pairs): the mean of the other traits. Including the pair's own would force the partial negative."""
+    traits = measures.traits
+    is_other = (traits[:, None] != traits[pairs.first]) & (traits[:, None] != traits[pairs.second])
+    counts = ~np.isnan(measures.scores) @ is_other.astype(np.float64)
+    return np.nan_to_num(measures.scores) @ is_other / np.where(counts > 0, counts, np.nan)

@@ -1,62 +1,103 @@
-"""Hamiltonian Monte Carlo for the Rasch posterior, with the usual checks of it."""
+"""Hamiltonian Monte Carlo for the Rasch posterior.
 
-from typing import Any
+The posterior is nearly normal, and its curvature at the mode gives each parameter's standard error. Steps are taken in
+those units, so nothing needs tuning and the warm-up is short. The chains run side by side: a `position` is
+(chains, parameters), with the abilities first and then the difficulties.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
 
-from itemlake.measure.audit.coverage.rasch import Counts
+from itemlake.measure.audit.coverage.mixing import Mixing, mixing_of
+from itemlake.measure.audit.coverage.rasch import Mode, Rasch
 
-_CHAINS, _WARM_UP, _DRAWS = 4, 50, 250
+_CHAINS = 4
+_WARM_UP = 50
+_DRAWS = 250
+# These three are in standard errors. Chains start further apart than draws lie, so that R-hat can see them meet.
+_START_SPREAD = 1.5
+_LONGEST_STEP = 0.4
+_PATH_LENGTH = 1.7
+# Steps vary by this share either way, so that no path keeps coming back to its start.
+_STEP_JITTER = 0.3
 _DIVERGENT_ENERGY = 1000
 
 
-def sample(
-    counts: Counts, theta: np.ndarray, difficulty: np.ndarray, random: np.random.Generator
-) -> tuple[np.ndarray, dict[str, Any]]:
-    """Draws × (abilities, then difficulties), given the mode."""
-    models, information = len(theta), counts.information(theta[:, None] - difficulty)
-    scale = (np.concatenate([information.sum(1), information.sum(0)]) + 1) ** -0.5
+@dataclass(frozen=True)
+class Sample:
+    # (draws, models) and (draws, items).
+    theta: np.ndarray
+    difficulty: np.ndarray
+    mixing: Mixing
+    divergences: int
 
-    def logits(at: np.ndarray) -> np.ndarray:
-        return at[:, :models, None] - at[:, None, models:]
 
-    def force(at: np.ndarray) -> np.ndarray:
-        pull = counts.pull(logits(at))
-        return scale * (np.concatenate([pull.sum(2), -pull.sum(1)], axis=1) - at)
+@dataclass(frozen=True)
+class _Dynamics:
+    rasch: Rasch
+    # Each parameter's standard error at the mode.
+    units: np.ndarray
 
-    def energy(at: np.ndarray, momentum: np.ndarray) -> np.ndarray:
-        return ((at**2 + momentum**2) / 2).sum(1) - counts.log_likelihood(logits(at)).sum((1, 2))
+    def logits(self, position: np.ndarray) -> np.ndarray:
+        """(chains, models, items)."""
+        n_models = len(self.rasch.trials)
+        return position[:, :n_models, None] - position[:, None, n_models:]
 
-    position = np.concatenate([theta, difficulty]) + 1.5 * scale * random.normal(size=(_CHAINS, len(scale)))
-    typical_step, draws, divergences = min(0.4, 0.9 * len(scale) ** -0.25), [], 0
-    for number in range(-_WARM_UP, _DRAWS):
-        step, momentum = typical_step * random.uniform(0.7, 1.3), random.normal(size=position.shape)
-        moved, moving = position, momentum + step / 2 * force(position)
-        for leaps_left in reversed(range(round(1.7 / typical_step))):
-            moved = moved + step * scale * moving
-            moving = moving + (step if leaps_left else step / 2) * force(moved)
-        error = energy(moved, moving) - energy(position, momentum)
-        position = np.where((error < random.exponential(size=_CHAINS))[:, None], moved, position)
-        # The likelihood ignores a common shift, so that direction is drawn exactly.
-        position = position - position.mean(1, keepdims=True) + random.normal(size=(_CHAINS, 1)) / len(scale) ** 0.5
-        if number >= 0:
+    def force(self, position: np.ndarray) -> np.ndarray:
+        """The gradient of the log posterior, in `units`."""
+        by_cell = self.rasch.gradient(self.logits(position))
+        of_likelihood = np.concatenate([by_cell.sum(2), -by_cell.sum(1)], axis=1)
+        return self.units * (of_likelihood - position)
+
+    def energy(self, position: np.ndarray, momentum: np.ndarray) -> np.ndarray:
+        """(chains,): the kinetic energy less the log posterior."""
+        log_likelihood = self.rasch.log_likelihood(self.logits(position)).sum((1, 2))
+        return ((position**2 + momentum**2) / 2).sum(1) - log_likelihood
+
+    def leapfrog(
+        self, position: np.ndarray, momentum: np.ndarray, step: float, n_steps: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The position and momentum at the end of a path. The first and last changes of momentum are half steps."""
+        momentum = momentum + step / 2 * self.force(position)
+        for _ in range(n_steps - 1):
+            position = position + step * self.units * momentum
+            momentum = momentum + step * self.force(position)
+        position = position + step * self.units * momentum
+        return position, momentum + step / 2 * self.force(position)
+
+
+def sample_posterior(rasch: Rasch, mode: Mode, random: np.random.Generator) -> Sample:
+    information = rasch.information(mode.logits)
+    units = (np.concatenate([information.sum(1), information.sum(0)]) + 1) ** -0.5
+    dynamics = _Dynamics(rasch, units)
+    n_parameters = len(units)
+    # The acceptance rate holds steady if the step shrinks as the fourth root of the dimension.
+    typical_step = min(_LONGEST_STEP, 0.9 * n_parameters**-0.25)
+    n_steps = round(_PATH_LENGTH / typical_step)
+
+    position = np.concatenate([mode.theta, mode.difficulty])
+    position = position + _START_SPREAD * units * random.normal(size=(_CHAINS, n_parameters))
+    draws = []
+    divergences = 0
+    for iteration in range(_WARM_UP + _DRAWS):
+        step = typical_step * random.uniform(1 - _STEP_JITTER, 1 + _STEP_JITTER)
+        momentum = random.normal(size=position.shape)
+        proposal, final_momentum = dynamics.leapfrog(position, momentum, step, n_steps)
+        energy_error = dynamics.energy(proposal, final_momentum) - dynamics.energy(position, momentum)
+        # Metropolis's rule: this holds with chance min(1, exp(−error)).
+        accepted = energy_error < random.exponential(size=_CHAINS)
+        position = _with_new_origin(np.where(accepted[:, None], proposal, position), random)
+        if iteration >= _WARM_UP:
             draws.append(position)
-            divergences += int((~(error < _DIVERGENT_ENERGY)).sum())
+            divergences += int(((energy_error >= _DIVERGENT_ENERGY) | np.isnan(energy_error)).sum())
+
     chains = np.array(draws)
-    return chains.reshape(-1, len(scale)), {**_mixing(chains), "divergences": divergences}
+    theta, difficulty = np.split(chains.reshape(-1, n_parameters), [len(mode.theta)], axis=1)
+    return Sample(theta, difficulty, mixing_of(chains), divergences)
 
 
-def _mixing(chains: np.ndarray) -> dict[str, float]:
-    """The worst split R-hat and bulk effective sample size, on normalised ranks (Vehtari and others, 2021)."""
-    halves = np.concatenate(np.split(chains, 2), axis=1)
-    length, count, _ = halves.shape
-    ranks = halves.reshape(length * count, -1).argsort(0).argsort(0)
-    normal = stats.norm.ppf((np.arange(len(ranks)) + 0.625) / (len(ranks) + 0.25))[ranks].reshape(halves.shape)
-    within = normal.var(0, ddof=1).mean(0)
-    total = within * (length - 1) / length + normal.mean(0).var(0, ddof=1)
-    power = np.abs(np.fft.rfft(normal - normal.mean(0), 2 * length, axis=0)) ** 2
-    correlation = 1 - (within - np.fft.irfft(power.mean(1), axis=0)[: length // 2 * 2] / length) / total
-    pairs = np.minimum.accumulate(correlation[0::2] + correlation[1::2], axis=0).clip(min=0)
-    sizes = length * count / np.maximum(2 * pairs.sum(0) - 1, 0.3)
-    return {"r_hat": float(np.sqrt(total / within).max()), "effective_draws": float(sizes.min())}
+def _with_new_origin(position: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """The likelihood ignores a common shift, so the parameters' mean is drawn exactly, from its prior."""
+    n_chains, n_parameters = position.shape
+    return position - position.mean(1, keepdims=True) + random.normal(size=(n_chains, 1)) / n_parameters**0.5

@@ -1,0 +1,76 @@
+"""The items in the order in which a person should check them, each with a reason in words.
+
+An item's suspicion is the chance that its key is wrong or that it runs backwards, taking the two as independent.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from itemlake.measure.audit.options import answers_marked_right, leading_wrong_options
+
+# An item is called suspect above this suspicion.
+SUSPECT = 0.5
+# An infit or outfit above this is erratic, and an item-rest correlation below this is weak.
+_MISFIT = 1.5
+_WEAK = 0.1
+_SHOWN_CHARACTERS = 40
+_LEADING_COLUMNS = ["item", "review_rank", "suspicion", "reason"]
+
+
+def review_queue(signals: pd.DataFrame, options: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
+    """`signals` and `known` have a row for each item, in the responses' order."""
+    n_items = len(signals)
+    rivals = leading_wrong_options(options, n_items)
+    table = signals.drop(columns="backwards").assign(
+        suspicion=1 - (1 - signals["wrong_key"].fillna(0)) * (1 - signals["backwards"]),
+        leading_wrong_answer=rivals["answer"],
+        leading_wrong_share=rivals["share"],
+    )
+    keys = known["key"].to_numpy() if "key" in known else answers_marked_right(options, n_items)
+    facts = table.assign(key=keys, n_chose_rival=rivals["n_models"])
+    table["reason"] = [_reason(item) for item in facts.itertuples()]
+
+    # Far from doubt the two chances vanish, and the signals' average order says more than their last digits.
+    order = np.lexsort((-table["signal_z"].fillna(0), -table["suspicion"].round(6)))
+    table = table.iloc[order].reset_index(drop=True)
+    table["review_rank"] = np.arange(1, n_items + 1)
+    return table[[*_LEADING_COLUMNS, *table.columns.drop(_LEADING_COLUMNS)]]
+
+
+def _reason(item: Any) -> str:
+    """`item` is one row of the queue."""
+    reasons = [reason for reason in (_about_rival(item), _about_separation(item), _about_misfit(item)) if reason]
+    if reasons:
+        return " ".join(reasons)
+    if item.suspicion > SUSPECT:
+        return f"Only {item.pass_rate:.0%} of the models pass it, which is rare on this benchmark."
+    return "Nothing stands out."
+
+
+def _about_rival(item: Any) -> str | None:
+    if not (item.n_chose_rival >= 2 and item.leading_wrong_share > item.pass_rate):
+        return None
+    rival = item.leading_wrong_answer[:_SHOWN_CHARACTERS]
+    key = "which is marked wrong" if pd.isna(item.key) else f"not the key {str(item.key)[:_SHOWN_CHARACTERS]!r}"
+    return f"{item.n_chose_rival:.0f} of {item.n_models} models chose {rival!r}, {key}."
+
+
+def _about_separation(item: Any) -> str | None:
+    if item.pass_rate == 0:
+        return "No model passes it."
+    if item.pass_rate == 1:
+        return "Every model passes it, so it separates none."
+    if item.item_rest_r < 0:
+        doubt = "" if item.item_rest_high < 0 else ", which may be chance"
+        return f"Stronger models do worse on it (r = {item.item_rest_r:.2f}{doubt})."
+    if item.item_rest_r < _WEAK:
+        return f"It barely separates models (r = {item.item_rest_r:.2f})."
+    return None
+
+
+def _about_misfit(item: Any) -> str | None:
+    if max(item.infit, item.outfit) > _MISFIT:
+        return f"Its results are erratic (infit {item.infit:.1f}, outfit {item.outfit:.1f})."
+    return None
