@@ -1,38 +1,65 @@
-"""Which models can be compared at all: those joined by a chain of shared items."""
+"""Which models can be compared at all: those joined by a chain of shared items, or of battles."""
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
+from scipy.stats import rankdata
 
 from itemlake.errors import InsufficientData
 from itemlake.measure.core.responses import Responses
 
+_MOST_PARTS_SHOWN = 4
+
 
 def components(responses: Responses) -> tuple[np.ndarray, np.ndarray]:
     """Each model's and each item's part, numbered from 1 by their count of models. The unobserved join part 1."""
-    margins, (models, items) = responses.margins, responses.shape
-    has_data = np.concatenate([margins.model_counts, margins.item_counts]) > 0
-    joins_all = (
-        margins.model_counts.max() == has_data[models:].sum() or margins.item_counts.max() == has_data[:models].sum()
-    )
-    parts = np.ones(models + items, dtype=np.int64)
-    if not joins_all:
-        columns = responses.cells.columns
-        starts = np.concatenate([[0], np.cumsum(margins.model_counts), np.full(items, len(columns))]).astype(np.int64)
-        graph = csr_array((np.ones(len(columns)), columns + models, starts), shape=(models + items,) * 2)
-        count, labels = connected_components(graph, directed=False)
-        sizes = np.bincount(labels[:models], has_data[:models], count)
-        parts[has_data] = 1 + np.argsort(np.argsort(-sizes, kind="stable"))[labels[has_data]]
-    return parts[:models], parts[models:]
+    n_models, n_items = responses.shape
+    margins = responses.margins
+    model_has_data = margins.model_counts > 0
+    item_has_data = margins.item_counts > 0
+    parts = np.ones(n_models + n_items, dtype=np.int64)
+    # Either of these joins everything, and spares a large matrix the listing of its cells.
+    a_model_met_all = margins.model_counts.max() == item_has_data.sum()
+    an_item_met_all = margins.item_counts.max() == model_has_data.sum()
+    if not (a_model_met_all or an_item_met_all):
+        count, labels = connected_components(_graph_of_cells(responses), directed=False)
+        sizes = np.bincount(labels[:n_models], model_has_data, count)
+        has_data = np.concatenate([model_has_data, item_has_data])
+        parts[has_data] = places_by_size(sizes)[labels[has_data]]
+    return parts[:n_models], parts[n_models:]
+
+
+def _graph_of_cells(responses: Responses) -> csr_array:
+    """The nodes are the models and then the items, and each cell is an edge from its model to its item."""
+    n_models, n_items = responses.shape
+    n_nodes = n_models + n_items
+    targets = n_models + responses.cells.columns
+    # The cells are already in the order of their models, so the graph needs no sorting.
+    edges_by_node = np.concatenate([responses.margins.model_counts, np.zeros(n_items)]).astype(np.int64)
+    starts = np.concatenate([[0], np.cumsum(edges_by_node)])
+    return csr_array((np.ones(len(targets)), targets, starts), shape=(n_nodes, n_nodes))
+
+
+def linked_groups(n_models: int, sources: np.ndarray, targets: np.ndarray, both_ways: bool = False) -> np.ndarray:
+    """Each model's group, from 0, given links between models. With `both_ways`, chains must lead there and back."""
+    graph = csr_array((np.ones(len(sources)), (sources, targets)), shape=(n_models, n_models))
+    return connected_components(graph, directed=both_ways, connection="strong")[1]
+
+
+def places_by_size(sizes: np.ndarray) -> np.ndarray:
+    """1 for the largest, 2 for the next. Of two equals, the earlier comes first."""
+    return rankdata(-sizes, method="ordinal").astype(np.int64)
 
 
 def require_connected(responses: Responses) -> None:
-    if (parts := components(responses)[0]).max() > 1:
+    parts, _ = components(responses)
+    if parts.max() > 1:
         raise InsufficientData(describe_parts(responses.models, parts))
 
 
 def describe_parts(names: np.ndarray, parts: np.ndarray) -> str:
-    shown = [
-        f"part {part} has {(parts == part).sum()}, such as {names[parts == part][0]!r}" for part in np.unique(parts)[:4]
-    ]
+    shown = []
+    for part in np.unique(parts)[:_MOST_PARTS_SHOWN]:
+        members = names[parts == part]
+        shown.append(f"part {part} has {len(members)}, such as {members[0]!r}")
     return f"The models fall into {parts.max()} parts that share no items and cannot be compared: {'; '.join(shown)}."

@@ -9,6 +9,7 @@ import torch
 
 from itemlake.errors import BadInput
 from itemlake.measure.core.results import Diagnostics, Result
+from itemlake.measure.core.warnings import Warnings
 
 FELL_BACK = "The GPU ran out of memory, so this ran on the CPU."
 P = ParamSpec("P")
@@ -21,7 +22,8 @@ def resolve_device(device: str | None) -> torch.device:
         resolved = torch.device(device or "cpu")
     except RuntimeError:
         raise BadInput(f"device={device!r} is not a device. Use 'cpu' or 'cuda'.") from None
-    if resolved.type != "cpu" and not (resolved.type == "cuda" and torch.cuda.is_available()):
+    is_available = resolved.type == "cpu" or (resolved.type == "cuda" and torch.cuda.is_available())
+    if not is_available:
         raise BadInput(f"device={device!r} is not available here. Use 'cpu'.")
     return resolved
 
@@ -39,7 +41,7 @@ def on_device_or_cpu(work: Callable[[str], T], device: str | None) -> tuple[T, b
 
 
 def falls_back_to_cpu(analyse: Callable[P, ResultT]) -> Callable[P, ResultT]:
-    """For a public function with a keyword `device`."""
+    """For a public function with a keyword `device`. A result from the second try warns that it is one."""
 
     @wraps(analyse)
     def guarded(*arguments: Any, **settings: Any) -> ResultT:
@@ -48,9 +50,13 @@ def falls_back_to_cpu(analyse: Callable[P, ResultT]) -> Callable[P, ResultT]:
             return analyse(*arguments, **placed)
 
         result, fell_back = on_device_or_cpu(on, settings.get("device"))
-        if not fell_back:
-            return result
-        warnings = (*result.diagnostics["warnings"], FELL_BACK)
-        return replace(result, diagnostics=Diagnostics(**{**result.diagnostics, "warnings": warnings}))
+        return _saying_it_fell_back(result) if fell_back else result
 
     return guarded
+
+
+def _saying_it_fell_back(result: ResultT) -> ResultT:
+    warnings = Warnings(result.diagnostics["warnings"])
+    warnings.add(FELL_BACK)
+    diagnostics = {**result.diagnostics, "warnings": warnings}
+    return replace(result, diagnostics=Diagnostics(**diagnostics))

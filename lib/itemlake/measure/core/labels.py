@@ -29,8 +29,9 @@ def aligned(frame: pd.DataFrame | None, key: str, names: np.ndarray) -> pd.DataF
         raise BadInput(f"The {key}s table has no {key!r} column.")
     frame = frame.set_index(frame[key].astype(str)).drop(columns=[key, "benchmark"], errors="ignore")
     frame = frame[frame.index.isin(names)]
-    if frame.index.has_duplicates:
-        raise BadInput(f"The {key}s table lists {frame.index[frame.index.duplicated()][0]!r} more than once.")
+    repeated = frame.index[frame.index.duplicated()]
+    if len(repeated):
+        raise BadInput(f"The {key}s table lists {repeated[0]!r} more than once.")
     return frame.reindex(names)
 
 
@@ -38,7 +39,8 @@ def items_in(data: Any, items: pd.DataFrame | None) -> pd.DataFrame | None:
     """`items`, or else the attributes that a tidy frame carries on its rows."""
     if items is not None or not isinstance(data, pd.DataFrame) or "item" not in data:
         return items
-    return data[[name for name in ("item", "subtask", "text", "key") if name in data]].drop_duplicates("item")
+    carried = [name for name in ("item", "subtask", "text", "key") if name in data]
+    return data[carried].drop_duplicates("item")
 
 
 def subtasks_of(items: pd.DataFrame) -> np.ndarray | None:
@@ -53,11 +55,13 @@ def lineage_codes(models: np.ndarray, lineages: "Labels | None") -> np.ndarray:
     if lineages is None:
         return np.arange(len(models))
     codes = pd.factorize(labels_for(models, lineages, "lineages"), sort=True)[0]
-    codes[codes < 0] = codes.max() + 1 + np.arange((codes < 0).sum())
+    unknown = codes < 0
+    codes[unknown] = codes.max() + 1 + np.arange(unknown.sum())
     return codes
 
 
 def positions(frame: pd.DataFrame, column: str, names: np.ndarray) -> np.ndarray:
+    """For each of the frame's rows, the place of its `column` among `names`."""
     if column not in frame:
         raise BadInput(f"The frame has no {column!r} column.")
     found = pd.Index(names).get_indexer(frame[column].astype(str))

@@ -1,92 +1,142 @@
-"""Ranks, their intervals, and tiers of models that cannot be told apart."""
+"""Ranks, their intervals, and tiers of models that cannot be told apart.
+
+Two models are clearly apart when the 95% interval of their difference leaves out 0. A model's interval of ranks spans
+every rank held by a model that is not clearly above or below it. Going down the ranking, a new tier starts at the
+first model that is clearly below the current tier's leader. Models are ranked within their connected part only.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from itemlake.measure.core.responses import blocks
+from itemlake.measure.core.margins import blocks
 from itemlake.measure.core.results import Z95
+
+# Equal scores give abilities that differ only by rounding: by less than these, from EM and from a Newton fit.
+_ABILITY_DECIMALS = 5
+_LEAST_GAP = 1e-7
+_LEAST_SCORE_GAP = 1e-12
 
 
 def rank_table(theta: np.ndarray, se: np.ndarray, parts: np.ndarray) -> pd.DataFrame:
-    """Within each part. A model's interval spans every rank held by a model that is not clearly above or below it."""
+    """For abilities with independent errors. All three arrays are (models,)."""
     table = np.zeros((len(theta), 4), dtype=np.int64)
     for part in np.unique(parts):
         inside = np.flatnonzero(parts == part)
-        ability, variance = theta[inside], se[inside] ** 2
-        above, below = clearly_apart(ability, variance, ability, variance)
-        # Equal scores give abilities that differ only by rounding.
-        rank = rankdata(-ability.round(5), method="min")
-        table[inside] = np.column_stack([rank, 1 + above, len(inside) - below, _tiers(ability, variance)])
+        table[inside] = _ranks_of_part(theta[inside], se[inside] ** 2)
     return pd.DataFrame(table, columns=["rank", "rank_low", "rank_high", "tier"])
 
 
-def correlated_rank_table(theta: np.ndarray, reach: np.ndarray, parts: np.ndarray) -> pd.DataFrame:
-    """`rank_table`, where `reach` holds the half-width of the interval of each pair's difference."""
-    gaps = np.where(parts[:, None] == parts, theta - theta[:, None], np.nan)
+def _ranks_of_part(theta: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    def is_clearly_below(model: int, leader: int) -> bool:
+        return theta[leader] - theta[model] > Z95 * (variance[leader] + variance[model]) ** 0.5
+
+    rank = rankdata(-theta.round(_ABILITY_DECIMALS), method="min")
+    above, below = clearly_apart(theta, variance, theta, variance)
+    order = np.argsort(-theta)
     tiers = np.zeros(len(theta), dtype=np.int64)
-    leaders: dict[int, int] = {}
-    for model in np.argsort(-theta, kind="stable").tolist():
-        leader = leaders.setdefault(parts[model], model)
-        tiers[model] = max(tiers[leader], 1)
-        if gaps[model, leader] > reach[model, leader]:
-            tiers[model], leaders[parts[model]] = tiers[leader] + 1, model
-    lowest = np.bincount(parts)[parts] - (-gaps > reach).sum(1)
-    ranks = {"rank": 1 + (gaps > 1e-7).sum(1), "rank_low": 1 + (gaps > reach).sum(1), "rank_high": lowest}
-    return pd.DataFrame(ranks | {"tier": tiers})
+    tiers[order] = _tiers(order, is_clearly_below)
+    return np.column_stack([rank, 1 + above, len(theta) - below, tiers])
+
+
+def correlated_rank_table(theta: np.ndarray, reach: np.ndarray, parts: np.ndarray) -> pd.DataFrame:
+    """`rank_table`, where `reach` is (models, models): the half-width of the interval of each pair's difference."""
+    # How far the column's model is above the row's. NaN, between parts, fails every comparison.
+    gaps = np.where(parts[:, None] == parts, theta - theta[:, None], np.nan)
+    clearly_above = gaps > reach
+    clearly_below = -gaps > reach
+    order = np.argsort(-theta, kind="stable")
+    tiers = np.zeros(len(theta), dtype=np.int64)
+    for part in np.unique(parts):
+        inside = order[parts[order] == part]
+        tiers[inside] = _tiers(inside, lambda model, leader: clearly_above[model, leader])
+    return pd.DataFrame(
+        {
+            "rank": 1 + (gaps > _LEAST_GAP).sum(1),
+            "rank_low": 1 + clearly_above.sum(1),
+            "rank_high": np.bincount(parts)[parts] - clearly_below.sum(1),
+            "tier": tiers,
+        }
+    )
+
+
+def _tiers(best_first: np.ndarray, is_clearly_below: Callable[[int, int], bool]) -> list[int]:
+    """The tier of each of these models, in the order given."""
+    tiers = []
+    tier = 1
+    leader = int(best_first[0])
+    for model in best_first.tolist():
+        if is_clearly_below(model, leader):
+            tier += 1
+            leader = model
+        tiers.append(tier)
+    return tiers
 
 
 def gap_variances(covariance: np.ndarray) -> np.ndarray:
-    return (covariance.diagonal() + covariance.diagonal()[:, None] - 2 * covariance).clip(0)
+    """The variance of the difference of each pair of estimates."""
+    variances = covariance.diagonal()
+    return (variances + variances[:, None] - 2 * covariance).clip(0)
 
 
 def clearly_apart(
     theta: np.ndarray, variance: np.ndarray, others: np.ndarray, other_variance: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each of `theta`, how many of `others` are significantly above it and how many below."""
-    above, below = [], []
-    others, other_variance = others.astype(np.float32), other_variance.astype(np.float32)
-    pairs = np.broadcast_to(np.arange(len(theta))[:, None], (len(theta), len(others)))
-    for block in blocks(pairs):
+    # Tens of thousands of models make too many pairs to hold, so they are compared in blocks, in float32.
+    theta = theta.astype(np.float32)
+    variance = variance.astype(np.float32)
+    others = others.astype(np.float32)
+    other_variance = other_variance.astype(np.float32)
+    row_of_pair = np.broadcast_to(np.arange(len(theta))[:, None], (len(theta), len(others)))
+    above = []
+    below = []
+    for block in blocks(row_of_pair):
         rows = block[:, 0]
-        z = (others - theta[rows, None].astype(np.float32)) / np.sqrt(
-            other_variance + variance[rows, None].astype(np.float32)
-        )
+        z = (others - theta[rows, None]) / np.sqrt(other_variance + variance[rows, None])
         above.append(np.count_nonzero(z > Z95, axis=1))
         below.append(np.count_nonzero(z < -Z95, axis=1))
     return np.concatenate(above), np.concatenate(below)
 
 
-def _tiers(theta: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """Going down the ranking, a new tier starts at the first model clearly below the current tier's leader."""
-    tiers = np.zeros(len(theta), dtype=np.int64)
-    order = np.argsort(-theta).tolist()
-    tier, leader = 1, order[0]
-    for model in order:
-        if theta[leader] - theta[model] > Z95 * (variance[leader] + variance[model]) ** 0.5:
-            tier, leader = tier + 1, model
-        tiers[model] = tier
-    return tiers
+def rank_correlation(first: np.ndarray, second: np.ndarray) -> float:
+    """Spearman's, over the pairs with no NaN. NaN where either side is constant.
+
+    Simulations call this thousands of times. SciPy's `spearmanr` is slower, and warns of a constant side.
+    """
+    known = ~np.isnan(first + second)
+    first_ranks = _centred_ranks(first[known])
+    second_ranks = _centred_ranks(second[known])
+    size = np.sqrt((first_ranks @ first_ranks) * (second_ranks @ second_ranks))
+    return float(first_ranks @ second_ranks / size) if size else float("nan")
 
 
-def rank_correlation(one: np.ndarray, other: np.ndarray) -> float:
-    """Spearman's, over the pairs with no NaN. NaN where either side is constant."""
-    known = ~np.isnan(one + other)
-    first, second = (ranks - ranks.mean() for ranks in (rankdata(one[known]), rankdata(other[known])))
-    size = np.sqrt((first @ first) * (second @ second))
-    return float(first @ second / size) if size else float("nan")
+def _centred_ranks(values: np.ndarray) -> np.ndarray:
+    return rankdata(values) - (len(values) + 1) / 2
 
 
 def reversed_pairs(before: np.ndarray, after: np.ndarray) -> int:
-    return int(
-        sum(((before > one + 1e-12) & (after < other - 1e-12)).sum() for one, other in zip(before, after, strict=True))
-    )
+    """How many pairs of models change places. A pair that is tied on either side does not."""
+    count = 0
+    for own_before, own_after in zip(before, after, strict=True):
+        was_above = before > own_before + _LEAST_SCORE_GAP
+        is_below = after < own_after - _LEAST_SCORE_GAP
+        count += int((was_above & is_below).sum())
+    return count
 
 
 def correlations(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Pearson's, column by column, over the rows where both are known. NaN where either is constant."""
     known = ~np.isnan(first + second)
     count = np.maximum(known.sum(0), 1)
-    one, other = (np.where(known, side - np.where(known, side, 0).sum(0) / count, 0) for side in (first, second))
-    size = np.sqrt((one**2).sum(0) * (other**2).sum(0))
-    return (one * other).sum(0) / np.where(size > 1e-9, size, np.nan)
+
+    def centred(values: np.ndarray) -> np.ndarray:
+        mean = np.where(known, values, 0).sum(0) / count
+        return np.where(known, values - mean, 0)
+
+    first = centred(first)
+    second = centred(second)
+    size = np.sqrt((first**2).sum(0) * (second**2).sum(0))
+    return (first * second).sum(0) / np.where(size > 1e-9, size, np.nan)

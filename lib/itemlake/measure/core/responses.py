@@ -1,54 +1,26 @@
-"""One benchmark's scores as a models × items matrix with gaps."""
+"""One benchmark's scores as a models × items matrix with gaps.
 
-from collections.abc import Iterator, Mapping
+A well-filled matrix is stored as it is, and a thin one as a list of its cells. The methods give the same answers for
+both, so an analysis seldom needs to know which it has.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from itemlake.errors import BadInput, InsufficientData
-from itemlake.measure.core.tidy import coded, numbers, require_one_benchmark
+from itemlake.measure.core.cells import Cells, cautions_about, tabulate
+from itemlake.measure.core.margins import Margins, blocks, margins_of_cells, margins_of_matrix
+from itemlake.measure.core.scales import Scale, as_scale, scale_as_read, unit_scores
+from itemlake.measure.core.tidy import numbers, require_one_benchmark
 
 # Below this share of observed cells, a list of cells is smaller and faster than a matrix.
 _SPARSE_BELOW = 0.15
-_BLOCK_CELLS = 2**19
 MOST_DENSE_CELLS = 50_000_000
-
-
-@dataclass(frozen=True)
-class Scale:
-    """A metric's own scale. Inside, scores run from 0 (worst) to 1 (best)."""
-
-    minimum: float = 0.0
-    maximum: float = 1.0
-    higher_is_better: bool = True
-
-    @property
-    def width(self) -> float:
-        return self.maximum - self.minimum
-
-    def to_unit(self, scores: np.ndarray) -> np.ndarray:
-        if self == Scale():
-            return scores
-        return (scores - self.minimum if self.higher_is_better else self.maximum - scores) / self.width
-
-    def from_unit(self, scores: Any) -> Any:
-        return self.minimum + self.width * (scores if self.higher_is_better else 1 - scores)
-
-    def interval(self, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        ends = self.from_unit(low), self.from_unit(high)
-        return ends if self.higher_is_better else ends[::-1]
-
-
-class Cells(NamedTuple):
-    """Observed cells, ordered by row and then by column."""
-
-    rows: np.ndarray
-    columns: np.ndarray
-    scores: np.ndarray
-    attempts: np.ndarray | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,28 +50,20 @@ class Responses:
         Several rows for one cell (trials, judges, conditions) are averaged; right/wrong ones count as attempts.
         """
         _check_frame(frame)
-        scale = _as_scale(scale or scale_as_read(frame))
-        scores = scale.to_unit(numbers(frame["score"]))
-        _check_range(scores, scale)
-        (rows, models), (columns, items) = coded(frame["model"]), coded(frame["item"])
-        seen = ~np.isnan(scores)
-        scores, cell = scores[seen], (rows * len(items) + columns)[seen]
-        stated = numbers(frame["attempts"])[seen] if "attempts" in frame else np.full(len(scores), np.nan)
-        if (stated < 1).any():
-            raise BadInput("attempts must be 1 or more.")
-        weights = np.nan_to_num(stated, nan=1.0)
-        cells, first, position = np.unique(cell, return_index=True, return_inverse=True)
-        totals = np.bincount(position, weights)
-        are_counts = (~np.isnan(stated) | (scores == 0) | (scores == 1)).all() and (totals > 1).any()
-        answers = options = None
-        if "answer" in frame and frame["answer"].notna().any() and len(cells) == len(cell):
-            codes, options = pd.factorize(frame["answer"].to_numpy(dtype=object), sort=True)
-            answers = np.where(codes < 0, np.nan, codes)[seen][first]
-        means = scores[first] if len(cells) == len(cell) else np.bincount(position, scores * weights) / totals
-        index = (cells // len(items), cells % len(items))
-        return cls(
-            models, items, means, totals if are_counts else None, index, scale, answers, _cautions(frame), options
-        )._compact()
+        scale = as_scale(scale or scale_as_read(frame))
+        table = tabulate(frame, unit_scores(numbers(frame["score"]), scale))
+        listed = cls(
+            models=table.models,
+            items=table.items,
+            scores=table.cells.scores,
+            attempts=table.cells.attempts,
+            index=(table.cells.rows, table.cells.columns),
+            scale=scale,
+            answers=table.answers,
+            cautions=cautions_about(frame),
+            options=table.options,
+        )
+        return listed._compact()
 
     @classmethod
     def from_matrix(
@@ -111,23 +75,24 @@ class Responses:
             raise BadInput(
                 f"Expected a matrix of numbers, models by items, not {scores.dtype} of shape {scores.shape}."
             )
-        scale = _as_scale(scale)
-        scores = scale.to_unit(scores if scores.dtype in (np.float32, np.float64) else scores.astype(np.float32))
-        _check_range(scores, scale)
+        scale = as_scale(scale)
+        if scores.dtype not in (np.float32, np.float64):
+            scores = scores.astype(np.float32)
+        scores = unit_scores(scores, scale)
         if attempts is not None:
             attempts = np.where(np.isnan(scores), np.nan, attempts)
             if not (attempts[~np.isnan(scores)] >= 1).all():
                 raise BadInput("attempts must be 1 or more wherever there is a score.")
-        models, items = (np.array([str(number) for number in range(size)], dtype=object) for size in scores.shape)
-        return cls(models, items, scores, attempts, None, scale)._compact()
+        n_models, n_items = scores.shape
+        return cls(_numbered(n_models), _numbered(n_items), scores, attempts, scale=scale)._compact()
 
     @classmethod
     def pool(cls, benchmarks: Mapping[str, "Responses"]) -> "Responses":
         """Several benchmarks as one, each on a scale of 0 to 1, with items named `benchmark/item`."""
-        frames = [
-            replace(part, items=pooled_name(name, pd.Series(part.items)).to_numpy()).to_frame()
-            for name, part in benchmarks.items()
-        ]
+        frames = []
+        for name, part in benchmarks.items():
+            items = pooled_name(name, pd.Series(part.items)).to_numpy()
+            frames.append(replace(part, items=items).to_frame())
         return cls.from_frame(pd.concat(frames))
 
     def to_frame(self) -> pd.DataFrame:
@@ -144,18 +109,15 @@ class Responses:
         return len(self.models), len(self.items)
 
     @cached_property
-    def margins(self) -> "Margins":
-        if self.index is not None:
-            sums = (
-                np.bincount(at, weights, size)
-                for at, size in zip(self.index, self.shape, strict=True)
-                for weights in (None, self.scores)
-            )
-            return Margins(*sums)
-        return _dense_margins(self.scores)
+    def margins(self) -> Margins:
+        if self.index is None:
+            return margins_of_matrix(self.scores)
+        rows, columns = self.index
+        return margins_of_cells(rows, columns, self.scores, self.shape)
 
     @property
     def coverage(self) -> float:
+        """The share of the cells that have a score."""
         return float(self.margins.model_counts.sum() / (self.shape[0] * self.shape[1]))
 
     @property
@@ -164,15 +126,15 @@ class Responses:
 
     @cached_property
     def is_binary(self) -> bool:
-        return not any(((block > 0) & (block < 1)).any() for block in blocks(self.scores))
+        return not any(_is_fractional(block).any() for block in blocks(self.scores))
 
     @cached_property
     def is_right_or_wrong(self) -> bool:
         """Right/wrong scores, counts of them, or scores such as F1 that mostly lie at the ends, where no Beta fits."""
         if self.is_binary or self.attempts is not None:
             return True
-        between = sum(((block > 0) & (block < 1)).sum() for block in blocks(self.scores))
-        return bool(between < self.margins.model_counts.sum() / 2)
+        n_fractional = sum(_is_fractional(block).sum() for block in blocks(self.scores))
+        return bool(n_fractional < self.margins.model_counts.sum() / 2)
 
     @cached_property
     def model_means(self) -> np.ndarray:
@@ -183,7 +145,8 @@ class Responses:
     @cached_property
     def cells(self) -> Cells:
         if self.index is not None:
-            return Cells(*self.index, self.scores, self.attempts)
+            rows, columns = self.index
+            return Cells(rows, columns, self.scores, self.attempts)
         seen = ~np.isnan(self.scores)
         attempts = None if self.attempts is None else self.attempts[seen]
         rows, columns = np.divmod(np.flatnonzero(seen), self.shape[1])
@@ -194,9 +157,9 @@ class Responses:
         if self.index is not None:
             yield self.cells
             return
-        step = max(1, size // self.shape[1])
-        for start in range(0, self.shape[0], step):
-            cells = self.select(slice(start, start + step)).cells
+        rows_at_once = max(1, size // self.shape[1])
+        for start in range(0, self.shape[0], rows_at_once):
+            cells = self.select(slice(start, start + rows_at_once)).cells
             yield cells._replace(rows=cells.rows + start)
 
     def matrix(self, values: np.ndarray | None = None) -> np.ndarray:
@@ -209,82 +172,84 @@ class Responses:
         return matrix
 
     def select(self, rows: Any = slice(None), columns: Any = slice(None)) -> "Responses":
-        """Some models and items, by mask or by position."""
-        labels = {"models": self.models[rows], "items": self.items[columns]}
-        if self.index is None:
-            return self._mapped(lambda values: values[rows][:, columns], **labels)
-        return self._mapped(lambda values: self.matrix(values)[rows][:, columns], index=None, **labels)
+        """Some models and items, by mask or by position. They are stored as a matrix."""
+        return self._with_each_layer(
+            lambda values: self.matrix(values)[rows][:, columns],
+            models=self.models[rows],
+            items=self.items[columns],
+            index=None,
+        )
 
     def dense(self, task: str, least_models: int, least_items: int) -> "Responses":
         """As a matrix with no empty row or column, for a `task` that needs one."""
-        rows, columns = self.margins.model_counts > 0, self.margins.item_counts > 0
+        rows = self.margins.model_counts > 0
+        columns = self.margins.item_counts > 0
         if rows.sum() < least_models or columns.sum() < least_items:
             raise InsufficientData(
                 f"{task} needs {least_models} models and {least_items} items, not {rows.sum()} and {columns.sum()}."
             )
         if self.shape[0] * self.shape[1] > MOST_DENSE_CELLS:
             raise InsufficientData(f"{task} takes at most {MOST_DENSE_CELLS:,} cells, models times items.")
-        return self if self.index is None and rows.all() and columns.all() else self.select(rows, columns)
+        if self.index is None and rows.all() and columns.all():
+            return self
+        return self.select(rows, columns)
 
     def without(self, hidden: np.ndarray) -> "Responses":
         """The same models and items, less the cells that `hidden` marks. It is laid out like `scores`."""
         if self.index is None:
-            return self._mapped(lambda values: np.where(hidden, np.nan, values))
-        return self._mapped(lambda values: values[~hidden], index=(self.index[0][~hidden], self.index[1][~hidden]))
+            return self._with_each_layer(lambda values: np.where(hidden, np.nan, values))
+        rows, columns = self.index
+        kept = ~hidden
+        return self._with_each_layer(lambda values: values[kept], index=(rows[kept], columns[kept]))
 
     def with_scores(self, scores: np.ndarray) -> "Responses":
         """Other scores in the same cells, listed like `cells`."""
         if self.index is not None:
             return replace(self, scores=scores)
         matrix = np.full(self.shape, np.nan)
-        matrix[self.cells[:2]] = scores
+        matrix[self.cells.rows, self.cells.columns] = scores
         return replace(self, scores=matrix)
 
-    def _mapped(self, change: Any, **others: Any) -> "Responses":
-        layers = {name: getattr(self, name) for name in ("scores", "attempts", "answers")}
-        return replace(self, **{name: change(layer) for name, layer in layers.items() if layer is not None}, **others)
+    def _with_each_layer(self, change: Callable[[np.ndarray], np.ndarray], **other_fields: Any) -> "Responses":
+        """Scores, attempts and answers are laid out alike, so whatever moves one must move them all."""
+        return replace(
+            self,
+            scores=change(self.scores),
+            attempts=None if self.attempts is None else change(self.attempts),
+            answers=None if self.answers is None else change(self.answers),
+            **other_fields,
+        )
 
     def _compact(self) -> "Responses":
+        """Stored as a matrix or as a list, whichever suits the coverage."""
         if not self.margins.model_counts.any():
             raise InsufficientData("There are no scores.")
-        if self.coverage >= _SPARSE_BELOW:
-            return self if self.index is None else self._mapped(self.matrix, index=None)
-        if self.index is not None:
-            return self
-        index = self.cells[:2]
-        return self._mapped(lambda values: values[index].astype(np.float64), index=index)
+        is_thin = self.coverage < _SPARSE_BELOW
+        if is_thin and self.index is None:
+            index = (self.cells.rows, self.cells.columns)
+            return self._with_each_layer(lambda values: values[index].astype(np.float64), index=index)
+        if not is_thin and self.index is not None:
+            return self._with_each_layer(self.matrix, index=None)
+        return self
 
 
-class Margins(NamedTuple):
-    model_counts: np.ndarray
-    model_sums: np.ndarray
-    item_counts: np.ndarray
-    item_sums: np.ndarray
+def _numbered(count: int) -> np.ndarray:
+    return np.array([str(number) for number in range(count)], dtype=object)
 
 
-def blocks(array: np.ndarray) -> list[np.ndarray]:
-    """Runs of rows that fit in cache, so that no temporary is as large as the matrix."""
-    return np.array_split(array, max(1, min(len(array), array.size // _BLOCK_CELLS)))
+def _is_fractional(scores: np.ndarray) -> np.ndarray:
+    return (scores > 0) & (scores < 1)
 
 
-def _dense_margins(scores: np.ndarray) -> Margins:
-    by_model, item_counts, item_sums = [], np.zeros(scores.shape[1]), np.zeros(scores.shape[1])
-    for block in blocks(scores):
-        sums = block.sum(axis=1)
-        if np.isnan(sums).any():
-            seen = ~np.isnan(block)
-            block = np.fmax(block, 0)
-            by_model.append([seen.sum(axis=1), block.sum(axis=1)])
-            item_counts += seen.sum(axis=0)
-        else:
-            by_model.append([np.full(len(block), block.shape[1]), sums])
-            item_counts += len(block)
-        item_sums += block.sum(axis=0)
-    model_counts, model_sums = np.concatenate(by_model, axis=1, dtype=np.float64)
-    return Margins(model_counts, model_sums, item_counts, item_sums)
+def _check_frame(frame: pd.DataFrame) -> None:
+    absent = [name for name in ("model", "item", "score") if name not in frame]
+    if absent:
+        raise BadInput(f"The data have no {' or '.join(absent)} column. They need model, item and score.")
+    require_one_benchmark(frame)
 
 
 def pooled_name(benchmark: Any, name: pd.Series) -> pd.Series:
+    """`benchmark/name`. `benchmark` is one text, or a text for each name."""
     # Escaping keeps a/b + c apart from a + b/c.
     escaped = pd.Series(benchmark, index=name.index, dtype=object).str.replace("/", "//")
     return escaped + "/" + name
@@ -300,57 +265,17 @@ def as_responses(data: "pd.DataFrame | Responses") -> Responses:
     )
 
 
-def _check_frame(frame: pd.DataFrame) -> None:
-    absent = [name for name in ("model", "item", "score") if name not in frame]
-    if absent:
-        raise BadInput(f"The data have no {' or '.join(absent)} column. They need model, item and score.")
-    require_one_benchmark(frame)
-
-
-def _cautions(frame: pd.DataFrame) -> tuple[str, ...]:
-    if "condition" not in frame or frame["condition"].nunique() < 2:
-        return ()
-    met = frame[["model", "condition"]].drop_duplicates()
-    if len(met) == met["model"].nunique() * met["condition"].nunique():
-        return ()
-    shown = "; ".join(map(str, met["condition"].unique()[:3]))
-    return (f"The models did not all run under the same conditions ({shown}), which may explain some differences.",)
-
-
-def scale_as_read(frame: pd.DataFrame) -> Scale | None:
-    """`itemlake.read` leaves each metric's scale on the frame."""
-    for metric in frame.attrs.get("metrics", ()) if len(frame) else ():
-        is_this = all(name not in frame or frame[name].iloc[0] == metric[name] for name in ("benchmark", "metric"))
-        if is_this and metric["minimum"] is not None:
-            return Scale(metric["minimum"], metric["maximum"], metric["higher_is_better"])
-    return None
-
-
-def _as_scale(scale: Scale | tuple[float, float] | None) -> Scale:
-    scale = scale if isinstance(scale, Scale) else Scale(*(scale or ()))
-    if not scale.width > 0:
-        raise BadInput("A scale is (minimum, maximum), with the minimum first.")
-    return scale
-
-
-def _check_range(scores: np.ndarray, scale: Scale) -> None:
-    if not scores.size:
-        raise InsufficientData("There are no scores.")
-    for extreme in (np.fmin.reduce(scores, axis=None), np.fmax.reduce(scores, axis=None)):
-        if extreme < 0 or extreme > 1:
-            raise BadInput(
-                f"The score {scale.from_unit(extreme):g} is outside the scale {scale.minimum:g} to {scale.maximum:g}. "
-                "Declare the scale with Responses.from_frame(frame, scale=(minimum, maximum))."
-            )
-
-
 def scored(frame: pd.DataFrame) -> pd.DataFrame:
     """The rows that have a score, with a lower-is-better scale, as `itemlake.read` notes it, turned round."""
-    scores, scale = numbers(frame["score"]), scale_as_read(frame)
+    scores = numbers(frame["score"])
+    scale = scale_as_read(frame)
     if scale is not None and not scale.higher_is_better:
         scores = scale.minimum + scale.maximum - scores
-    if (missing := np.isnan(scores)).all():
+    missing = np.isnan(scores)
+    if missing.all():
         raise InsufficientData("There are no scores.")
     rows = frame.copy(deep=False)
-    rows["score"], rows.attrs = scores, {}
+    rows["score"] = scores
+    # Without the note of its scale, the frame cannot be turned round a second time.
+    rows.attrs = {}
     return rows[~missing] if missing.any() else rows

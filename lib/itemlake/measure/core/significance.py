@@ -20,20 +20,26 @@ def q_values(p_values: np.ndarray) -> np.ndarray:
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
-    """Adjusted for the family-wise error rate, over the tests that could be made."""
-    order = np.argsort(p_values)[: (~np.isnan(p_values)).sum()]
+    """Holm's adjustment for the family-wise error rate, over the tests that could be made."""
+    n_tests = int((~np.isnan(p_values)).sum())
+    # NaN sorts last.
+    smallest_first = np.argsort(p_values)[:n_tests]
+    tests_left = np.arange(n_tests, 0, -1)
     adjusted = np.full(len(p_values), np.nan)
-    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    adjusted[smallest_first] = np.maximum.accumulate(p_values[smallest_first] * tests_left).clip(max=1)
     return adjusted
 
 
 def expected_by_chance(p_values: np.ndarray, flagged: np.ndarray) -> float:
     """How many tests would look as strong as the weakest flag if nothing were going on."""
-    return float((~np.isnan(p_values)).sum() * p_values[flagged].max()) if flagged.any() else 0.0
+    if not flagged.any():
+        return 0.0
+    n_tests = (~np.isnan(p_values)).sum()
+    return float(n_tests * p_values[flagged].max())
 
 
 def effective_count(codes: np.ndarray) -> float:
-    """The number of equal-sized clusters that would carry as much as these do."""
+    """The number of equal-sized clusters that would carry as much as these do: (Σn)² / Σn²."""
     sizes = np.bincount(codes)
     return float(sizes.sum() ** 2 / (sizes**2).sum())
 
@@ -48,24 +54,37 @@ class Clusters:
 
     @classmethod
     def of(cls, lineages: np.ndarray, focal: np.ndarray) -> "Clusters":
+        """Both arrays are (models,). `focal` marks the second group."""
         _, codes, sizes = np.unique(lineages, return_inverse=True, return_counts=True)
         if len(sizes) > _MOST_CLUSTERS:
-            dealt, loads = np.zeros(len(sizes), dtype=np.int64), np.zeros(_MOST_CLUSTERS)
             in_focal = np.bincount(codes, focal) > 0
-            for lineage in np.lexsort((in_focal, -sizes)):
-                dealt[lineage] = loads.argmin()
-                loads[dealt[lineage]] += sizes[lineage]
-            codes = dealt[codes]
-        counts = np.array([effective_count(codes[side]) for side in (~focal, focal)])
-        freedom = (1 / counts).sum() ** 2 / (1 / (counts**2 * np.maximum(counts - 1, 0.5))).sum()
-        return cls(codes, float(min(freedom, max(effective_count(codes) - 1, 1))))
+            codes = _dealt_evenly(sizes, in_focal)[codes]
+        counts = np.array([effective_count(codes[~focal]), effective_count(codes[focal])])
+        # Each group's mean has a variance in proportion to 1 / count, estimated on count − 1 degrees of freedom.
+        own_freedom = np.maximum(counts - 1, 0.5)
+        welch = (1 / counts).sum() ** 2 / (1 / (counts**2 * own_freedom)).sum()
+        # A lineage that lies in both groups counts only once.
+        most = max(effective_count(codes) - 1, 1)
+        return cls(codes, float(min(welch, most)))
 
     @property
     def count(self) -> int:
         return int(self.codes.max()) + 1
 
 
+def _dealt_evenly(sizes: np.ndarray, in_focal: np.ndarray) -> np.ndarray:
+    """Each lineage's cluster. From the largest down, a lineage joins the cluster that has the fewest models so far."""
+    clusters = np.zeros(len(sizes), dtype=np.int64)
+    loads = np.zeros(_MOST_CLUSTERS)
+    # Taking one group's lineages of a size before the other's spreads both groups over all the clusters.
+    for lineage in np.lexsort((in_focal, -sizes)):
+        lightest = loads.argmin()
+        clusters[lineage] = lightest
+        loads[lightest] += sizes[lineage]
+    return clusters
+
+
 def summing(codes: np.ndarray, size: int) -> csr_array:
-    """A matrix that adds up rows by their code. Rows coded −1 are left out."""
+    """A (size, rows) matrix that adds up rows by their code. Rows coded −1 are left out."""
     rows = np.flatnonzero(codes >= 0)
     return csr_array((np.ones(len(rows), dtype=np.float32), (codes[rows], rows)), shape=(size, len(codes)))
