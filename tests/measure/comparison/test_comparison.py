@@ -15,7 +15,7 @@ def paired(gained, lost, same=80):
 
 def test_mcnemar_and_holm_agree_with_statsmodels():
     counts = [(15, 5), (0, 0), (2, 30), (7, 6)]
-    frame = pd.concat(paired(*one).assign(benchmark=str(at)) for at, one in enumerate(counts))
+    frame = pd.concat(paired(*case).assign(benchmark=str(at)) for at, case in enumerate(counts))
     result = compare(frame, "0", "1")
     found = result.benchmarks
     np.testing.assert_allclose(found["p_value"], [mcnemar([[0, b], [c, 0]], exact=True).pvalue for b, c in counts])
@@ -23,6 +23,8 @@ def test_mcnemar_and_holm_agree_with_statsmodels():
     assert found.loc[0, ["p_value", "difference", "se"]].tolist() == pytest.approx(
         [0.0414, 0.1, 19**0.5 / 100], abs=1e-4
     )
+    # Bonett and Price: 10/102 ± 1.96·√((22/102 − (10/102)²) / 102).
+    assert found.loc[0, ["low", "high"]].tolist() == pytest.approx([0.00994, 0.18614], abs=1e-4)
     assert list(found["verdict"]) == ["open", "open", "worse", "open"] and result.regressed and found["low"][1] < 0
     assert not compare(frame.assign(higher_is_better=False), "0", "1").regressed
     assert compare(frame, "0", "1", margin=0.1).benchmarks["verdict"][1] == "equivalent"
@@ -39,7 +41,10 @@ def test_fractional_scores_conditions_subtasks_and_clusters():
     scores = random.random((2, 200)) + np.array([[0], [1]]) * np.repeat(random.normal(0, 0.5, 25), 8)
     frame = tidy(scores).rename(columns={"model": "condition"})
     frame = frame.assign(model="m", passage=frame["item"].astype(int) // 8, subtask=frame["item"].astype(int) % 2)
-    plain, clustered = (compare(frame, "0", "1", by="condition", cluster=name) for name in (None, "passage"))
+    plain = compare(frame, "0", "1", by="condition")
+    clustered = compare(frame, "0", "1", by="condition", cluster="passage")
+    interval = ttest_rel(scores[1], scores[0]).confidence_interval()
+    assert plain.benchmarks.loc[0, ["low", "high"]].tolist() == pytest.approx(list(interval))
     assert plain.benchmarks["p_value"][0] == pytest.approx(ttest_rel(*scores).pvalue)
     assert clustered.benchmarks["p_value"][0] == pytest.approx(ttest_rel(*scores.reshape(2, 25, 8).mean(2)).pvalue)
     assert list(plain.subtasks["n_items"]) == [100, 100]
