@@ -4,6 +4,7 @@ import pytest
 import statsmodels.api as sm
 
 from itemlake import BadInput, rank_preferences
+from itemlake.measure.preferences import bradley_terry
 from itemlake.measure.preferences.battles import Battles
 from itemlake.measure.preferences.glicko import ELO_PER_LOGIT, Players, after_period
 from tests.real import table
@@ -33,14 +34,15 @@ def by_statsmodels(frame, models, **settings):
 
 def test_strengths_and_both_kinds_of_error_agree_with_statsmodels():
     frame, truth = votes(0, 8, 8000, 400, quirks=1.2)
-    plain, clustered = (
-        strengths(rank_preferences(one, prior_sd=100), truth) for one in (frame.drop(columns="item"), frame)
-    )
+    plain = strengths(rank_preferences(frame.drop(columns="item"), prior_sd=100), truth)
+    clustered = strengths(rank_preferences(frame, prior_sd=100), truth)
     np.testing.assert_allclose(plain[["strength", "se"]].T, by_statsmodels(frame, truth.index), atol=1e-5)
     expected = by_statsmodels(frame, truth.index, cov_type="cluster", cov_kwds={"groups": frame["item"]})[1]
     np.testing.assert_allclose(clustered["se"], expected, rtol=0.01)
     assert (clustered["se"] > 1.2 * plain["se"]).all()
     np.testing.assert_allclose(plain["elo"], 1500 + 173.72 * plain["strength"], atol=0.01)
+    np.testing.assert_allclose(plain["high"] - plain["strength"], 1.96 * plain["se"], rtol=1e-4)
+    np.testing.assert_allclose(plain["strength"] - plain["low"], 1.96 * plain["se"], rtol=1e-4)
 
 
 def test_the_arena_with_ties_as_half_wins(real_data):
@@ -59,7 +61,7 @@ def test_davidson_position_and_style_are_recovered():
     result = rank_preferences(frame, ties="davidson", position=True, style=["length"])
     assert list(result.effects["estimate"]) == pytest.approx([0.4, 0.5, np.log(0.8)], abs=0.05)
     naive = rank_preferences(frame, ties="davidson")
-    errors = [(strengths(one, truth)["strength"] - truth).std() for one in (result, naive)]
+    errors = [(strengths(fit, truth)["strength"] - truth).std() for fit in (result, naive)]
     assert errors[0] < 0.07 < 0.15 < errors[1] and "position and length" in " ".join(naive.diagnostics["warnings"])
 
 
@@ -88,7 +90,7 @@ def test_winners_as_people_write_them():
 def test_glickman_s_example():
     games = Battles.from_frame(battles(("0", "1", "a"), ("0", "2", "b"), ("0", "3", "b")))
     before = np.array([[0, -100, 50, 200], [200, 30, 100, 300]]) / ELO_PER_LOGIT
-    mean, deviation, volatility = (one[0] for one in after_period(Players(*before, np.full(4, 0.06)), games))
+    mean, deviation, volatility = np.array(after_period(Players(*before, np.full(4, 0.06)), games))[:, 0]
     assert [1500 + ELO_PER_LOGIT * mean, ELO_PER_LOGIT * deviation] == pytest.approx([1464.05, 151.52], abs=0.01)
     assert volatility == pytest.approx(0.05999, abs=1e-5)
 
@@ -103,3 +105,30 @@ def test_glicko_follows_a_model_that_gets_worse():
     history = rank_preferences(pd.concat(weeks)).history.pivot(index="period", columns="model", values="rating")
     lead = (history["0"] - history.drop(columns="0").mean(axis=1)) / ELO_PER_LOGIT
     assert len(lead) == 20 and lead.iloc[2] > 0.5 and lead.iloc[-1] < -0.5
+
+
+def test_what_cannot_be_measured_keeps_its_reason_and_raises_no_warning():
+    frame, _ = votes(0, models=6, count=2000)
+    ordinary = rank_preferences(frame).diagnostics
+    assert not [key for key in ordinary if key.endswith("not_measured")]
+    result = rank_preferences(frame[frame["model_a"] < frame["model_b"]].assign(length_a=100, length_b=100))
+    assert result.effects.empty and result.diagnostics["warnings"] == ()
+    assert "follow the models' names" in result.diagnostics["position_not_measured"]
+    assert "cannot tell an effect of length" in result.diagnostics["length_not_measured"]
+
+
+def test_votes_that_the_history_leaves_out_are_counted():
+    frame = votes(0, models=4, count=300)[0].assign(time=["2025-01-06", "2025-01-13", None] * 100)
+    result = rank_preferences(frame)
+    assert result.history["votes"].sum() == 2 * 200
+    assert result.diagnostics["warnings"] == ("The history leaves out the votes that have no time: 100 of 300.",)
+
+
+def test_the_fit_behind_the_effects_must_converge_too(monkeypatch):
+    # Whoever is first wins nine times in ten: the strengths are 0 from the start, and position's effect is far off.
+    sides = [("x", "y"), ("y", "x")]
+    frame = battles(*[(*pair, winner) for pair in sides for winner in "aaaaaaaaab"])
+    assert rank_preferences(frame).diagnostics["converged"]
+    monkeypatch.setattr(bradley_terry, "_MOST_STEPS", 1)
+    diagnostics = rank_preferences(frame).diagnostics
+    assert not diagnostics["converged"] and "The fit did not converge." in diagnostics["warnings"]

@@ -1,18 +1,28 @@
-"""Bradley-Terry and Davidson's model by Newton's method, with errors clustered by prompt."""
+"""Fitting either model of `likelihoods` by Newton's method, with errors clustered by prompt.
+
+Votes tell only the gaps between strengths. A normal prior about 0 fixes their level, and keeps the strength of an
+unbeaten model finite. Each covariance is a sandwich H⁻¹(V + P)H⁻¹, for the log posterior's curvature H, the variance V
+of the votes' gradient, and the prior's precision P.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit, log_expit, log_softmax
 
 from itemlake.measure.core.significance import summing
-from itemlake.measure.preferences.battles import TIE, Battles
+from itemlake.measure.preferences.battles import Battles
+from itemlake.measure.preferences.likelihoods import BradleyTerry, Davidson, Evaluation, Likelihood
 
 LEAST_PROMPTS = 5
-_EFFECT_SD, _MOST_STEPS = 10.0, 100
+_EFFECT_SD = 10.0
+_MOST_STEPS = 100
+_MOST_HALVINGS = 30
+# Of the Newton decrement, which is the squared distance to the mode in standard errors.
+_TOLERANCE = 1e-10
 # Leaving each prompt out costs a solve, and matters only while the prompts are few.
-_JACKKNIFE_WORK, _JACKKNIFE_PROMPTS = 2e10, 300
+_JACKKNIFE_WORK = 2e10
+_JACKKNIFE_PROMPTS = 300
 
 
 @dataclass(frozen=True)
@@ -20,6 +30,7 @@ class PairedFit:
     """The strengths come first, then the covariates' effects, then the log of Davidson's ν."""
 
     estimates: np.ndarray
+    # The covariance if every vote is independent, and if only the prompts are. The second needs enough prompts.
     independent: np.ndarray
     clustered: np.ndarray | None
     log_loss: float
@@ -30,89 +41,82 @@ class PairedFit:
         return [self.independent] if self.clustered is None else [self.independent, self.clustered]
 
 
-def gap_design(battles: Battles) -> sparse.csr_array:
-    first, second = (summing(side, len(battles.models)) for side in (battles.first, battles.second))
-    return sparse.csr_array((first - second).T, dtype=np.float64)
-
-
-class _Likelihood:
-    """Each row has one or two linear predictors: the gap in strength and, in Davidson's model, the log of ν."""
-
-    def __init__(self, battles: Battles, covariates: np.ndarray, davidson: bool) -> None:
-        gap = sparse.hstack([gap_design(battles), sparse.csr_array(covariates)], format="csr")
-        self.design = sparse.block_diag([gap, np.ones((gap.shape[0], 1))], format="csr") if davidson else gap
-        self.battles, self.davidson, self.mass = battles, davidson, battles.votes * battles.weight
-
-    def at(self, estimates: np.ndarray) -> tuple[float, np.ndarray, sparse.sparray]:
-        """The log-likelihood, one vote's residual for each predictor, and the predictors' information."""
-        linear, points = self.design @ estimates, self.battles.points
-        if not self.davidson:
-            chance, value = expit(linear), points * log_expit(linear) + (1 - points) * log_expit(-linear)
-            return self.mass @ value, points - chance, sparse.diags_array(self.mass * chance * (1 - chance))
-        (gap, tying), outcome = linear.reshape(2, -1), np.minimum(self.battles.outcome, TIE)
-        logs = log_softmax([gap / 2, -gap / 2, tying], axis=0)
-        win, loss, tie = np.exp(logs)
-        lead, count = (win - loss) / 2, len(gap)
-        own, shared = self.mass * [(win + loss) / 4 - lead**2, tie * (1 - tie)], -self.mass * lead * tie
-        information = sparse.diags_array([own.ravel(), shared, shared], offsets=[0, count, -count])
-        return self.mass @ outcome.choose(logs), np.append(points - 0.5 - lead, (outcome == TIE) - tie), information
-
-    def each(self, values: np.ndarray) -> np.ndarray:
-        return np.tile(values, 1 + self.davidson)
+@dataclass(frozen=True)
+class _Mode:
+    estimates: np.ndarray
+    fitted: Evaluation
+    # Of minus the log posterior.
+    hessian: np.ndarray
+    converged: bool
 
 
 def fit_paired(battles: Battles, covariates: np.ndarray, davidson: bool, prior_sd: float) -> PairedFit:
-    likelihood, count = _Likelihood(battles, covariates, davidson), len(battles.models)
-    design, mass = likelihood.design, likelihood.each(likelihood.mass)
-    prior = np.where(np.arange(design.shape[1]) < count, prior_sd, _EFFECT_SD) ** -2.0
-    estimates, converged = np.zeros(len(prior)), False
-    value, residuals, information = likelihood.at(estimates)
-    for _ in range(_MOST_STEPS):
-        hessian = (design.T @ information @ design).toarray() + np.diag(prior)
-        gradient = design.T @ (mass * residuals) - prior * estimates
-        step = np.linalg.solve(hessian, gradient)
-        if converged := bool(gradient @ step < 1e-10):
-            break
-        before = value - prior @ estimates**2 / 2
-        for halvings in range(30):
-            tried = estimates + step / 2**halvings
-            value, residuals, information = likelihood.at(tried)
-            if value - prior @ tried**2 / 2 >= before - 1e-12 * abs(before):
-                break
-        estimates = tried
+    """`covariates` is (rows, effects). `prior_sd` is the strengths'."""
+    likelihood = Davidson(battles, covariates) if davidson else BradleyTerry(battles, covariates)
+    is_strength = np.arange(likelihood.design.shape[1]) < len(battles.models)
+    precision = np.where(is_strength, prior_sd, _EFFECT_SD) ** -2.0
+    mode = _newton(likelihood, precision)
 
-    inverse, from_votes = np.linalg.inv(hessian), hessian - np.diag(prior)
-    weights = battles.votes @ battles.weight**2 / likelihood.mass.sum()
-    # Ties counted as half wins vary less than wins and losses do.
-    points = battles.points
-    steadier = 1 if davidson else 1 - likelihood.mass @ (points == 0.5) / 4 / (information.diagonal().sum() + 1)
-    independent = inverse @ (weights * max(steadier, 0.1) * from_votes + np.diag(prior)) @ inverse
+    inverse = np.linalg.inv(mode.hessian)
+    total_mass = battles.mass.sum()
+    # A weight enters the curvature once, and the variance of the gradient twice.
+    typical_weight = battles.votes @ battles.weight**2 / total_mass
+    from_votes = typical_weight * likelihood.dispersion(mode.fitted) * (mode.hessian - np.diag(precision))
+    independent = inverse @ (from_votes + np.diag(precision)) @ inverse
     clustered = None
     if len(np.unique(battles.prompt)) >= LEAST_PROMPTS:
-        prompts = np.unique(likelihood.each(battles.prompt), return_inverse=True)[1]
-        clustered = _clustered(design, mass * residuals, information, prompts, hessian, inverse)
-        clustered += inverse * prior @ inverse
-    return PairedFit(estimates, independent, clustered, -value / likelihood.mass.sum(), converged)
+        clustered = _between_prompts(likelihood, mode, inverse)
+        clustered += (inverse * precision) @ inverse
+    log_loss = -mode.fitted.log_likelihood / total_mass
+    return PairedFit(mode.estimates, independent, clustered, log_loss, mode.converged)
 
 
-def _clustered(
-    design: sparse.csr_array,
-    residuals: np.ndarray,
-    information: sparse.sparray,
-    prompts: np.ndarray,
-    hessian: np.ndarray,
-    inverse: np.ndarray,
-) -> np.ndarray:
-    count = prompts.max() + 1
-    scores = summing(prompts, count) @ sparse.diags_array(residuals) @ design
-    if count > _JACKKNIFE_PROMPTS or count * len(hessian) ** 3 > _JACKKNIFE_WORK:
-        return inverse @ (scores.T @ scores).toarray() @ inverse * count / (count - 1)
-    weighted, order = sparse.csr_array(information @ design), np.argsort(prompts, kind="stable")
-    members = np.split(order, np.bincount(prompts).cumsum()[:-1])
-    shifts = np.array(
-        [
-            np.linalg.solve(hessian - (design[rows].T @ weighted[rows]).toarray(), score)
-            for rows, score in zip(members, scores.toarray(), strict=True)
-        ]
-    )
-    return np.cov(shifts.T, bias=True) * (count - 1)
+def _newton(likelihood: Likelihood, precision: np.ndarray) -> _Mode:
+    design = likelihood.design
+    estimates = np.zeros(len(precision))
+    fitted = likelihood.at(estimates)
+    for _ in range(_MOST_STEPS):
+        hessian = (design.T @ fitted.information @ design).toarray() + np.diag(precision)
+        gradient = design.T @ fitted.scores - precision * estimates
+        step = np.linalg.solve(hessian, gradient)
+        if gradient @ step < _TOLERANCE:
+            return _Mode(estimates, fitted, hessian, converged=True)
+        estimates, fitted = _line_search(likelihood, precision, estimates, fitted, step)
+    return _Mode(estimates, fitted, hessian, converged=False)
+
+
+def _line_search(
+    likelihood: Likelihood, precision: np.ndarray, start: np.ndarray, at_start: Evaluation, step: np.ndarray
+) -> tuple[np.ndarray, Evaluation]:
+    """Halves the step until it does not lower the log posterior by more than rounding would."""
+    before = at_start.log_likelihood - precision @ start**2 / 2
+    for halvings in range(_MOST_HALVINGS):
+        tried = start + step / 2**halvings
+        fitted = likelihood.at(tried)
+        after = fitted.log_likelihood - precision @ tried**2 / 2
+        if after >= before - 1e-12 * abs(before):
+            break
+    return tried, fitted
+
+
+def _between_prompts(likelihood: Likelihood, mode: _Mode, inverse: np.ndarray) -> np.ndarray:
+    """The votes' part of the clustered covariance: by the jackknife where that is affordable, or else H⁻¹VH⁻¹."""
+    prompts = np.unique(likelihood.prompt_of_predictor, return_inverse=True)[1]
+    n_prompts = prompts.max() + 1
+    # (prompts, parameters)
+    gradients = summing(prompts, n_prompts) @ sparse.diags_array(mode.fitted.scores) @ likelihood.design
+    if n_prompts <= _JACKKNIFE_PROMPTS and n_prompts * len(inverse) ** 3 <= _JACKKNIFE_WORK:
+        return _jackknife(likelihood.design, mode, prompts, gradients.toarray())
+    return inverse @ (gradients.T @ gradients).toarray() @ inverse * n_prompts / (n_prompts - 1)
+
+
+def _jackknife(design: sparse.csr_array, mode: _Mode, prompts: np.ndarray, gradients: np.ndarray) -> np.ndarray:
+    """One Newton step, on the data without a prompt, stands in for the refit without it."""
+    weighted = sparse.csr_array(mode.fitted.information @ design)
+    ends = np.bincount(prompts).cumsum()
+    rows_by_prompt = np.split(np.argsort(prompts, kind="stable"), ends[:-1])
+    shifts = []
+    for rows, gradient in zip(rows_by_prompt, gradients, strict=True):
+        own_curvature = (design[rows].T @ weighted[rows]).toarray()
+        shifts.append(np.linalg.solve(mode.hessian - own_curvature, gradient))
+    return np.cov(shifts, rowvar=False, bias=True) * (len(shifts) - 1)
