@@ -1,30 +1,36 @@
-"""`calibrate_jointly`: one ability from several kinds of evidence, with each kind's own ranking beside it."""
+"""`calibrate_jointly`: one ability from several kinds of evidence, with each kind's own ranking beside it.
 
-from collections.abc import Sequence
+The sources are fitted together, the fit is repeated on resampled items for its intervals, and each source is then
+fitted alone, to show whether one ability does them justice.
+"""
+
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import ClassVar
 
 import numpy as np
 import pandas as pd
-import torch
-from scipy import sparse, stats
-from scipy.sparse.csgraph import connected_components
+from scipy import stats
 
-from itemlake.errors import BadInput, InsufficientData
-from itemlake.measure.core.connectivity import describe_parts
+from itemlake.errors import BadInput
 from itemlake.measure.core.devices import falls_back_to_cpu, resolve_device
 from itemlake.measure.core.ranks import correlated_rank_table, gap_variances, rank_correlation
-from itemlake.measure.core.responses import Responses, as_responses, scored
+from itemlake.measure.core.responses import Responses, as_responses
 from itemlake.measure.core.results import Diagnostics, Result
-from itemlake.measure.core.tidy import require_columns, require_one_benchmark
-from itemlake.measure.joint.evidence import Evidence, battle_evidence, reward_evidence, static_evidence
-from itemlake.measure.joint.objective import Parameters, Problem
-from itemlake.measure.preferences import Battles
+from itemlake.measure.core.warnings import Warnings
+from itemlake.measure.joint.evidence import Evidence
+from itemlake.measure.joint.fitting import Bootstrap, JointFit, bootstrap, fit_jointly
+from itemlake.measure.joint.objective import Loss
+from itemlake.measure.joint.problem import Problem, problem_of
+from itemlake.wording import counted
 
 MODES = ("weighted", "dualeval")
-_LEAST_MODELS, _MOST_MODELS, _MOST_CELLS = 3, 3000, 5_000_000
-_LEAST_REPLICATES, _FEW_CLUSTERS, _DISAGREEMENT = 20, 20, 0.5
+_LEAST_REPLICATES = 20
+_FEW_ITEMS = 20
+# Sources whose rankings have a Spearman correlation below this are said to disagree.
+_DISAGREEMENT = 0.5
+# A few replicates that stop short hardly move a standard error.
+_MOST_UNCONVERGED_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,6 +38,18 @@ class JointCalibration(Result):
     abilities: pd.DataFrame
     items: pd.DataFrame
     _shown: ClassVar = {"joint_abilities": "abilities"}
+
+
+@dataclass(frozen=True)
+class _Alone:
+    """One source's own fit."""
+
+    name: str
+    # NaN for the models that the source lacks, or cannot join to its largest group.
+    theta: np.ndarray
+    # The models that it has, but cannot join to that group.
+    n_unjoined: int
+    converged: bool
 
 
 @falls_back_to_cpu
@@ -47,168 +65,149 @@ def calibrate_jointly(
 ) -> JointCalibration:
     """`data` has right/wrong scores. `rewards` has model, item and a score (or `reward`) on any scale.
 
+    An answer is right with the chance p = σ(a(θ − b)), and is preferred to another with the chance σ(γ(p₁ − p₂)).
+
     `mode="dualeval"` minimises the published loss, which weighs every source alike. The default weighs each by how
     much it says, keeps every pair, has firmer priors on the items, and scales the abilities to mean 0 and SD 1.
     """
     if mode not in MODES or replicates < _LEAST_REPLICATES:
         raise BadInput(f"mode is one of {', '.join(MODES)}, and a bootstrap needs {_LEAST_REPLICATES} replicates.")
-    random, published = np.random.default_rng(seed), mode == "dualeval"
-    models, sources = _evidence(as_responses(data), rewards, battles, published, random)
-    problem = Problem(sources, len(models), published, resolve_device(device))
-    weights, fit, converged = _fitted(problem)
-    refits, lost = _bootstrap(problem, weights, fit, replicates, random)
-    theta, difficulty, sharpness = _reported(fit, published)
-    clusters = min(len(np.unique(source.item)) for source in sources)
-    reach = stats.t.ppf(0.975, max(min(clusters, replicates) - 1, 2))
-    covariance = np.cov([_reported(one, published)[0] for one in refits], rowvar=False)
-    # A replicate carries the error twice, so scaling it to SD 1 shrinks it too much.
-    covariance *= (1 if published else 1 + covariance.diagonal().mean()) * clusters / max(clusters - 1, 1)
-    se = np.sqrt(covariance.diagonal())
-    abilities = pd.DataFrame(
-        {"model": models, "theta": theta, "se": se, "low": theta - reach * se, "high": theta + reach * se}
-    )
-    ranks = correlated_rank_table(
-        theta, reach * np.sqrt(gap_variances(covariance)), np.ones(len(models), dtype=np.int64)
-    )
-    alone = pd.DataFrame({source.name: _alone(problem, source) for source in sources})
-    for name in alone:
-        ranks[f"{name}_theta"], ranks[f"{name}_rank"] = (
-            alone[name],
-            alone[name].round(5).rank(method="min", ascending=False).astype("Int64"),
-        )
+    random = np.random.default_rng(seed)
+    problem = problem_of(as_responses(data), rewards, battles, mode == "dualeval", random, resolve_device(device))
+    fit = fit_jointly(problem)
+    refits = bootstrap(problem, fit, replicates, random)
+    own_fits = [_fitted_alone(problem, source) for source in problem.sources]
 
-    items = pd.concat(
-        [pd.DataFrame({"item": one.items, "source": one.name, "shown": one.has_prompts}) for one in sources]
-    )
-    loss, unit = problem.loss(weights), 1 if published else float(fit.theta.std(correction=0))
-    _, difficulty_se, log_sharpness_se, _ = (one.rsqrt().cpu().numpy() for one in loss.curvatures(fit))
-    items = items.assign(
-        difficulty=difficulty,
-        difficulty_se=np.nan if published else difficulty_se / unit,
-        sharpness=sharpness,
-        sharpness_se=np.nan if published else sharpness * log_sharpness_se,
-        information=loss.item_information(fit) * unit**2,
-    )
-    agreement = {f"{a}_{b}_spearman": rank_correlation(*alone[[a, b]].to_numpy().T) for a, b in combinations(alone, 2)}
-    conditions = {
-        "The sources rank the models differently, so one ability hides much. Read each one's own rank.": any(
-            one < _DISAGREEMENT for one in agreement.values()
-        ),
-        f"One source has only {clusters} items to resample, so the intervals are rough.": clusters < _FEW_CLUSTERS,
-        f"{lost} of {replicates} replicates left some model unconnected, so its interval leans on the prior.": lost,
-        "The fit did not converge.": not converged,
+    agreement = {
+        f"{first.name}_{second.name}_spearman": rank_correlation(first.theta, second.theta)
+        for first, second in combinations(own_fits, 2)
     }
     diagnostics = Diagnostics(
-        converged=converged,
+        converged=fit.converged,
         mode=mode,
         replicates=replicates,
-        disconnected_replicates=lost,
-        **{f"{source.name}_weight": weight for source, weight in zip(sources, weights, strict=True)},
-        **{
-            f"{one.name}_gamma": float(log.exp())
-            for one, log in zip(sources, fit.log_gamma, strict=True)
-            if len(one.first)
-        },
+        disconnected_replicates=refits.disconnected,
+        **_source_constants(problem, fit),
         **agreement,
-        warnings=[warning for warning, holds in conditions.items() if holds],
+        warnings=_warnings(problem, fit, refits, own_fits, agreement),
     )
-    shown = items.pop("shown") & items["information"].notna()
-    return JointCalibration(diagnostics, abilities.join(ranks), items[shown.to_numpy()].reset_index(drop=True))
+    return JointCalibration(diagnostics, _ability_table(problem, fit, refits, own_fits), _item_table(problem, fit))
 
 
-def _evidence(
-    responses: Responses,
-    rewards: pd.DataFrame | None,
-    battles: pd.DataFrame | None,
-    published: bool,
-    random: np.random.Generator,
-) -> tuple[pd.Index, list[Evidence]]:
-    names = [responses.models[responses.margins.model_counts > 0]]
-    if rewards is not None:
-        require_columns(rewards, ["model", "item"], "The rewards")
-        rewards = rewards if "score" in rewards else rewards.rename(columns={"reward": "score"})
-        require_columns(rewards, ["score"], "The rewards")
-        require_one_benchmark(rewards := scored(rewards))
-        names.append(rewards["model"].astype(str).unique())
-    votes = None if battles is None else Battles.from_frame(battles, both_bad=True)
-    models = pd.Index(np.unique(np.concatenate([*names, [] if votes is None else votes.models])))
-    if not _LEAST_MODELS <= len(models) <= _MOST_MODELS or responses.margins.model_counts.sum() > _MOST_CELLS:
-        raise InsufficientData(
-            f"A joint fit takes {_LEAST_MODELS} to {_MOST_MODELS:,} models and {_MOST_CELLS:,} scores."
-        )
-    sources = [static_evidence(responses, models)]
-    sources += [] if rewards is None else [reward_evidence(rewards, models, published, random)]
-    sources += [] if votes is None else [battle_evidence(votes, models, random)]
-    for source in sources[1:]:
-        if not len(source.first) or (source.rewards is not None and not np.ptp(source.rewards)):
-            raise InsufficientData(f"The {source.name} never prefer one model to another on the same prompt.")
-    if (parts := _parts(sources, len(models), [np.ones(len(one.items)) for one in sources])).max() > 1:
-        raise InsufficientData(describe_parts(models.to_numpy(), parts))
-    return models, sources
-
-
-def _parts(sources: Sequence[Evidence], count: int, draws: Sequence[np.ndarray]) -> np.ndarray:
-    """Models are joined by a shared static item, or by a pair."""
-    links = []
-    for source, drawn in zip(sources, draws, strict=True):
-        if len(source.first):
-            links.append(source.model[np.array([source.first, source.second])][:, drawn[source.item[source.first]] > 0])
-        else:
-            anchors = np.zeros(len(drawn), dtype=np.int64)
-            anchors[source.item] = source.model
-            links.append(np.array([source.model, anchors[source.item]])[:, drawn[source.item] > 0])
-    ends = np.concatenate(links, axis=1)
-    return (
-        1
-        + connected_components(sparse.csr_array((np.ones(ends.shape[1]), ends), shape=(count, count)), directed=False)[
-            1
-        ]
-    )
-
-
-def _fitted(problem: Problem) -> tuple[np.ndarray, Parameters, bool]:
-    weights, fit = np.ones(len(problem.sources)), problem.start()
-    owners = torch.as_tensor(
-        np.repeat(np.arange(len(weights)), [len(one.items) for one in problem.sources]), device=problem.device
-    )
+def _unit(theta: np.ndarray, problem: Problem) -> float:
+    """What the reported scale calls 1: the abilities' SD, unless the scale is left as published."""
     if problem.as_published:
-        fit = problem.loss(weights).after_adam(fit)
-    for _ in range(0 if problem.as_published else 3):
-        fit = (loss := problem.loss(weights)).minimum(fit, 0.05)[0]
-        weights = (weights * loss.reliabilities(fit, owners)).clip(0.01, 30)
-    return weights, *problem.loss(weights).minimum(fit, 1e-3)
+        return 1.0
+    return float(theta.std()) or 1.0
 
 
-def _reported(fit: Parameters, published: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    theta, difficulty, log_sharpness, _ = (one.cpu().numpy() for one in fit)
-    unit = 1 if published else theta.std() or 1
-    return theta / unit, difficulty / unit, np.exp(log_sharpness) * unit
+def _fewest_items(problem: Problem) -> int:
+    """The bootstrap is only as good as the source that has the least to resample."""
+    return min(len(np.unique(source.item)) for source in problem.sources)
 
 
-def _alone(problem: Problem, source: Evidence) -> np.ndarray:
-    """NaN for the models that the source lacks, or cannot join to its largest group."""
-    parts = _parts([source], problem.models, [np.ones(len(source.items))])
+def _fitted_alone(problem: Problem, source: Evidence) -> _Alone:
+    problem = replace(problem, sources=[source])
+    fit = fit_jointly(problem)
+    parts = problem.parts(problem.each_item_once)
     joined = parts == np.bincount(parts).argmax()
-    theta = _fitted(replace(problem, sources=[source]))[1].theta.cpu().numpy()
-    theta = np.where(joined, theta - theta[joined].mean(), np.nan)
-    return theta if problem.as_published else theta / (theta[joined].std() or 1)
+    theta = np.where(joined, fit.theta - fit.theta[joined].mean(), np.nan)
+    n_unjoined = int((~joined[np.unique(source.model)]).sum())
+    return _Alone(source.name, theta / _unit(theta[joined], problem), n_unjoined, fit.converged)
 
 
-def _bootstrap(
-    problem: Problem, weights: np.ndarray, fit: Parameters, replicates: int, random: np.random.Generator
-) -> tuple[list[Parameters], int]:
-    """Whole items are resampled within each source. Also counts the replicates that fell apart."""
-    refits, lost = [], 0
-    for _ in range(replicates):
-        draws = []
-        for source in problem.sources:
-            useful = (
-                np.bincount(
-                    source.item[source.first] if len(source.first) else source.item, minlength=len(source.items)
-                )
-                > 0
+def _covariance(problem: Problem, refits: Bootstrap) -> np.ndarray:
+    """Of the reported abilities."""
+    covariance = np.cov([theta / _unit(theta, problem) for theta in refits.theta], rowvar=False)
+    if not problem.as_published:
+        # A replicate carries the error twice, so scaling it to SD 1 shrinks it too much.
+        covariance *= 1 + covariance.diagonal().mean()
+    # Resampling n items understates a variance by (n − 1) / n.
+    n_items = _fewest_items(problem)
+    return covariance * n_items / max(n_items - 1, 1)
+
+
+def _ability_table(problem: Problem, fit: JointFit, refits: Bootstrap, own_fits: list[_Alone]) -> pd.DataFrame:
+    theta = fit.theta / _unit(fit.theta, problem)
+    covariance = _covariance(problem, refits)
+    se = np.sqrt(covariance.diagonal())
+    freedom = max(min(_fewest_items(problem), len(refits.theta)) - 1, 2)
+    quantile = stats.t.ppf(0.975, freedom)
+    reach = quantile * se
+    table = pd.DataFrame(
+        {"model": problem.models, "theta": theta, "se": se, "low": theta - reach, "high": theta + reach}
+    )
+    all_in_one_part = np.ones(len(theta), dtype=np.int64)
+    table = table.join(correlated_rank_table(theta, quantile * np.sqrt(gap_variances(covariance)), all_in_one_part))
+    for own in own_fits:
+        table[f"{own.name}_theta"] = own.theta
+        # Equal scores give abilities that differ only by rounding.
+        rounded = pd.Series(own.theta).round(5)
+        table[f"{own.name}_rank"] = rounded.rank(method="min", ascending=False).astype("Int64")
+    return table
+
+
+def _item_table(problem: Problem, fit: JointFit) -> pd.DataFrame:
+    """A row for each item and prompt that has data. The errors take every other parameter as known."""
+    unit = _unit(fit.theta, problem)
+    loss = Loss(problem, fit.weights)
+    curvatures = loss.curvatures(fit.parameters)
+    sharpness = np.exp(fit.parameters.log_sharpness.cpu().numpy()) * unit
+    table = pd.concat(
+        [
+            pd.DataFrame({"item": source.items, "source": source.name, "is_real": source.has_prompts})
+            for source in problem.sources
+        ],
+        ignore_index=True,
+    )
+    table["difficulty"] = fit.parameters.difficulty.cpu().numpy() / unit
+    table["difficulty_se"] = curvatures.difficulty.rsqrt().cpu().numpy() / unit
+    table["sharpness"] = sharpness
+    table["sharpness_se"] = sharpness * curvatures.log_sharpness.rsqrt().cpu().numpy()
+    table["information"] = loss.item_information(fit.parameters) * unit**2
+    if problem.as_published:
+        # That loss is no likelihood, so its curvature gives no errors.
+        table[["difficulty_se", "sharpness_se"]] = np.nan
+    shown = table.pop("is_real") & table["information"].notna()
+    return table[shown].reset_index(drop=True)
+
+
+def _source_constants(problem: Problem, fit: JointFit) -> dict[str, float]:
+    """Each source's weight, and then the γ of each that has pairs."""
+    constants = {f"{source.name}_weight": weight for source, weight in zip(problem.sources, fit.weights, strict=True)}
+    for source, log_gamma in zip(problem.sources, fit.parameters.log_gamma, strict=True):
+        if source.has_pairs:
+            constants[f"{source.name}_gamma"] = float(log_gamma.exp())
+    return constants
+
+
+def _warnings(
+    problem: Problem, fit: JointFit, refits: Bootstrap, own_fits: list[_Alone], agreement: dict[str, float]
+) -> Warnings:
+    warnings = Warnings()
+    if any(correlation < _DISAGREEMENT for correlation in agreement.values()):
+        warnings.add("The sources rank the models differently, so one ability hides much. Read each one's own rank.")
+    n_items = _fewest_items(problem)
+    if n_items < _FEW_ITEMS:
+        warnings.add(f"One source has only {n_items} items to resample, so the intervals are rough.")
+    replicates = len(refits.theta)
+    if refits.disconnected:
+        warnings.add(
+            f"{refits.disconnected} of {replicates} replicates left some model unconnected, "
+            "so its interval leans on the prior."
+        )
+    if not fit.converged:
+        warnings.add("The fit did not converge.")
+    if refits.unconverged > _MOST_UNCONVERGED_SHARE * replicates:
+        warnings.add(
+            f"{refits.unconverged} of {replicates} replicates did not converge, so the intervals may be too narrow."
+        )
+    for own in own_fits:
+        if not own.converged:
+            warnings.add(f"The fit behind {own.name}_rank did not converge.")
+        if own.n_unjoined:
+            warnings.add(
+                f"{own.name}_rank is empty for {counted(own.n_unjoined, 'model')} "
+                "that this source alone does not join to the rest."
             )
-            draws.append(random.multinomial(useful.sum(), useful / useful.sum()) * 1.0)
-        lost += _parts(problem.sources, problem.models, draws).max() > 1
-        refits.append(problem.loss(weights, draws).minimum(fit, 0.02, rounds=2)[0])
-    return refits, int(lost)
+    return warnings

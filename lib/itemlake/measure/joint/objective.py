@@ -1,10 +1,11 @@
-"""DualEval's loss (arXiv 2606.26429) and its minimum.
+"""DualEval's loss (arXiv 2606.26429), and its curvature.
 
-Every item has p = σ(a(θ − b)). A right/wrong label is matched against p, and a preference against σ(γ(p₁ − p₂)).
+Every cell has p = σ(a(θ − b)), for the model's ability θ and the item's sharpness a and difficulty b. A right/wrong
+label is matched against p, and a preference against σ(γ(p₁ − p₂)), with one γ for each source. The loss is the weighted
+cross-entropy of both, plus normal priors. The abilities are centred inside the loss, and the priors fix their unit.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 import numpy as np
@@ -12,172 +13,226 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from itemlake.measure.joint.evidence import Evidence
+from itemlake.measure.joint.problem import Draws, Problem
 
-_LOG_GAMMA, _PUBLISHED_PENALTY = np.log(4), 0.001
+_TYPICAL_LOG_GAMMA = np.log(4)
+_ABILITY_SD = 1.0
+_DIFFICULTY_SD = 1.5
+_LOG_SHARPNESS_SD = 0.3
+_LOG_GAMMA_SD = 1.0
+# In place of those priors, the published loss adds this times the mean square of each kind of parameter.
+_PUBLISHED_PENALTY = 0.001
 # Keeps a line search's trial steps from overflowing.
 _LARGEST_LOG = 10.0
-# Of ability, difficulty, log sharpness and log γ.
-_PRIOR_SDS = 1.0, 1.5, 0.3, 1.0
 
 
 class Parameters(NamedTuple):
+    # (models,)
     theta: Tensor
+    # (items,), with one source's items after another's.
     difficulty: Tensor
     log_sharpness: Tensor
-    # One for each source.
+    # (sources,)
     log_gamma: Tensor
 
 
+def prior_centres(problem: Problem) -> Parameters:
+    def filled(size: int, value: float = 0.0) -> Tensor:
+        return torch.full((size,), value, dtype=torch.float64, device=problem.device)
+
+    n_items = sum(len(source.items) for source in problem.sources)
+    return Parameters(
+        theta=filled(len(problem.models)),
+        difficulty=filled(n_items),
+        log_sharpness=filled(n_items),
+        log_gamma=filled(len(problem.sources), _TYPICAL_LOG_GAMMA),
+    )
+
+
+def _prior_precisions(problem: Problem, draws: Draws) -> Parameters:
+    times_drawn = torch.as_tensor(np.concatenate(draws), device=problem.device)
+    if problem.as_published:
+        ability = 2 * _PUBLISHED_PENALTY / len(problem.models)
+        difficulty = log_sharpness = 2 * _PUBLISHED_PENALTY / float(times_drawn.sum())
+        log_gamma = 2 * _PUBLISHED_PENALTY
+    else:
+        ability = _ABILITY_SD**-2
+        difficulty = _DIFFICULTY_SD**-2
+        log_sharpness = _LOG_SHARPNESS_SD**-2
+        log_gamma = _LOG_GAMMA_SD**-2
+    # An item's prior counts as often as its data. One that was not drawn keeps a little, which holds it still.
+    times_drawn = times_drawn + 1e-9
+    return Parameters(
+        theta=times_drawn.new_tensor(ability),
+        difficulty=difficulty * times_drawn,
+        log_sharpness=log_sharpness * times_drawn,
+        log_gamma=times_drawn.new_tensor(log_gamma),
+    )
+
+
 @dataclass(frozen=True)
-class Problem:
-    sources: Sequence[Evidence]
-    models: int
-    as_published: bool
-    device: torch.device
+class _Cells:
+    model: Tensor
+    item: Tensor
+    source: Tensor
+    label: Tensor
+    weight: Tensor
 
-    def start(self) -> Parameters:
-        items = sum(len(one.items) for one in self.sources)
-        sizes = self.models, items, items, len(self.sources)
-        zeros = Parameters(*(torch.zeros(size, dtype=torch.float64, device=self.device) for size in sizes))
-        return zeros._replace(log_gamma=zeros.log_gamma + _LOG_GAMMA)
 
-    def loss(self, weights: np.ndarray, draws: Sequence[np.ndarray] | None = None) -> "Loss":
-        return Loss(self, weights, draws or [np.ones(len(one.items)) for one in self.sources])
+@dataclass(frozen=True)
+class _Pairs:
+    # Places among the cells.
+    first: Tensor
+    second: Tensor
+    source: Tensor
+    preference: Tensor
+    weight: Tensor
+
+
+def _stacked_terms(problem: Problem, weights: np.ndarray, draws: Draws) -> tuple[_Cells, _Pairs]:
+    """All the sources' terms in one list, less those of the items that were not drawn."""
+
+    def tensor(values: np.ndarray) -> Tensor:
+        return torch.as_tensor(values, device=problem.device)
+
+    cells = []
+    pairs = []
+    items_before = 0
+    cells_before = 0
+    for number, (source, weight, drawn) in enumerate(zip(problem.sources, weights, draws, strict=True)):
+        terms = source.terms(drawn, problem.as_published)
+        kept_cells = drawn[source.item] > 0
+        kept_pairs = terms.pair_weight > 0
+        place_of_cell = cells_before + kept_cells.cumsum() - 1
+        cells.append(
+            _Cells(
+                model=tensor(source.model[kept_cells]),
+                item=tensor(items_before + source.item[kept_cells]),
+                source=tensor(np.full(kept_cells.sum(), number)),
+                label=tensor(terms.label[kept_cells]),
+                weight=tensor(weight * terms.cell_weight[kept_cells]),
+            )
+        )
+        pairs.append(
+            _Pairs(
+                first=tensor(place_of_cell[source.first[kept_pairs]]),
+                second=tensor(place_of_cell[source.second[kept_pairs]]),
+                source=tensor(np.full(kept_pairs.sum(), number)),
+                preference=tensor(terms.preference[kept_pairs]),
+                weight=tensor(weight * terms.pair_weight[kept_pairs]),
+            )
+        )
+        items_before += len(drawn)
+        cells_before += kept_cells.sum()
+    return _Cells(**_end_to_end(cells)), _Pairs(**_end_to_end(pairs))
+
+
+def _end_to_end(parts: list[_Cells] | list[_Pairs]) -> dict[str, Tensor]:
+    return {field.name: torch.cat([getattr(part, field.name) for part in parts]) for field in fields(parts[0])}
+
+
+@dataclass(frozen=True)
+class _Predictions:
+    # (cells,)
+    sharpness: Tensor
+    logit: Tensor
+    # (pairs,)
+    gamma: Tensor
+    pair_logit: Tensor
 
 
 class Loss:
-    """With each source at its weight, and each item counted as often as it was drawn."""
+    """With each source at its weight, and each item counted as often as it was drawn: by default, once."""
 
-    def __init__(self, problem: Problem, weights: np.ndarray, draws: Sequence[np.ndarray]) -> None:
-        parts, items, cells = [], 0, 0
-        for number, (source, weight, drawn) in enumerate(zip(problem.sources, weights, draws, strict=True)):
-            terms, met = source.terms(drawn, problem.as_published), drawn[source.item] > 0
-            place, kept = cells + met.cumsum() - 1, terms.pair_weight > 0
-            own = source.model[met], items + source.item[met], terms.label[met], weight * terms.cell_weight[met]
-            pairs = place[source.first[kept]], place[source.second[kept]], np.full(kept.sum(), number)
-            parts.append((*own, *pairs, terms.preference[kept], weight * terms.pair_weight[kept]))
-            items, cells = items + len(drawn), cells + met.sum()
-        joined = [torch.as_tensor(np.concatenate(one), device=problem.device) for one in zip(*parts, strict=True)]
-        self.model, self.item, self._label, self._cell_weight = joined[:4]
-        self._first, self._second, self._source, self._preference, self._pair_weight = joined[4:]
-        self._centres, counts = problem.start(), torch.as_tensor(np.concatenate(draws), device=problem.device)
-        sizes = problem.models, float(counts.sum()), float(counts.sum()), 1
-        precisions = [
-            2 * _PUBLISHED_PENALTY / size if problem.as_published else sd**-2
-            for size, sd in zip(sizes, _PRIOR_SDS, strict=True)
-        ]
-        # An item that was not drawn keeps a little prior, which holds it still.
-        times = counts.new_ones(()), counts + 1e-9, counts + 1e-9, counts.new_ones(())
-        self._precisions = [one * own for one, own in zip(precisions, times, strict=True)]
-        self._size = float(self._cell_weight.sum() + self._pair_weight.sum())
+    def __init__(self, problem: Problem, weights: np.ndarray, draws: Draws | None = None) -> None:
+        draws = draws or problem.each_item_once
+        self._cells, self._pairs = _stacked_terms(problem, weights, draws)
+        self._centres = prior_centres(problem)
+        self._precisions = _prior_precisions(problem, draws)
 
-    def _forward(self, at: Parameters, centring: bool = True) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Each cell's sharpness and logit, and each pair's γ and logit."""
-        sharpness = at.log_sharpness.clamp_max(_LARGEST_LOG).exp().index_select(0, self.item)
-        centred = at.theta - at.theta.mean() if centring else at.theta
-        logits = sharpness * (centred.index_select(0, self.model) - at.difficulty.index_select(0, self.item))
-        chance, gamma = logits.sigmoid(), at.log_gamma.clamp_max(_LARGEST_LOG).exp().index_select(0, self._source)
-        return (
-            sharpness,
-            logits,
-            gamma,
-            gamma * (chance.index_select(0, self._first) - chance.index_select(0, self._second)),
-        )
-
-    def _data(self, logits: Tensor, odds: Tensor) -> Tensor:
-        cells = cross_entropy(logits, self._label, self._cell_weight, reduction="sum")
-        return cells + cross_entropy(odds, self._preference, self._pair_weight, reduction="sum")
+    @property
+    def cells_per_weight(self) -> float:
+        """The published loss is made of means. Multiplied by this, it is about as large as a sum over the cells."""
+        return len(self._cells.model) / float(self._cells.weight.sum() + self._pairs.weight.sum())
 
     def __call__(self, at: Parameters, centring: bool = True) -> Tensor:
-        _, logits, _, odds = self._forward(at, centring)
-        triples = zip(at, self._centres, self._precisions, strict=True)
-        return self._data(logits, odds) + sum((own * (one - centre) ** 2).sum() for one, centre, own in triples) / 2
+        predicted = self._predict(at, centring)
+        misfit = self._cross_entropy(predicted.logit, predicted.pair_logit)
+        kinds = zip(at, self._centres, self._precisions, strict=True)
+        return misfit + sum((precision * (value - centre) ** 2).sum() for value, centre, precision in kinds) / 2
 
-    def _local(self, at: Parameters) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Each cell's sharpness, logit and curvature in that logit; and the curvature in each log γ."""
-        sharpness, logits, gamma, odds = self._forward(at)
-        slope, pair = _slope(logits), self._pair_weight * _slope(odds)
-        paired = (
-            torch.zeros_like(logits)
-            .index_add(0, self._first, pair * gamma**2)
-            .index_add(0, self._second, pair * gamma**2)
-        )
-        by_source = torch.zeros_like(at.log_gamma).index_add(0, self._source, pair * odds**2)
-        return sharpness, logits, self._cell_weight * slope + paired * slope**2, by_source
+    def _predict(self, at: Parameters, centring: bool = True) -> _Predictions:
+        # index_select has a quicker gradient than indexing has.
+        sharpness = at.log_sharpness.clamp_max(_LARGEST_LOG).exp().index_select(0, self._cells.item)
+        theta = at.theta - at.theta.mean() if centring else at.theta
+        lead = theta.index_select(0, self._cells.model) - at.difficulty.index_select(0, self._cells.item)
+        logit = sharpness * lead
+        chance = logit.sigmoid()
+        gamma = at.log_gamma.clamp_max(_LARGEST_LOG).exp().index_select(0, self._pairs.source)
+        return _Predictions(sharpness, logit, gamma, self._pair_logit(chance, gamma))
+
+    def _pair_logit(self, chance: Tensor, gamma: Tensor) -> Tensor:
+        return gamma * (chance.index_select(0, self._pairs.first) - chance.index_select(0, self._pairs.second))
+
+    def _cross_entropy(self, logit: Tensor, pair_logit: Tensor) -> Tensor:
+        of_cells = cross_entropy(logit, self._cells.label, self._cells.weight, reduction="sum")
+        of_pairs = cross_entropy(pair_logit, self._pairs.preference, self._pairs.weight, reduction="sum")
+        return of_cells + of_pairs
+
+    def _pair_curvature(self, predicted: _Predictions) -> Tensor:
+        """In each pair's logit."""
+        return self._pairs.weight * _slope(predicted.pair_logit)
+
+    def _cell_curvature(self, predicted: _Predictions) -> Tensor:
+        """In each cell's logit, from its own label and from the pairs that it is in."""
+        in_chance = self._pair_curvature(predicted) * predicted.gamma**2
+        from_pairs = torch.zeros_like(predicted.logit)
+        from_pairs.index_add_(0, self._pairs.first, in_chance)
+        from_pairs.index_add_(0, self._pairs.second, in_chance)
+        slope = _slope(predicted.logit)
+        return self._cells.weight * slope + from_pairs * slope**2
 
     def curvatures(self, at: Parameters) -> Parameters:
-        """The diagonal of the Gauss-Newton Hessian."""
-        sharpness, logits, cell, by_source = self._local(at)
-        theta = self.model.bincount(cell * sharpness**2, len(at.theta))
-        items = (self.item.bincount(cell * one**2, len(at.difficulty)) for one in (sharpness, logits))
-        return Parameters(*(one + own for one, own in zip((theta, *items, by_source), self._precisions, strict=True)))
+        """The diagonal of the Gauss-Newton Hessian, priors included."""
+        predicted = self._predict(at)
+        in_logit = self._cell_curvature(predicted)
+        in_lead = in_logit * predicted.sharpness**2
+        in_log_gamma = self._pair_curvature(predicted) * predicted.pair_logit**2
+        from_data = Parameters(
+            theta=self._cells.model.bincount(in_lead, len(at.theta)),
+            difficulty=self._cells.item.bincount(in_lead, len(at.difficulty)),
+            log_sharpness=self._cells.item.bincount(in_logit * predicted.logit**2, len(at.difficulty)),
+            log_gamma=torch.zeros_like(at.log_gamma).index_add(0, self._pairs.source, in_log_gamma),
+        )
+        return Parameters(*(data + prior for data, prior in zip(from_data, self._precisions, strict=True)))
 
-    def reliabilities(self, at: Parameters, item_source: Tensor) -> np.ndarray:
+    def reliabilities(self, at: Parameters) -> np.ndarray:
         """For each source, curvature over the variance of its pull on the abilities. It is 1 for a true likelihood."""
-        sharpness, logits, cell, _ = self._local(at)
-        free = logits.detach().requires_grad_()
-        chance = free.sigmoid()
-        odds = at.log_gamma.exp()[self._source] * (chance[self._first] - chance[self._second])
-        pull = torch.autograd.grad(self._data(free, odds), free)[0] * sharpness
-        sums = (item_source[self.item].bincount(one, len(at.log_gamma)) for one in (cell * sharpness**2, pull**2))
-        return (next(sums) / next(sums).clamp_min(1e-12)).cpu().numpy()
+        predicted = self._predict(at)
+        logit = predicted.logit.detach().requires_grad_()
+        misfit = self._cross_entropy(logit, self._pair_logit(logit.sigmoid(), predicted.gamma))
+        pull = torch.autograd.grad(misfit, logit)[0] * predicted.sharpness
+        in_ability = self._cell_curvature(predicted) * predicted.sharpness**2
+        n_sources = len(at.log_gamma)
+        curvature = self._cells.source.bincount(in_ability, n_sources)
+        variance = self._cells.source.bincount(pull**2, n_sources)
+        return (curvature / variance.clamp_min(1e-12)).cpu().numpy()
 
     def item_information(self, at: Parameters) -> np.ndarray:
-        """The mean over a static item's models, or over a prompt's retained pairs."""
-        sharpness, logits, gamma, odds = self._forward(at)
-        steep, count = (sharpness * _slope(logits)) ** 2, len(at.difficulty)
-        of_pairs = _slope(odds) * gamma**2 * (steep[self._first] + steep[self._second])
-        prompts = self.item[self._first]
-        pairs = prompts.bincount(self._pair_weight, count)
-        static = self.item.bincount(sharpness**2 * _slope(logits), count) / self.item.bincount(minlength=count)
-        return (
-            torch.where(pairs > 0, prompts.bincount(of_pairs * self._pair_weight, count) / pairs, static).cpu().numpy()
-        )
+        """On ability: the mean over a static item's models, or a prompt's retained pairs. NaN with no cells."""
+        predicted = self._predict(at)
+        item = self._cells.item
+        n_items = len(at.difficulty)
+        of_cell = predicted.sharpness**2 * _slope(predicted.logit)
+        mean_of_cells = item.bincount(of_cell, n_items) / item.bincount(minlength=n_items)
 
-    def after_adam(self, start: Parameters) -> Parameters:
-        """The published search. Its weak penalty leaves several minima, and the path decides between them."""
-        at = Parameters(*(one.clone().requires_grad_() for one in start))
-        adam = torch.optim.Adam(at, lr=0.02)
-        for _ in range(2000):
-            adam.zero_grad()
-            # The recipe centres the abilities after each step, and not inside the loss.
-            self(at, centring=False).backward()
-            adam.step()
-            at.difficulty.data -= at.theta.data.mean()
-            at.theta.data -= at.theta.data.mean()
-        return Parameters(*(one.detach() for one in at))
-
-    def minimum(self, start: Parameters, tolerance: float, rounds: int = 60) -> tuple[Parameters, bool]:
-        """By L-BFGS, in units of each parameter's curvature. `tolerance` is roughly in standard errors."""
-        # The published loss is a mean; as a sum it has the same minimum and usable units.
-        scale = max(1, len(self.model) / self._size)
-        for _ in range(rounds):
-            start, gradient = self._descend(start, scale, tolerance)
-            if gradient <= tolerance:
-                break
-        return start._replace(theta=start.theta - start.theta.mean()), gradient <= 10 * tolerance
-
-    def _descend(self, start: Parameters, scale: float, tolerance: float) -> tuple[Parameters, float]:
-        origin, units = torch.cat(start), (scale * torch.cat(self.curvatures(start))).rsqrt().clamp_max(1)
-        moves, sizes = torch.zeros_like(origin, requires_grad=True), [len(one) for one in start]
-        search = torch.optim.LBFGS(
-            [moves],
-            max_iter=40,
-            tolerance_grad=tolerance,
-            tolerance_change=1e-13,
-            history_size=10,
-            line_search_fn="strong_wolfe",
-        )
-
-        def value() -> Tensor:
-            search.zero_grad()
-            (found := scale * self(Parameters(*(origin + units * moves).split(sizes)))).backward()
-            return found
-
-        search.step(value)
-        assert moves.grad is not None
-        return Parameters(*(origin + units * moves.detach()).split(sizes)), float(moves.grad.abs().max())
+        squared_slope = (predicted.sharpness * _slope(predicted.logit)) ** 2
+        of_both_sides = squared_slope[self._pairs.first] + squared_slope[self._pairs.second]
+        of_pair = _slope(predicted.pair_logit) * predicted.gamma**2 * of_both_sides
+        prompt = item[self._pairs.first]
+        pair_weight = prompt.bincount(self._pairs.weight, n_items)
+        mean_of_pairs = prompt.bincount(of_pair * self._pairs.weight, n_items) / pair_weight
+        return torch.where(pair_weight > 0, mean_of_pairs, mean_of_cells).cpu().numpy()
 
 
 def _slope(logits: Tensor) -> Tensor:
