@@ -5,6 +5,7 @@ from scipy.special import expit
 
 from itemlake import Responses, adjust_scores
 from itemlake.measure.core.responses import Scale
+from itemlake.measure.missingness import propensity, verdict
 from itemlake.measure.missingness.estimators import doubly_robust
 from tests.simulated import skill_gaps, tidy, two_pl
 
@@ -14,10 +15,11 @@ def covered(scores, truth, prefix=""):
 
 
 def test_the_estimator_reduces_to_its_special_cases():
-    scores, propensity = np.array([[1, 0, 1, 1], [1, np.nan, 0, np.nan]]), np.array([[0.5] * 4, [0.8, 0.5, 0.2, 0.5]])
-    weighted = doubly_robust(scores, np.zeros((2, 4)), propensity)
+    scores = np.array([[1, 0, 1, 1], [1, np.nan, 0, np.nan]])
+    chances = np.array([[0.5] * 4, [0.8, 0.5, 0.2, 0.5]])
+    weighted = doubly_robust(scores, np.zeros((2, 4)), chances)
     assert weighted.dr.tolist() == pytest.approx([0.75, 0.2]) == weighted.ipw.tolist()
-    full = doubly_robust(scores[:1], np.random.default_rng(0).random((1, 4)), propensity[:1])
+    full = doubly_robust(scores[:1], np.random.default_rng(0).random((1, 4)), chances[:1])
     assert (full.dr[0], full.dr_variance[0], full.effective_items[0]) == pytest.approx((0.75, 0, 4))
 
 
@@ -36,6 +38,7 @@ def test_gaps_that_follow_an_attribute_are_repaired_and_explained():
     assert 0.91 <= covered(scores, truth) <= 0.99 and not scores["extrapolated"].any()
     assert result.drivers["item_attribute"][0] == "x" and result.diagnostics["propensity_auc"] > 0.7
     assert result.diagnostics["verdict"] == "unsafe"
+    assert result.diagnostics["converged"] and result.diagnostics["warnings"] == ()
 
 
 def test_gaps_that_follow_the_score_are_not_repaired_but_the_band_holds_the_truth():
@@ -43,14 +46,21 @@ def test_gaps_that_follow_the_score_are_not_repaired_but_the_band_holds_the_trut
     scores = adjust_scores(responses, items=items).scores
     assert (scores["dr"] - truth).mean() > 0.05 and covered(scores, truth, "sensitivity_") >= 0.9
     assert covered(scores, truth, "worst_") == 1
+    # A band that is too wide would cover as well. One logit moves no missing cell by more than ¼.
+    gaps = 1 - scores["coverage"]
+    for widening in (scores["low"] - scores["sensitivity_low"], scores["sensitivity_high"] - scores["high"]):
+        assert (widening / gaps).median() > 0.15 and (widening / gaps).max() < 0.25
+    np.testing.assert_allclose(scores["worst_high"] - scores["worst_low"], gaps)
 
 
 def test_item_text_and_model_dates_can_drive_the_propensity():
-    random, truth = np.random.default_rng(0), two_pl(80, 300, 0)
-    is_long, late = random.random(300) < 0.5, np.arange(80) % 2
+    random = np.random.default_rng(0)
+    truth = two_pl(80, 300, 0)
+    is_long = random.random(300) < 0.5
+    late = np.arange(80) % 2
     words = [
-        " ".join(random.choice(["prove", "lemma", "integral"] if one else ["name", "city", "river"], 6))
-        for one in is_long
+        " ".join(random.choice(["prove", "lemma", "integral"] if long else ["name", "city", "river"], 6))
+        for long in is_long
     ]
     shown = random.random((80, 300)) < expit(3 * np.outer(late - 0.5, 2 * is_long - 1))
     models = pd.DataFrame({"model": range(80), "released": np.where(late, "2025-06-01", "2023-01-01")})
@@ -74,6 +84,8 @@ def test_a_benchmark_never_attempted_is_marked_and_its_interval_widened():
     ).scores
     assert scores["extrapolated"].tolist() == [True] * 60 + [False] * 90
     assert covered(scores[:60], full.mean(1)[:60]) >= 0.88
+    errors = ((scores["dr"] - full.mean(1)) / scores["dr_se"])[:60]
+    assert 0.7 < np.sqrt((errors**2).mean()) < 1.3
     np.testing.assert_allclose(scores["dr"][60:], full.mean(1)[60:])
 
 
@@ -90,3 +102,21 @@ def test_results_are_on_the_metrics_own_scale():
     unit = adjust_scores(Responses.from_matrix(shown)).scores
     errors = adjust_scores(Responses.from_matrix(100 - 100 * shown, scale=Scale(0, 100, higher_is_better=False))).scores
     np.testing.assert_allclose(errors[["dr", "low", "high"]], 100 - 100 * unit[["dr", "high", "low"]])
+
+
+def test_the_area_under_the_curve_counts_a_tie_as_half():
+    observed = np.array([[True, True], [False, False]])
+    assert propensity.area_under_curve(observed, np.array([[0.9, 0.4], [0.4, 0.1]])) == 3.5 / 4
+    assert np.isnan(propensity.area_under_curve(observed[:1], np.array([[0.9, 0.4]])))
+
+
+def test_fits_that_run_out_of_steps_say_so(monkeypatch):
+    responses = two_pl(30, 60, 0, observed=0.7).responses
+    monkeypatch.setattr(propensity, "_MOST_STEPS", 3)
+    monkeypatch.setattr(verdict, "ROUGH_TOLERANCE", 0)
+    diagnostics = adjust_scores(responses).diagnostics
+    assert not diagnostics["converged"]
+    assert diagnostics["warnings"] == (
+        "The fit of the propensities did not converge.",
+        "A fit to simulated scores did not converge, so irt_rank_recovery may be too low.",
+    )

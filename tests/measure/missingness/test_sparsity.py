@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 
 from itemlake import Responses, sparsity_study
+from itemlake.measure.missingness import sparsity
 from itemlake.report.sparsity import draw
 from tests.simulated import two_pl
 
@@ -23,3 +24,11 @@ def test_a_users_own_pattern_keeps_who_meets_hard_items(tmp_path):
     widest = study.conditions.query("gap == 5").set_index("mask")
     assert widest.loc["yours", "rho_average"] < widest.loc["random", "rho_average"] - 0.05
     assert widest["rho_irt"].min() > 0.9 and draw(study.conditions, tmp_path)[0].exists()
+    assert study.diagnostics["warnings"] == ()
+
+
+def test_simulated_fits_that_run_out_of_passes_say_so(monkeypatch):
+    monkeypatch.setattr(sparsity, "ROUGH_TOLERANCE", 0)
+    monkeypatch.setattr(sparsity, "ROUGH_PASSES", 3)
+    study = sparsity_study(two_pl(12, 30, 0, observed=0.7).responses, replicates=2)
+    assert study.diagnostics["warnings"] == ("40 of 40 simulated fits did not converge, so rho_irt may be too low.",)

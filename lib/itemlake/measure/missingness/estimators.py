@@ -11,6 +11,8 @@ from scipy.special import expit, logit
 
 @dataclass(frozen=True)
 class Weighted:
+    """Each is (models,)."""
+
     ipw: np.ndarray
     dr: np.ndarray
     dr_variance: np.ndarray
@@ -18,18 +20,26 @@ class Weighted:
 
 
 def doubly_robust(scores: np.ndarray, predicted: np.ndarray, propensity: np.ndarray) -> Weighted:
-    """mean p̂ + Σw(y − p̂) / Σw with w = 1/π̂ on observed cells. A model with no gaps gets its plain mean."""
+    """dr = mean p̂ + Σw(y − p̂) and ipw = Σwy, where w is in proportion to 1/π̂ on observed cells and sums to 1.
+
+    A model with no gaps gets its plain mean.
+    """
     observed = ~np.isnan(scores)
     propensity = np.where(observed.all(1, keepdims=True), 1, propensity)
     weights = observed / propensity
     weights /= weights.sum(1, keepdims=True)
     residuals = np.where(observed, scores - predicted, 0)
     correction = (weights * residuals).sum(1)
-    squares = (weights**2).sum(1)
-    variance = ((1 - propensity) * (weights * (residuals - correction[:, None])) ** 2).sum(1) / np.maximum(
-        1 - squares, 1e-9
+    squared_weights = (weights**2).sum(1)
+    # A cell that is sure to be observed adds no error, hence 1 − π̂. Dividing by 1 − Σw² allows for the centring.
+    variance = ((1 - propensity) * (weights * (residuals - correction[:, None])) ** 2).sum(1)
+    variance /= np.maximum(1 - squared_weights, 1e-9)
+    return Weighted(
+        ipw=(weights * np.nan_to_num(scores)).sum(1),
+        dr=predicted.mean(1) + correction,
+        dr_variance=variance,
+        effective_items=1 / squared_weights,
     )
-    return Weighted((weights * np.nan_to_num(scores)).sum(1), predicted.mean(1) + correction, variance, 1 / squares)
 
 
 def shifted_by(shift: float, scores: np.ndarray, predicted: np.ndarray) -> np.ndarray:
@@ -41,13 +51,14 @@ def shifted_by(shift: float, scores: np.ndarray, predicted: np.ndarray) -> np.nd
 def block_variance(residuals: np.ndarray, blocks: np.ndarray) -> float:
     """The variance of a model's leaning towards one block of items, beyond what its ability explains.
 
-    It is the mean product of two different held-out residuals from one model and block.
+    It is the mean product of two different held-out residuals from one model and block. `blocks` has each item's code.
     """
-    observed = ~np.isnan(residuals)
     membership = np.eye(blocks.max() + 1)[blocks]
-    filled = np.nan_to_num(residuals)
-    counts, sums, squares = (values @ membership for values in (observed, filled, filled**2))
-    paired = counts > 1
-    if not paired.any():
+    counts = ~np.isnan(residuals) @ membership
+    has_pairs = counts > 1
+    if not has_pairs.any():
         return 0.0
-    return max(0.0, float(((sums**2 - squares)[paired] / (counts * (counts - 1))[paired]).mean()))
+    filled = np.nan_to_num(residuals)
+    cross_products = (filled @ membership) ** 2 - filled**2 @ membership
+    n_pairs = counts * (counts - 1)
+    return max(0.0, float((cross_products[has_pairs] / n_pairs[has_pairs]).mean()))

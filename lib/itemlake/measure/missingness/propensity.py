@@ -2,19 +2,34 @@
 
 With model features u and item features v, each led by a constant, logit π = uᵀWv + s_m·v + u·t_i. W holds the
 attributes and all their products. s_m gives each model its own coverage and leanings, and t_i each item likewise.
-No cells × features matrix is ever built.
+The three terms overlap, and normal priors about 0 share the fit out between them. No cells × features matrix is ever
+built, and the arrays are float32.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import torch
-from scipy.stats import rankdata
+from scipy.stats import mannwhitneyu
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
+from itemlake.measure.core.optimisers import minimise
 from itemlake.measure.missingness.features import Features
+
+DRIVER_COLUMNS = ["model_attribute", "item_attribute", "logit_sd"]
+_PRODUCT_SDS = (0.02, 0.1, 0.5)
+_LEANING_SDS = (0.03, 0.25, 1.5)
+_MAIN_EFFECT_SD = 2.0
+_OWN_COVERAGE_SD = 0.7
+# Gaps that follow the metadata of a real leaderboard closely take about 70.
+_MOST_STEPS = 200
+# The search ends when a step gains less log-likelihood than this.
+_LEAST_GAIN = 0.05
+_CELLS_FOR_AUC = 500_000
 
 
 @dataclass(frozen=True)
@@ -26,113 +41,154 @@ class Penalty:
     item_leanings: float = 0.03
 
 
-_CHOICES = {"products": (0.02, 0.1, 0.5), "model_leanings": (0.03, 0.25, 1.5), "item_leanings": (0.03, 0.25, 1.5)}
-_MAIN_EFFECT_SD, _OWN_COVERAGE_SD = 2.0, 0.7
-_STEPS = 60
-_CELLS_FOR_AUC = 500_000
+class Coefficients(NamedTuple):
+    # W: (model features, item features)
+    shared: Tensor
+    # s: (models, item features)
+    by_model: Tensor
+    # t: (items, model features)
+    by_item: Tensor
+
+    def flattened(self) -> Tensor:
+        return torch.cat([block.flatten() for block in self])
+
+
+@dataclass(frozen=True)
+class PropensityFit:
+    coefficients: Coefficients
+    converged: bool
 
 
 class Propensity:
+    """`observed`, and every mask of cells, is (models, items)."""
+
     def __init__(self, observed: np.ndarray, models: Features, items: Features, device: torch.device) -> None:
-        self._sources = ["", *models.sources], ["", *items.sources]
         self._observed = torch.as_tensor(observed, dtype=torch.float32, device=device)
-        self._u, self._v = (
-            torch.as_tensor(np.column_stack([np.ones(len(one.values)), one.values]), dtype=torch.float32, device=device)
-            for one in (models, items)
+        self._u = _led_by_constant(models, device)
+        self._v = _led_by_constant(items, device)
+        self._model_columns = _columns_by_attribute(models)
+        self._item_columns = _columns_by_attribute(items)
+
+    def logits(self, fitted: PropensityFit) -> np.ndarray:
+        return self._logits(fitted.coefficients).cpu().numpy()
+
+    def _logits(self, at: Coefficients) -> Tensor:
+        return torch.addmm((self._u @ at.shared + at.by_model) @ self._v.T, self._u, at.by_item.T)
+
+    def _unflattened(self, values: Tensor) -> Coefficients:
+        n_models, n_model_features = self._u.shape
+        n_items, n_item_features = self._v.shape
+        sizes = [n_model_features * n_item_features, n_models * n_item_features, n_items * n_model_features]
+        shared, by_model, by_item = values.split(sizes)
+        return Coefficients(shared.view(n_model_features, -1), by_model.view(n_models, -1), by_item.view(n_items, -1))
+
+    def _prior_sds(self, penalty: Penalty) -> Coefficients:
+        """Whatever multiplies a constant is a main effect or a coverage, and is left fairly free."""
+        n_models, n_model_features = self._u.shape
+        n_items, n_item_features = self._v.shape
+        shared = self._u.new_full((n_model_features, n_item_features), penalty.products)
+        shared[0, :] = _MAIN_EFFECT_SD
+        shared[:, 0] = _MAIN_EFFECT_SD
+        by_model = self._u.new_full((n_models, n_item_features), penalty.model_leanings)
+        by_model[:, 0] = _OWN_COVERAGE_SD
+        by_item = self._u.new_full((n_items, n_model_features), penalty.item_leanings)
+        by_item[:, 0] = _OWN_COVERAGE_SD
+        return Coefficients(shared, by_model, by_item)
+
+    def _rough_curvatures(self, in_training: Tensor) -> Coefficients:
+        """Of the log-likelihood in each coefficient, if every cell had the same propensity."""
+        coverage = float(self._observed.mean())
+        of_cell = coverage * (1 - coverage) * in_training
+        return Coefficients(self._u.T**2 @ of_cell @ self._v**2, of_cell @ self._v**2, of_cell.T @ self._u**2)
+
+    def fit(self, train: np.ndarray, penalty: Penalty) -> PropensityFit:
+        """The posterior mode, from the cells in `train` alone."""
+        in_training = torch.as_tensor(train, dtype=torch.float32, device=self._u.device)
+        precision = self._prior_sds(penalty).flattened() ** -2
+
+        def objective(point: Tensor) -> tuple[Tensor, Tensor]:
+            logits = self._logits(self._unflattened(point))
+            loss = cross_entropy(logits, self._observed, in_training, reduction="none").sum(dtype=torch.float64)
+            # In place, and without autograd, since each temporary is as large as the matrix.
+            errors = logits.sigmoid_().sub_(self._observed).mul_(in_training)
+            by_model = errors @ self._v
+            gradient = Coefficients(self._u.T @ by_model, by_model, errors.T @ self._u).flattened()
+            from_prior = precision * point
+            return loss + (from_prior * point).sum() / 2, gradient + from_prior
+
+        found = minimise(
+            objective,
+            torch.zeros_like(precision),
+            units=(self._rough_curvatures(in_training).flattened() + precision).rsqrt(),
+            least_gain=_LEAST_GAIN,
+            most_steps=_MOST_STEPS,
+            memory=12,
         )
-        (m, p), (i, q) = self._u.shape, self._v.shape
-        self._shapes = [(p, q), (m, q), (i, p)]
-        self._coefficients = [self._u.new_zeros(shape) for shape in self._shapes]
-
-    def _logits(self, shared: Tensor, by_model: Tensor, by_item: Tensor) -> Tensor:
-        return torch.addmm((self._u @ shared + by_model) @ self._v.T, self._u, by_item.T)
-
-    def _precisions(self, penalty: Penalty) -> list[Tensor]:
-        sds = penalty.products, penalty.model_leanings, penalty.item_leanings
-        shared, by_model, by_item = (self._u.new_full(shape, sd) for shape, sd in zip(self._shapes, sds, strict=True))
-        shared[0], shared[:, 0], by_model[:, 0], by_item[:, 0] = (_MAIN_EFFECT_SD,) * 2 + (_OWN_COVERAGE_SD,) * 2
-        return [sd**-2 for sd in (shared, by_model, by_item)]
-
-    def fit(self, train: np.ndarray, penalty: Penalty) -> np.ndarray:
-        """Logits for every cell, from the cells in `train` alone."""
-        u, v, precisions = self._u, self._v, self._precisions(penalty)
-        counted = torch.as_tensor(train, dtype=torch.float32, device=u.device)
-        share = float(self._observed.mean())
-        curvature = share * (1 - share) * counted
-        # L-BFGS works on coefficients scaled by their rough errors, which differ by orders of magnitude.
-        diagonals = [u.T**2 @ curvature @ v**2, curvature @ v**2, curvature.T @ u**2]
-        scales = [(diagonal + precision).rsqrt() for diagonal, precision in zip(diagonals, precisions, strict=True)]
-        scaled = [torch.zeros_like(scale) for scale in scales]
-        optimiser = torch.optim.LBFGS(
-            scaled, max_iter=_STEPS, history_size=12, tolerance_change=0.05, line_search_fn="strong_wolfe"
-        )
-
-        def objective() -> Tensor:
-            coefficients = [one * scale for one, scale in zip(scaled, scales, strict=True)]
-            logits = self._logits(*coefficients)
-            loss = binary_cross_entropy_with_logits(logits, self._observed, counted, reduction="none").sum(
-                dtype=torch.float64
-            )
-            errors = logits.sigmoid_().sub_(self._observed).mul_(counted)
-            by_model = errors @ v
-            gradients = [u.T @ by_model, by_model, errors.T @ u]
-            for one, scale, value, gradient, precision in zip(
-                scaled, scales, coefficients, gradients, precisions, strict=True
-            ):
-                one.grad = (gradient + precision * value) * scale
-                loss += (precision * value**2).sum() / 2
-            return loss
-
-        optimiser.step(objective)
-        self._coefficients = [one * scale for one, scale in zip(scaled, scales, strict=True)]
-        return self._logits(*self._coefficients).cpu().numpy()
+        return PropensityFit(self._unflattened(found.point), found.settled)
 
     def choose_penalty(self, train: np.ndarray) -> Penalty:
         """By loss on the other cells, one prior at a time."""
-        observed, losses = self._observed.cpu().numpy()[~train], {}
+        observed = self._observed.cpu().numpy()[~train]
 
+        @cache
         def loss(penalty: Penalty) -> float:
-            if penalty not in losses:
-                logits = self.fit(train, penalty)[~train].astype(np.float64)
-                losses[penalty] = float((np.logaddexp(0, logits) - observed * logits).mean())
-            return losses[penalty]
+            logits = self.logits(self.fit(train, penalty))[~train].astype(np.float64)
+            return float((np.logaddexp(0, logits) - observed * logits).mean())
 
         best = Penalty()
-        for name, choices in _CHOICES.items():
-            best = min((Penalty(**vars(best) | {name: sd}) for sd in choices), key=loss)
-        return best
+        best = min([replace(best, products=sd) for sd in _PRODUCT_SDS], key=loss)
+        best = min([replace(best, model_leanings=sd) for sd in _LEANING_SDS], key=loss)
+        return min([replace(best, item_leanings=sd) for sd in _LEANING_SDS], key=loss)
 
-    def drivers(self) -> pd.DataFrame:
-        """For the last fit, the SD over all cells of each term of the logit, largest first."""
-        u, v, (shared, by_model, by_item) = self._u, self._v, self._coefficients
-        sides = [
-            {name: [at for at, one in enumerate(names) if one == name] for name in dict.fromkeys(names)}
-            for names in self._sources
-        ]
-
-        def spread(left: Tensor, right: Tensor) -> float:
-            """Of left·rightᵀ, without forming it."""
-            square = ((left.T @ left) * (right.T @ right)).sum() / (len(left) * len(right))
-            return float((square - (left.mean(0) @ right.mean(0)) ** 2).clamp(min=0).sqrt())
-
-        terms = [
-            (model or None, item or None, spread(u[:, rows] @ shared[rows][:, columns], v[:, columns]))
-            for model, rows in sides[0].items()
-            for item, columns in sides[1].items()
-            if model or item
-        ]
-        terms += [("(each model)", item or None, spread(by_model[:, at], v[:, at])) for item, at in sides[1].items()]
-        terms += [(model or None, "(each item)", spread(u[:, at], by_item[:, at])) for model, at in sides[0].items()]
-        table = pd.DataFrame(terms, columns=["model_attribute", "item_attribute", "logit_sd"])
+    def drivers(self, fitted: PropensityFit) -> pd.DataFrame:
+        """The SD over all cells of each term of the logit, largest first. A main effect names only one side."""
+        shared, by_model, by_item = fitted.coefficients
+        terms = []
+        for model_attribute, rows in self._model_columns.items():
+            for item_attribute, columns in self._item_columns.items():
+                if model_attribute or item_attribute:
+                    sd = _sd_of_product(self._u[:, rows] @ shared[rows][:, columns], self._v[:, columns])
+                    terms.append((model_attribute, item_attribute, sd))
+        for item_attribute, columns in self._item_columns.items():
+            terms.append(("(each model)", item_attribute, _sd_of_product(by_model[:, columns], self._v[:, columns])))
+        for model_attribute, columns in self._model_columns.items():
+            terms.append((model_attribute, "(each item)", _sd_of_product(self._u[:, columns], by_item[:, columns])))
+        table = pd.DataFrame(terms, columns=DRIVER_COLUMNS)
         return table.sort_values("logit_sd", ascending=False, ignore_index=True)
 
 
-def area_under_curve(observed: np.ndarray, chance: np.ndarray) -> float:
-    sample = (
-        np.random.default_rng(0).integers(observed.size, size=_CELLS_FOR_AUC) if observed.size > _CELLS_FOR_AUC else ...
-    )
-    observed, chance = observed.ravel()[sample], chance.ravel()[sample]
-    positives, negatives = observed.sum(), (~observed).sum()
-    if not positives or not negatives:
+def _led_by_constant(features: Features, device: torch.device) -> Tensor:
+    values = np.column_stack([np.ones(len(features.values)), features.values])
+    return torch.as_tensor(values, dtype=torch.float32, device=device)
+
+
+def _columns_by_attribute(features: Features) -> dict[str | None, list[int]]:
+    """The constant, in column 0, belongs to None."""
+    columns: dict[str | None, list[int]] = {None: [0]}
+    for column, attribute in enumerate(features.sources, start=1):
+        columns.setdefault(attribute or None, []).append(column)
+    return columns
+
+
+def _sd_of_product(left: Tensor, right: Tensor) -> float:
+    """Over the entries of left·rightᵀ, without forming it."""
+    mean_square = ((left.T @ left) * (right.T @ right)).sum() / (len(left) * len(right))
+    mean = left.mean(0) @ right.mean(0)
+    return float((mean_square - mean**2).clamp(min=0).sqrt())
+
+
+def area_under_curve(observed: np.ndarray, propensity: np.ndarray) -> float:
+    """The chance that an observed cell has a higher propensity than a missing one. A large matrix is sampled."""
+    observed = observed.ravel()
+    propensity = propensity.ravel()
+    if observed.size > _CELLS_FOR_AUC:
+        sample = np.random.default_rng(0).integers(observed.size, size=_CELLS_FOR_AUC)
+        observed = observed[sample]
+        propensity = propensity[sample]
+    of_observed = propensity[observed]
+    of_missing = propensity[~observed]
+    n_pairs = len(of_observed) * len(of_missing)
+    if not n_pairs:
         return float("nan")
-    return float((rankdata(chance)[observed].mean() - (positives + 1) / 2) / negatives)
+    # scikit-learn's AUC would cost seconds to import.
+    return float(mannwhitneyu(of_observed, of_missing, method="asymptotic").statistic / n_pairs)

@@ -1,11 +1,14 @@
-"""When does the plain average misrank? The sparsity × difficulty-gap simulation of arXiv 2605.11205."""
+"""When does the plain average misrank? The sparsity × difficulty-gap simulation of arXiv 2605.11205.
+
+It runs on the published design, or on a user's own pattern of gaps.
+"""
 
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import torch
-from scipy.special import expit
 from scipy.stats import rankdata
 
 from itemlake.errors import BadInput
@@ -14,17 +17,21 @@ from itemlake.measure.core.devices import falls_back_to_cpu, resolve_device
 from itemlake.measure.core.ranks import rank_correlation
 from itemlake.measure.core.responses import Responses, as_responses
 from itemlake.measure.core.results import Z95, Diagnostics, Result
+from itemlake.measure.core.warnings import Warnings
 from itemlake.measure.irt import selection
 from itemlake.measure.irt.fitting import Model, fit
+from itemlake.measure.missingness.published_design import (
+    GAPS,
+    SPARSITIES,
+    TRIALS,
+    ability_at,
+    chance_of_passing,
+    published_runs,
+)
+from itemlake.measure.missingness.verdict import ROUGH_PASSES, ROUGH_TOLERANCE
 
-GAPS = np.arange(1, 11) / 2
-SPARSITIES = np.arange(15) / 20
-_SIZE = 10
-_THETA = np.linspace(-2, 2, _SIZE)
-_TRIALS = 100
-# The study's priors: the SDs of θ, b and log a.
-_PRIOR_SD = (1.0, 2.0, 0.5)
-_STEPS = 60
+# A few fits that stop short hardly move a mean over replicates.
+_MOST_UNCONVERGED_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,97 +57,70 @@ def sparsity_study(
     """
     if replicates < 2 or (trials is not None and trials < 1):
         raise BadInput("The study needs 2 replicates or more, and 1 trial or more.")
-    random, where = np.random.default_rng(seed), resolve_device(device)
-    if data is not None:
-        conditions = _summarised(_on_own_pattern(as_responses(data), replicates, trials, random, where))
-        return SparsityStudy(Diagnostics(replicates=replicates, **_worst(conditions)), conditions, pd.DataFrame())
-    conditions = _summarised(_published(replicates, trials or _TRIALS, random, where))
+    random = np.random.default_rng(seed)
+    where = resolve_device(device)
+    if data is None:
+        return _published_study(replicates, trials or TRIALS, random, where)
+    return _own_study(as_responses(data), replicates, trials, random, where)
+
+
+def _own_study(
+    responses: Responses, replicates: int, trials: int | None, random: np.random.Generator, device: torch.device
+) -> SparsityStudy:
+    runs = _runs_on_own_pattern(responses, replicates, trials, random, device)
+    unconverged = int((~runs.pop("converged")).sum())
+    warnings = Warnings()
+    if unconverged > _MOST_UNCONVERGED_SHARE * len(runs):
+        warnings.add(f"{unconverged:,} of {len(runs):,} simulated fits did not converge, so rho_irt may be too low.")
+    conditions = _by_condition(runs)
+    diagnostics = Diagnostics(
+        replicates=replicates,
+        worst_average=conditions["rho_average"].min(),
+        worst_irt=conditions["rho_irt"].min(),
+        warnings=warnings,
+    )
+    return SparsityStudy(diagnostics, conditions, pd.DataFrame())
+
+
+def _published_study(replicates: int, trials: int, random: np.random.Generator, device: torch.device) -> SparsityStudy:
+    conditions = _by_condition(published_runs(replicates, trials, random, device))
     regression = pd.DataFrame([{"mask": mask, **_regress(rows)} for mask, rows in conditions.groupby("mask")])
     biased = conditions[conditions["mask"] == "biased"]
-    corner = biased.loc[(biased["sparsity"] == SPARSITIES[-1]) & (biased["gap"] == GAPS[-1]), "rho_average"].item()
+    corner = biased[(biased["sparsity"] == SPARSITIES[-1]) & (biased["gap"] == GAPS[-1])]
     diagnostics = Diagnostics(
-        replicates=replicates, interaction=regression["interaction"][0], corner_average=corner, **_worst(biased)
+        replicates=replicates,
+        interaction=regression.set_index("mask").loc["biased", "interaction"],
+        corner_average=corner["rho_average"].item(),
+        worst_average=biased["rho_average"].min(),
+        worst_irt=biased["rho_irt"].min(),
     )
     return SparsityStudy(diagnostics, conditions, regression)
 
 
-def _worst(conditions: pd.DataFrame) -> dict[str, float]:
-    return {"worst_average": conditions["rho_average"].min(), "worst_irt": conditions["rho_irt"].min()}
-
-
-def _summarised(runs: pd.DataFrame) -> pd.DataFrame:
+def _by_condition(runs: pd.DataFrame) -> pd.DataFrame:
+    """Each correlation's mean over the replicates, and the half-width of that mean's 95% interval."""
     grouped = runs.groupby(["mask", "sparsity", "gap"])
     return grouped.mean().join(Z95 * grouped.sem(), rsuffix="_margin").reset_index()
 
 
-def _published(replicates: int, trials: int, random: np.random.Generator, device: torch.device) -> pd.DataFrame:
-    levels = [["biased", "random"], SPARSITIES, GAPS, range(replicates)]
-    runs = pd.MultiIndex.from_product(levels, names=["mask", "sparsity", "gap", "replicate"]).to_frame(index=False)
-    position = np.linspace(0, 1, _SIZE)
-    weights = {"biased": (1 - np.abs(position[:, None] - position)) ** 2 + 1e-12, "random": np.ones((_SIZE, _SIZE))}
-    seen = np.array([_draw_mask(weights[run.mask], run.sparsity, random) for run in runs.itertuples()])
-    difficulty = runs["gap"].to_numpy()[:, None, None] * (position - 0.5)
-    attempts = trials * seen
-    successes = random.binomial(attempts, expit((1 + 2 * position) * (_THETA[:, None] - difficulty)))
-    estimates = {"rho_average": successes.sum(2) / attempts.sum(2), "rho_irt": _joint_map(successes, attempts, device)}
-    return runs.drop(columns="replicate").assign(
-        **{name: [rank_correlation(row, _THETA) for row in rows] for name, rows in estimates.items()}
-    )
-
-
-def _draw_mask(weights: np.ndarray, sparsity: float, random: np.random.Generator) -> np.ndarray:
-    """Two items for each system, then three systems for each item, then cells up to the target."""
-
-    def top_up(seen: np.ndarray, weights: np.ndarray, count: int) -> None:
-        # Sorting on exponential noise over the weight draws without replacement, in proportion to the weight.
-        order = np.where(seen, -1, random.exponential(size=seen.shape) / weights).argsort(1)
-        np.put_along_axis(seen, order[:, :count], True, axis=1)
-
-    seen = np.zeros(weights.shape, dtype=bool)
-    top_up(seen, weights, 2)
-    top_up(seen.T, weights.T, 3)
-    top_up(seen.reshape(1, -1), weights.reshape(1, -1), round(seen.size * (1 - sparsity)))
-    return seen
-
-
-def _joint_map(successes: np.ndarray, attempts: np.ndarray, device: torch.device) -> np.ndarray:
-    """The study's estimator, a joint MAP 2PL, by Fisher scoring on every replicate at once. Returns abilities."""
-    y, n = (torch.as_tensor(one, dtype=torch.float64, device=device) for one in (successes, attempts))
-    precision = y.new_tensor(_PRIOR_SD).repeat_interleave(_SIZE) ** -2
-    estimates = y.new_zeros(len(y), 3 * _SIZE)
-    for _ in range(_STEPS):
-        theta, difficulty, log_slope = estimates.split(_SIZE, dim=1)
-        slope = log_slope.exp()[:, None, :]
-        logit = slope * (theta[:, :, None] - difficulty[:, None, :])
-        residual, weight = y - n * logit.sigmoid(), n * logit.sigmoid() * (-logit).sigmoid()
-        gradient = torch.cat([(slope * residual).sum(2), -(slope * residual).sum(1), (logit * residual).sum(1)], dim=1)
-        square, cross = weight * slope**2, weight * slope * logit
-        between = -cross.sum(1).diag_embed()
-        blocks = [
-            [square.sum(2).diag_embed(), -square, cross],
-            [-square.mT, square.sum(1).diag_embed(), between],
-            [cross.mT, between, (weight * logit**2).sum(1).diag_embed()],
-        ]
-        information = torch.cat([torch.cat(row, dim=2) for row in blocks], dim=1) + precision.diag()
-        step = torch.linalg.solve(information, gradient - precision * estimates)
-        estimates = estimates + 0.7 * step / step.abs().amax(1, keepdim=True).clamp(min=1)
-    return estimates[:, :_SIZE].cpu().numpy()
-
-
 def _regress(conditions: pd.DataFrame) -> dict[str, float]:
-    sparsity, gap = conditions["sparsity"] - SPARSITIES.mean(), conditions["gap"] - GAPS.mean()
-    design, error = np.column_stack([np.ones(len(gap)), sparsity, gap, sparsity * gap]), 1 - conditions["rho_average"]
+    """Least squares of the plain average's error on centred sparsity, centred gap and their product."""
+    sparsity = conditions["sparsity"] - SPARSITIES.mean()
+    gap = conditions["gap"] - GAPS.mean()
+    design = pd.DataFrame({"intercept": 1.0, "sparsity": sparsity, "gap": gap, "interaction": sparsity * gap})
+    error = 1 - conditions["rho_average"]
     coefficients = np.linalg.lstsq(design, error)[0]
     unexplained = ((error - design @ coefficients) ** 2).sum()
-    interaction_se = np.sqrt(unexplained / (len(error) - 4) * np.linalg.inv(design.T @ design)[3, 3])
-    named = dict(zip(("intercept", "sparsity", "gap", "interaction"), coefficients.tolist(), strict=True))
-    return named | {
-        "interaction_se": interaction_se,
-        "r_squared": 1 - unexplained / ((error - error.mean()) ** 2).sum(),
+    total = ((error - error.mean()) ** 2).sum()
+    covariance = np.linalg.inv(design.T @ design) * unexplained / (len(error) - len(coefficients))
+    return {
+        **dict(zip(design.columns, coefficients.tolist(), strict=True)),
+        "interaction_se": np.sqrt(covariance[-1, -1]),
+        "r_squared": 1 - unexplained / total,
     }
 
 
-def _on_own_pattern(
+def _runs_on_own_pattern(
     responses: Responses, replicates: int, trials: int | None, random: np.random.Generator, device: torch.device
 ) -> pd.DataFrame:
     """The study's evenly spaced abilities and difficulties, dealt out in the order that the data give them.
@@ -149,19 +129,44 @@ def _on_own_pattern(
     """
     responses = responses.select(responses.margins.model_counts > 0, responses.margins.item_counts > 0)
     require_connected(responses)
-    real = fit(responses, Model.suited_to(responses, selection.kind_by_type(responses)[0]), device).predict_matrix()
-    theta = 4 * (rankdata(real.mean(1), "ordinal") - 1) / (len(real) - 1) - 2
-    position = (rankdata(-real.mean(0), "ordinal") - 1) / (real.shape[1] - 1)
-    rows, columns, _, attempts = responses.cells
-    if trials is not None or attempts is None:
-        attempts = np.full(len(rows), trials or (1 if responses.is_binary else _TRIALS))
-    cells = Responses(responses.models, responses.items, np.zeros(len(rows)), attempts.astype(float), (rows, columns))
+    kind = selection.kind_by_type(responses)[0]
+    predicted = fit(responses, Model.suited_to(responses, kind), device).predict_matrix()
+    theta = ability_at(_places(predicted.mean(1)))
+    own_places = _places(-predicted.mean(0))
+
+    rows, columns, _, _ = responses.cells
+    attempts = _attempts(responses, trials)
+    blank = Responses(responses.models, responses.items, np.zeros(len(rows)), attempts, index=(rows, columns))
+    model = Model("2pl", overdispersion=0.0)
     runs = []
-    for mask, gap, _ in pd.MultiIndex.from_product([["yours", "random"], GAPS, range(replicates)]):
-        place = (position if mask == "yours" else random.permutation(position))[columns]
-        chance = expit((1 + 2 * place) * (theta[rows] - gap * (place - 0.5)))
-        simulated = replace(cells, scores=random.binomial(attempts.astype(np.int64), chance) / attempts)
-        refit = fit(simulated, Model("2pl", overdispersion=0.0), device, tolerance=0.5, max_passes=40)
-        rho = (rank_correlation(theta, one) for one in (simulated.model_means, refit.theta))
-        runs.append((mask, 1 - responses.coverage, gap, *rho))
-    return pd.DataFrame(runs, columns=["mask", "sparsity", "gap", "rho_average", "rho_irt"])
+    for mask, gap, _ in product(["yours", "random"], GAPS, range(replicates)):
+        places = own_places if mask == "yours" else random.permutation(own_places)
+        successes = random.binomial(attempts.astype(np.int64), chance_of_passing(theta[rows], places[columns], gap))
+        simulated = replace(blank, scores=successes / attempts)
+        refit = fit(simulated, model, device, tolerance=ROUGH_TOLERANCE, max_passes=ROUGH_PASSES)
+        runs.append(
+            {
+                "mask": mask,
+                "sparsity": 1 - responses.coverage,
+                "gap": gap,
+                "rho_average": rank_correlation(theta, simulated.model_means),
+                "rho_irt": rank_correlation(theta, refit.theta),
+                "converged": refit.solution.converged,
+            }
+        )
+    return pd.DataFrame(runs)
+
+
+def _places(values: np.ndarray) -> np.ndarray:
+    """Evenly spaced from 0 for the smallest to 1 for the largest."""
+    return (rankdata(values, "ordinal") - 1) / (len(values) - 1)
+
+
+def _attempts(responses: Responses, trials: int | None) -> np.ndarray:
+    """For each cell: `trials`, or the data's own. Fractional scores that name no attempts get the study's."""
+    cells = responses.cells
+    if trials is None and cells.attempts is not None:
+        return cells.attempts.astype(np.float64)
+    if trials is None:
+        trials = 1 if responses.is_binary else TRIALS
+    return np.full(len(cells.rows), float(trials))
