@@ -70,7 +70,7 @@ def test_dualeval_mode_minimises_the_published_loss():
     ]
     random = np.random.default_rng(0)
     problem = problem_of(Responses.from_frame(data), rewards, None, True, random, torch.device("cpu"))
-    theta, b, k, shift = (torch.tensor(random.normal(0, 0.5, size)) for size in (20, 80, 80, 1))
+    theta, b, k, shift = torch.tensor(random.normal(0, 0.5, 181)).split([20, 80, 80, 1])
     at = Parameters(theta - theta.mean(), b, k, np.log(4) + torch.cat([0 * shift, shift]))
     assert float(Loss(problem, np.ones(2))(at)) == pytest.approx(
         float(published_loss(*matrices, *at[:3], shift)), rel=1e-8
