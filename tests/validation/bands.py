@@ -127,11 +127,14 @@ def mean(by_seed, band, form=".3f"):
 
 def share(by_seed, band, form=".1%"):
     """The share of all outcomes that are true. Each seed gives one outcome, or an array of them."""
-    outcomes = [np.asarray(found, dtype=float).ravel() for found in by_seed]
-    pooled = np.concatenate(outcomes)
-    shares = [found.mean() for found in outcomes if len(found)]
-    value = float(pooled.mean()) if len(pooled) else math.nan
-    return Figure(value, band, form, error_of_mean(shares), trials=len(pooled))
+    outcomes = [np.asarray(found, dtype=float) for found in by_seed if np.size(found)]
+    if not outcomes:
+        return Figure(math.nan, band, form)
+    shares = np.array([found.mean() for found in outcomes])
+    sizes = np.array([found.size for found in outcomes])
+    # Each seed counts by its outcomes, which differ in number where they are, say, the items that were flagged.
+    value = sum(shares * (sizes / sizes.mean())) / len(shares)
+    return Figure(float(value), band, form, error_of_mean(shares), trials=int(sizes.sum()))
 
 
 def tally(by_seed, band):
