@@ -14,7 +14,7 @@ columns:
   flagged_by_chance: {type: number, about: "How many would look as strong as the weakest flag if no item had DIF."}
   rounds: {type: integer, about: "Rounds of purification."}
   usable_strata: {type: integer, about: "In the `bbh-study` mode, the strata with 10 models of each group."}
-  converged: {type: boolean, about: "Whether purification and the multi-group fits settled."}
+  converged: {type: boolean, about: "Whether purification, the logistic fits and the multi-group fits settled."}
   supported_level: {type: text, about: "The strictest level in `invariance_tests` that predicts held-out models as well as the best."}
   curve_gap: {type: number, about: "The largest gap in expected mean score at equal ability, focal less reference."}
   curve_gap_at: {type: number, about: "The ability at which it lies, in reference SDs."}

@@ -22,8 +22,9 @@ Point = TypeVar("Point", Tensor, np.ndarray)
 @dataclass(frozen=True)
 class Minimum(Generic[Point]):
     point: Point
+    # These two are of the last point tried, which a line search may have passed over for a neighbour.
     loss: float
-    # The largest entry of the last gradient, in the search's units.
+    # The largest entry of the gradient, in the search's units.
     steepest: float
     # False if the search ended because it had used up its steps.
     settled: bool

@@ -1,6 +1,6 @@
 """Dividing data, so that what is fitted on one part can be judged on another.
 
-A fold is a number from 0, and a split gives a fold to each model, item or cell. A single held-out part is fold 0.
+A split gives each model, item or cell a fold, numbered from 0, or marks one held-out part with a mask.
 """
 
 import numpy as np
@@ -21,6 +21,33 @@ def folds_of_clusters(clusters: np.ndarray, folds: int, random: np.random.Genera
 def folds_of_cells(shape: Shape, folds: int, random: np.random.Generator) -> np.ndarray:
     """Draws each cell's fold on its own. That takes a byte a cell, where dealing would take eight and a shuffle."""
     return random.integers(folds, size=shape, dtype=np.int8)
+
+
+def share_of_cells(shape: Shape, share: float, random: np.random.Generator) -> np.ndarray:
+    """A mask that holds each cell with this chance."""
+    return random.random(shape) < share
+
+
+def few_of_each_row(seen: np.ndarray, most: int, random: np.random.Generator) -> np.ndarray:
+    """A mask of `most` of the cells that `seen` marks in each row, or of half where that is fewer."""
+    draws = np.where(seen, random.random(seen.shape), np.inf)
+    places = draws.argsort(1).argsort(1)
+    return places < np.minimum(most, seen.sum(1, keepdims=True) // 2)
+
+
+def balanced_halves(groups: list[np.ndarray], clusters: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """A mask of half of each group, in whole clusters. The largest go first, each to the half that has fewer."""
+    half = np.zeros(len(clusters), dtype=bool)
+    for members in groups:
+        _, codes, sizes = np.unique(clusters[members], return_inverse=True, return_counts=True)
+        tie_breaks = random.random(len(sizes))
+        chosen = np.zeros(len(sizes), dtype=bool)
+        lead = 0
+        for cluster in np.lexsort((tie_breaks, -sizes)):
+            chosen[cluster] = lead < 0
+            lead += sizes[cluster] if chosen[cluster] else -sizes[cluster]
+        half[members] = chosen[codes]
+    return half
 
 
 def share_of_strata(strata: np.ndarray, clusters: np.ndarray, share: float, random: np.random.Generator) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from itemlake.measure.core.splits import share_of_cells
 from itemlake.measure.dimensions.low_rank import LowRank, Observed, fit_low_rank, linear_start
 
 _HIDDEN_SHARE = 0.2
@@ -48,7 +49,7 @@ class HeldOutCount:
 
 
 def count_by_held_out_loss(observed: Observed, most: int, seed: int) -> HeldOutCount:
-    drawn = np.random.default_rng(seed).random(tuple(observed.seen.shape)) < _HIDDEN_SHARE
+    drawn = share_of_cells(tuple(observed.seen.shape), _HIDDEN_SHARE, np.random.default_rng(seed))
     hidden = torch.as_tensor(drawn, device=observed.seen.device) & (observed.seen > 0)
     shown = observed.without(hidden)
     start = linear_start(shown, most)

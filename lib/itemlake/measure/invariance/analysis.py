@@ -243,6 +243,9 @@ def _what_did_not_settle(comparisons: list[Comparison]) -> Warnings:
     warnings = Warnings()
     if not all(comparison.stages_settled for comparison in comparisons):
         warnings.add("Purification or a multi-group fit did not settle; see `converged` in the summary.")
+    for comparison in comparisons:
+        if comparison.why_no_levels:
+            warnings.add(f"A group has no multi-group fits. {comparison.why_no_levels}")
     items = sorted({item for comparison in comparisons for item in comparison.unsettled_items})
     if items:
         warnings.add(

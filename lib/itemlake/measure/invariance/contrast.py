@@ -64,10 +64,12 @@ class Comparison:
     tests: pd.DataFrame
     impact: pd.DataFrame
     summary: Summary
-    # The two reasons why `summary.converged` may be false: purification or the multi-group fits, and the items whose
-    # logistic fits ran out of steps.
+    # The rest say why `summary.converged` may be false. The stages are purification and the multi-group fits, and the
+    # items are those whose logistic fits ran out of steps.
     stages_settled: bool
     unsettled_items: list[str]
+    # Why there are no multi-group fits, where the scores did not suit them. The item tests stand without them.
+    why_no_levels: str | None
 
 
 def compare(panel: Panel, evaluation: Panel | None, options: Options, device_name: str) -> Comparison:
@@ -80,12 +82,16 @@ def compare(panel: Panel, evaluation: Panel | None, options: Options, device_nam
     reported = logistic.only(well_met)
 
     levels = None
+    why_no_levels = None
     stages_settled = screening.converged
     if options.multigroup and np.isfinite(screening.tests.p_value).any():
-        levels = _levels(panel, screening, logistic, options, device)
-        stages_settled = stages_settled and levels is not None and levels.converged
+        try:
+            levels = _levels(panel, screening, logistic, options, device)
+            stages_settled = stages_settled and levels.converged
+        except InsufficientData as reason:
+            why_no_levels = str(reason)
 
-    converged = stages_settled and not reported.unsettled.any()
+    converged = stages_settled and why_no_levels is None and not reported.unsettled.any()
     return Comparison(
         items=_items_table(panel, screening, reported),
         tests=pd.DataFrame(columns=["level"]) if levels is None else levels.table,
@@ -93,6 +99,7 @@ def compare(panel: Panel, evaluation: Panel | None, options: Options, device_nam
         summary=_summary(panel, screening, levels, converged),
         stages_settled=stages_settled,
         unsettled_items=list(panel.responses.items[reported.unsettled]),
+        why_no_levels=why_no_levels,
     )
 
 
@@ -114,8 +121,7 @@ def _logistic_on(panel: Panel, anchors: np.ndarray, device: torch.device) -> Log
 
 def _levels(
     panel: Panel, screening: Screening, logistic: LogisticTests, options: Options, device: torch.device
-) -> Levels | None:
-    """None if the scores do not suit these fits. The item tests stand without them."""
+) -> Levels:
     halves_settled = []
 
     def flag(half: Panel) -> np.ndarray:
@@ -124,10 +130,7 @@ def _levels(
         halves_settled.append(not (tests.unsettled & flagged).any())
         return flagged
 
-    try:
-        levels = invariance_levels(panel, screening.flagged | logistic.flagged(options.fdr), flag, options.seed, device)
-    except InsufficientData:
-        return None
+    levels = invariance_levels(panel, screening.flagged | logistic.flagged(options.fdr), flag, options.seed, device)
     # A half's logistic fits only choose what to free, so they matter where an item was freed on an unsettled one.
     return replace(levels, converged=levels.converged and all(halves_settled))
 

@@ -21,6 +21,7 @@ import torch
 from scipy import stats
 from torch import Tensor
 
+from itemlake.measure.core.splits import balanced_halves
 from itemlake.measure.invariance.panel import Panel
 from itemlake.measure.invariance.rows import table_of
 from itemlake.measure.irt import em
@@ -154,7 +155,7 @@ def _held_out_losses(
 ) -> dict[str, np.ndarray]:
     """For each level, every model's negative log-likelihood under a fit to the half that it is not in."""
     panel = problem.panel
-    half = _balanced_halves([panel.focal, panel.reference], panel.lineages, np.random.default_rng(seed))
+    half = balanced_halves([panel.focal, panel.reference], panel.lineages, np.random.default_rng(seed))
     passes = min(_MOST_HALF_PASSES, panel.smaller_group // 2)
     losses = {level: np.zeros(panel.n_models) for level in free}
     for train in (half, ~half):
@@ -170,21 +171,6 @@ def _held_out_losses(
             for group, members in enumerate([panel.reference, panel.focal]):
                 losses[level][~train & members] = -trained.evidence(testing[group], group).cpu().numpy()
     return losses
-
-
-def _balanced_halves(groups: list[np.ndarray], clusters: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """A mask of half of each group, in whole clusters. The largest go first, each to the half that has fewer."""
-    half = np.zeros(len(clusters), dtype=bool)
-    for members in groups:
-        _, codes, sizes = np.unique(clusters[members], return_inverse=True, return_counts=True)
-        tie_breaks = random.random(len(sizes))
-        chosen = np.zeros(len(sizes), dtype=bool)
-        lead = 0
-        for cluster in np.lexsort((tie_breaks, -sizes)):
-            chosen[cluster] = lead < 0
-            lead += sizes[cluster] if chosen[cluster] else -sizes[cluster]
-        half[members] = chosen[codes]
-    return half
 
 
 def _against_the_best(panel: Panel, losses: dict[str, np.ndarray]) -> dict[str, _Holdout]:

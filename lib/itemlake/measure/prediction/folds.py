@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from itemlake.measure.core.splits import folds_of_cells, folds_of_clusters
+from itemlake.measure.core.splits import few_of_each_row, folds_of_cells, folds_of_clusters
 
 FOLDS = 5
 # How many responses a held-out model shows, or half of them if that is fewer.
@@ -28,7 +28,7 @@ def hidden_cells(holdout: str, seen: np.ndarray, clusters: np.ndarray, seed: int
     folds = _folds(holdout, seen.shape, clusters, random)
     may_hide = seen
     if holdout == "models":
-        may_hide = seen & ~_revealed(seen, random)
+        may_hide = seen & ~few_of_each_row(seen, REVEALED, random)
 
     n_cells = 0
     n_units = 0
@@ -51,10 +51,3 @@ def _folds(holdout: str, shape: tuple[int, ...], clusters: np.ndarray, random: n
         return folds_of_cells(shape, FOLDS, random)
     folds = folds_of_clusters(clusters, FOLDS, random)
     return folds[:, None] if holdout == "models" else folds[None, :]
-
-
-def _revealed(seen: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """A mask of the few responses that each model shows when it is held out."""
-    draws = np.where(seen, random.random(seen.shape), np.inf)
-    places = draws.argsort(1).argsort(1)
-    return places < np.minimum(REVEALED, seen.sum(1, keepdims=True) // 2)
