@@ -2,7 +2,9 @@
 
 import json
 import os
+import tarfile
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -10,6 +12,8 @@ from hypothesis import settings
 from itemlake.cli import main
 from itemlake.config import load_config
 from tests.report import REAL_DATA
+
+RELEASES = Path(__file__).parent / "promises/releases"
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -78,6 +82,20 @@ class Cli:
 @pytest.fixture
 def cli(tmp_path, capsys):
     return Cli(tmp_path / "my lake é", capsys)
+
+
+def unpack_release(format, folder):
+    """The lake that a release wrote is `folder / "lake"`. Its inputs and that release's answers lie beside it."""
+    with tarfile.open(RELEASES / str(format) / "lake.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.fixture
+def first_lake(cli, tmp_path):
+    """The command line on the first release's lake, which gives a test every kind of table without a JVM."""
+    cli.lake = unpack_release(1, tmp_path / "release é") / "lake"
+    return cli
 
 
 @pytest.fixture

@@ -13,6 +13,10 @@ import psutil
 ITEMLAKE = [sys.executable, "-m", "itemlake"]
 
 
+class Killed(BaseException):
+    """Nothing catches it, so what it leaves is what a kill would."""
+
+
 def wait_for(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (value := condition()):

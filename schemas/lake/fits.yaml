@@ -24,3 +24,4 @@ columns:
   data_table: {type: text, about: "`responses` or `preferences`."}
   curves: {type: text, about: "Its convergence curves, as JSON."}
   traceback: {type: text, about: "Of a fit that failed."}
+  analysis_version: {type: integer, about: "The version of the analysis's method. Empty in the fits of the first release, where it is 1."}

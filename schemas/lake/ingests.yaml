@@ -7,8 +7,8 @@ columns:
   status: {type: text, about: "`ok`, or `undo`. A refused ingest writes nothing, here or elsewhere."}
   read: {type: integer, about: "Records in the files. Blank rows are not records."}
   inserted: {type: integer, about: "Keys that the lake did not have."}
-  replaced: {type: integer, about: "Keys that it had with another score."}
-  unchanged: {type: integer, about: "Keys that it had with the same score."}
+  replaced: {type: integer, about: "Keys that it had with another score, or that gained or changed a detail such as `answer`."}
+  unchanged: {type: integer, about: "Keys that it had with the same score, and nothing to add."}
   duplicate: {type: integer, about: "Repeats of a key and score within this ingest."}
   missing: {type: integer, about: "Records with an empty score or winner, and samples that ended in an error."}
   quarantined: {type: integer, about: "Records set aside in `quarantine`."}

@@ -8,6 +8,7 @@
 -- dif_items: Items flagged for any group.
 -- drifted: Subtasks or items that drifted.
 -- plain_average: Whether it is `safe`.
+-- out_of_date: Some result rests on earlier data or settings, since a newer fit was skipped or failed.
 WITH ranked AS (
     SELECT benchmark, metric, model, rank, tier, component FROM abilities
     UNION ALL SELECT benchmark, metric, model, rank, tier, component FROM ratings
@@ -32,4 +33,7 @@ LEFT JOIN (
     SELECT benchmark, metric, count(DISTINCT item) FILTER (drifted) AS drifted FROM drift_items GROUP BY ALL
 ) USING (benchmark, metric)
 LEFT JOIN (SELECT benchmark, metric, verdict AS plain_average FROM score_verdicts) USING (benchmark, metric)
+LEFT JOIN (
+    SELECT benchmark, metric, bool_or(out_of_date) AS out_of_date FROM current_fits GROUP BY ALL
+) USING (benchmark, metric)
 ORDER BY benchmark, metric

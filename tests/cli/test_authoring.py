@@ -12,7 +12,7 @@ from scipy.special import expit
 
 from itemlake.config import load_config
 from itemlake.lake.ingest import ingest
-from itemlake.sources.base import ReadOptions
+from itemlake.sources.options import ReadOptions
 from tests.conftest import Cli
 from tests.simulated import tidy, two_pl
 

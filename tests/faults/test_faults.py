@@ -1,14 +1,18 @@
 """Real kills, a full disk and races, on simulated responses. Each case starts its own Spark or Ray."""
 
 import shutil
+import signal
 import subprocess
 import sys
+from contextlib import suppress
 
+import psutil
 import pytest
 
 import itemlake
 from itemlake.lake.store import Store
 from tests.benchmarks.operations import simulate
+from tests.conftest import unpack_release
 from tests.processes import ITEMLAKE, Job, wait_for
 
 OLD, NEW = 4 * 60 * 50, 8 * 60 * 50
@@ -86,6 +90,41 @@ def test_two_ingests_and_two_runs_at_once(lake, prepared):
     assert state(lake) == (NEW, NEW, 8) and check_whole_fits(lake) == 8
 
 
+# It adds 1 to the rank in three tables, so a change that is lost or repeated shows.
+WITH_A_MIGRATION = """
+import pyarrow.compute as pc
+from itemlake.cli import main
+from itemlake.lake.migrations import MIGRATIONS, Migration
+def change(rows):
+    return rows.set_column(rows.column_names.index("rank"), "rank", pc.add(rows["rank"], 1))
+MIGRATIONS.append(Migration("test", dict.fromkeys(["abilities", "ratings", "joint_abilities"], change)))
+main()
+"""
+
+
+def test_a_migration_killed_again_and_again_in_the_middle_of_its_writes(tmp_path):
+    folder = unpack_release(1, tmp_path)
+    store = Store.at(str(folder / "lake"))
+    names = ("abilities", "ratings", "joint_abilities")
+    before = {name: sorted(store.frame(name)["rank"]) for name in names}
+    arguments = ["ingest", "--aliases", folder / "aliases.csv", "--lake", store.location]
+    statuses = []
+    for name in names:
+        files = set((store.folder / name).iterdir())
+        job = Job([sys.executable, "-c", WITH_A_MIGRATION, *arguments])
+        # With no pause, so that the kill comes as the table's new file appears.
+        while job.process.poll() is None and set((store.folder / name).iterdir()) == files:
+            pass
+        with suppress(psutil.NoSuchProcess):
+            job.process.kill()
+        statuses.append(job.process.wait())
+    assert -signal.SIGKILL in statuses
+    assert Job([sys.executable, "-c", WITH_A_MIGRATION, *arguments]).finish() == 0
+    for name, ranks in before.items():
+        assert sorted(store.frame(name)["rank"] - 1) == ranks
+    assert store.read_file("_itemlake.json") == b'{"format": 2}'
+
+
 ON_A_SMALL_DISK = """
 import pathlib, shutil, subprocess, sys
 disk, lake, free, *command = sys.argv[1:]
@@ -113,9 +152,6 @@ def test_a_full_disk(lake, prepared, tmp_path, command, free):
     assert job.finish() == 1 and "The disk is full" in job.err and "Traceback" not in job.err, job.err
     wait_for(lambda: not job.alive(), 30)
     assert state(lake) == (OLD, OLD, 4) and check_whole_fits(lake) == 0
-    if command == "run":
-        # MLflow's database names the small disk's folders.
-        shutil.rmtree(lake / "mlflow", ignore_errors=True)
     assert start(lake, *arguments).finish() == 0
     assert state(lake) == (NEW, NEW, 8) if command == "ingest" else check_whole_fits(lake) == 4
     assert Store.at(str(lake)).read_file("_unfinished_ingest.json") is None

@@ -109,9 +109,8 @@ def test_the_gate_catches_rows_that_a_reader_let_through():
 
     constants = [f"'x' AS `{name}`" for name in tables()["responses"].key if name != "model"]
     rows = spark_session(load_config().spark, Store.at("lake")).range(1)
-    verdict = judge_accepted(
+    checks = judge_accepted(
         rows.selectExpr(*constants, "string(NULL) AS model", "2.0D AS score", "2.0D AS scaled_score", "0L AS attempts"),
         tables()["responses"],
     )
-    assert not verdict.passed
-    assert {one["column"] for one in verdict.results if not one["success"]} == {"model", "scaled_score", "attempts"}
+    assert {check.arguments["column"] for check in checks if not check.success} == {"model", "scaled_score", "attempts"}

@@ -1,19 +1,16 @@
 import json
-import threading
+import os
 from itertools import count
 
 import pytest
 
-from itemlake.errors import Busy
+import itemlake
 from itemlake.lake import locks
 from itemlake.lake.store import Store
+from tests.processes import Killed
 from tests.simulated import tidy, two_pl
 
 HEADER = "benchmark,model,item,score\n"
-
-
-class Killed(BaseException):
-    """Nothing catches it, so what it leaves is what a kill would."""
 
 
 def scores(cli):
@@ -119,6 +116,46 @@ def test_increments_maintenance_and_withdrawal(cli, write, tmp_path):
     )
 
 
+def test_details_are_added_to_scores_that_the_lake_has_and_never_erased(cli, write):
+    def ingested(name, rows):
+        counts = cli("ingest", write(name, "model,item,score,answer\n" + rows), "--json").json
+        return [counts[outcome] for outcome in ("inserted", "replaced", "unchanged")], counts["ingest_id"]
+
+    def answers():
+        return cli.value("SELECT list(answer ORDER BY item) FROM responses")
+
+    ingested("bare.csv", "m,1,1,\nm,2,0,\nm,3,0,\n")
+    assert ingested("full.csv", "m,1,1,A\nm,2,0,\nm,2,0,B\nm,3,0,C\n")[0] == [0, 3, 0]
+    assert answers() == ["A", "B", "C"]
+    # An empty answer erases nothing, unless the score changes and so the old answer is no longer this one's.
+    counts, last = ingested("mixed.csv", "m,1,1,\nm,2,0,D\nm,3,1,\n")
+    assert counts == [0, 2, 1] and answers() == ["A", "D", None]
+    cli("ingest", "--undo", last)
+    assert answers() == ["A", "B", "C"]
+
+
+def test_votes_gain_lengths_and_keep_their_times(cli, write):
+    cli("ingest", write("votes.csv", "model_a,model_b,winner,time\nm,n,a,2025-01-01\n"))
+    again = cli("ingest", write("votes.csv", "model_a,model_b,winner,length_a,length_b\nm,n,a,10,20\n"), "--json")
+    assert again.json["replaced"] == 1
+    assert cli.rows("SELECT length_b, year(time) AS year FROM preferences") == [{"length_b": 20, "year": 2025}]
+
+
+def test_read_keeps_a_detail_that_only_a_later_copy_states(write):
+    rows = itemlake.read(write("r.csv", "model,item,score,answer\nm,1,0,\nm,1,0,C\nm,1,0,B\nm,2,1,\nm,2,1,\n"))
+    assert rows["answer"].fillna("none").tolist() == ["B", "none"]
+
+
+def test_a_dry_run_needs_no_right_to_write(first_lake, monkeypatch):
+    # The tests may run as root, whom no permission stops.
+    monkeypatch.setattr(os, "access", lambda path, mode: not mode & os.W_OK)
+    new = first_lake.lake.parent / "new.csv"
+    before = {path: path.stat().st_mtime_ns for path in first_lake.lake.rglob("*")}
+    assert first_lake("ingest", new, "--dry-run", "--json").json["accepted"] == 39
+    assert "is not writable" in first_lake("ingest", new).err
+    assert {path: path.stat().st_mtime_ns for path in first_lake.lake.rglob("*")} == before
+
+
 def test_a_newer_lake_and_a_second_writer_are_refused(cli, write):
     models = write("models.csv", "model,family\nm,f\n")
     assert cli("ingest", models).status == 0 and json.loads((cli.lake / "_itemlake.json").read_text()) == {"format": 1}
@@ -129,18 +166,6 @@ def test_a_newer_lake_and_a_second_writer_are_refused(cli, write):
     for command in (("ingest", models), ("run",), ("query", "FROM models"), ("maintain",), ("report",)):
         refused = cli(*command)
         assert refused.status == 2 and "Upgrade itemlake" in refused.err
-
-
-def test_a_lease_keeps_out_a_second_writer_and_stops_one_that_lost_it(tmp_path):
-    (tmp_path / "_locks/run").mkdir(parents=True)
-    store, threads = Store.at(str(tmp_path)), threading.active_count()
-    with locks._leased(store, "run") as held:
-        with pytest.raises(Busy, match="Another run"), locks._leased(store, "run"):
-            pass
-        store.remove_file(held.claims[0])
-        with pytest.raises(Busy, match="took over"):
-            held.append("fits", [{"fit_id": "late"}])
-    assert threading.active_count() <= threads
 
 
 @pytest.mark.usefixtures("ray_cluster")

@@ -7,7 +7,7 @@ import pytest
 from itemlake.config import load_config
 from itemlake.lake.ingest import ingest
 from itemlake.runner.job import run
-from itemlake.sources.base import ReadOptions
+from itemlake.sources.options import ReadOptions
 from tests.presenting.names import BENCHMARK, MARKUP, ODD_BENCHMARK
 from tests.simulated import tidy, two_pl
 

@@ -108,18 +108,25 @@ def test_failures_are_recorded_and_stop_nothing_else(lake, ray_cluster):
             raise ZeroDivisionError("planted")
         if inputs.cohort == "dies":
             os._exit(1)
-        return Output({}, {"done": 1})
+        misfits = {
+            "new column": Output({"abilities": pd.DataFrame({"luck": [1]})}, {}),
+            "wrong type": Output({"abilities": pd.DataFrame({"theta": ["high"]})}, {}),
+            "new table": Output({"ratings": pd.DataFrame({"model": ["m"]})}, {}),
+            "no json": Output({}, {"models": {"m"}}),
+        }
+        return misfits.get(inputs.cohort, Output({}, {"done": 1}))
 
-    known = ANALYSES | {
-        "calibration": replace(ANALYSES["calibration"], fit=fussy, cohorts=lambda _: ["raises", "dies", "works"])
-    }
+    cohorts = ["raises", "dies", "works", "new column", "wrong type", "new table", "no json"]
+    known = ANALYSES | {"calibration": replace(ANALYSES["calibration"], fit=fussy, cohorts=lambda _: cohorts)}
     report = run(
         load_config(lake=str(lake.lake), settings={"ray.gpus_per_task": 0}), ["calibration"], ["whole"], known=known
     )
-    reasons = {fit["cohort"]: fit["reason"] for fit in report.failed}
+    reasons = {fit.cohort: fit.reason for fit in report.failed}
     assert reasons["raises"] == "ZeroDivisionError: planted" and "lost" in reasons["dies"]
-    assert [json.loads(fit["diagnostics"]) for fit in report.fitted] == [{"done": 1}]
-    assert lake.value("SELECT count(*) FROM fits WHERE status = 'failed' AND mlflow_run_id IS NOT NULL") == 2
+    assert "does not declare ['luck']" in reasons["new column"] and "'high'" in reasons["wrong type"]
+    assert "no table called ratings" in reasons["new table"] and "JSON" in reasons["no json"]
+    assert [json.loads(fit.diagnostics) for fit in report.fitted] == [{"done": 1}]
+    assert lake.value("SELECT count(*) FROM fits WHERE status = 'failed' AND mlflow_run_id IS NOT NULL") == 6
 
 
 def test_a_task_reads_the_version_that_was_planned(lake, write):

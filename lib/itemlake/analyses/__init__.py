@@ -17,12 +17,19 @@ from itemlake.analyses.preferences import PREFERENCES
 from itemlake.analyses.reliability import RELIABILITY
 from itemlake.analyses.subsets import SUBSETS
 
-ANALYSES: dict[str, Analysis[Any]] = {
-    one.name: one
-    for one in (
-        *(CALIBRATION, INVARIANCE, DRIFT, MISSINGNESS),
-        *(AUDIT, DIMENSIONS, SUBSETS, ANOMALIES),
-        *(RELIABILITY, PREFERENCES, JOINT, JUDGES),
-        PREDICTION,
-    )
-}
+_IN_ORDER: list[Analysis[Any]] = [
+    CALIBRATION,
+    INVARIANCE,
+    DRIFT,
+    MISSINGNESS,
+    AUDIT,
+    DIMENSIONS,
+    SUBSETS,
+    ANOMALIES,
+    RELIABILITY,
+    PREFERENCES,
+    JOINT,
+    JUDGES,
+    PREDICTION,
+]
+ANALYSES = {analysis.name: analysis for analysis in _IN_ORDER}

@@ -14,7 +14,8 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
 
     trusted = None
     if settings.baseline:
-        if (marks := inputs.known(settings.baseline)) is None:
+        marks = inputs.known(settings.baseline)
+        if marks is None:
             raise no_such_attribute(settings.baseline)
         trusted = marks.index[marks.astype(str).str.lower().isin(["true", "yes", "1"])]
     result = person_fit(inputs.responses, baseline=trusted, seed=settings.seed, device=inputs.device)
@@ -23,5 +24,9 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
 
 
 ANOMALIES = Analysis(
-    "anomalies", 1, Settings, _fit, model_columns=lambda settings, cohort: [settings.baseline or "model"]
+    name="anomalies",
+    version=2,
+    settings=Settings,
+    fit=_fit,
+    model_columns=lambda settings, cohort: [settings.baseline or "model"],
 )

@@ -1,6 +1,8 @@
 """What the runner needs to know of an analysis. Importing an analysis loads no torch; running it does."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any, Generic, Protocol
@@ -12,6 +14,8 @@ from itemlake.analyses.scopes import Scopes, Source, Suites, each_metric_and_sui
 from itemlake.config import SectionT
 from itemlake.errors import InsufficientData
 from itemlake.measure.core.responses import Responses, Scale
+from itemlake.measure.core.results import Result
+from itemlake.measure.core.warnings import Warnings
 
 WHOLE = "all"
 
@@ -80,13 +84,34 @@ class Output:
     diagnostics: Mapping[str, Any]
     curves: Mapping[str, Sequence[float]] = field(default_factory=dict)
 
-    @classmethod
-    def joined(cls, tables: Mapping[str, pd.DataFrame], *parts: Mapping[str, Any]) -> "Output":
-        """With the diagnostics of several results. Where they share a name, the first stands."""
-        diagnostics = {name: value for part in reversed(parts) for name, value in part.items()}
-        diagnostics["converged"] = all(part.get("converged", True) for part in parts)
-        diagnostics["warnings"] = tuple(dict.fromkeys(warning for part in parts for warning in part["warnings"]))
-        return cls(tables, diagnostics)
+
+class Collected:
+    """The tables, diagnostics and warnings of an analysis that makes several results."""
+
+    def __init__(self) -> None:
+        self.tables: dict[str, pd.DataFrame] = {}
+        self.warnings = Warnings()
+        self._diagnostics: list[Mapping[str, Any]] = []
+
+    def add(self, result: Result, **tables: pd.DataFrame) -> None:
+        self.tables |= tables
+        self._diagnostics.append(result.diagnostics)
+        self.warnings.extend(result.diagnostics["warnings"])
+
+    @contextmanager
+    def optional(self, part: str) -> Iterator[None]:
+        """For a part that the data may not support. The rest then stands, with a warning that gives the reason."""
+        try:
+            yield
+        except InsufficientData as error:
+            self.warnings.add(f"Left out: {part}. {error}")
+
+    def output(self) -> Output:
+        """Where several results have a diagnostic of one name, the first stands."""
+        diagnostics = dict(ChainMap(*map(dict, self._diagnostics)))
+        diagnostics["converged"] = all(part.get("converged", True) for part in self._diagnostics)
+        diagnostics["warnings"] = tuple(self.warnings)
+        return Output(self.tables, diagnostics)
 
 
 class Work(Protocol):
@@ -102,7 +127,7 @@ class Work(Protocol):
 @dataclass(frozen=True)
 class Analysis(Generic[SectionT]):
     name: str
-    # Raise it when the same data would give other results, so that old fits are not reused.
+    # Raised when the same data would give other results, so that old fits are not reused. tests/promises enforces it.
     version: int
     settings: type[SectionT]
     fit: Callable[[Inputs, SectionT], Output | Work]
@@ -119,11 +144,12 @@ class Analysis(Generic[SectionT]):
     model_table: str | None = None
 
 
-def listed(value: Any) -> Any:
+def _listed(value: Any) -> Any:
     return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
 
 
 # `--set drift.by=family` means a list of one.
-Names = Annotated[list[str], BeforeValidator(listed), Field(min_length=1)]
+LISTED = BeforeValidator(_listed)
+Names = Annotated[list[str], LISTED, Field(min_length=1)]
 Rate = Annotated[float, Field(gt=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]

@@ -30,10 +30,10 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
 
 
 CALIBRATION = Analysis(
-    "calibration",
-    1,
-    Settings,
-    _fit,
+    name="calibration",
+    version=1,
+    settings=Settings,
+    fit=_fit,
     item_columns=lambda settings, cohort: ["subtask"],
     model_table="frozen_calibrations",
 )

@@ -1,13 +1,10 @@
 """Factors and item clusters, and correlations between subtasks, a suite's benchmarks, and judges."""
 
-from contextlib import suppress
-
 import pandas as pd
 from pydantic import Field
 
-from itemlake.analyses.base import Analysis, Inputs, Output, Seed
+from itemlake.analyses.base import Analysis, Collected, Inputs, Output, Seed
 from itemlake.config import Section
-from itemlake.errors import InsufficientData
 
 
 class Settings(Section):
@@ -26,19 +23,21 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
     from itemlake.measure.dimensions import dimensions, validity
 
     result = dimensions(inputs.responses, inputs.items, device=inputs.device, **dict(settings))
-    tables = {
-        "item_loadings": result.loadings,
-        "factor_counts": result.factors,
-        "factor_scores": result.scores,
-        "item_clusters": result.clusters,
-        "cluster_makeup": result.makeup,
-    }
-    # One trait under one judge has nothing to be correlated with.
-    with suppress(InsufficientData):
+    collected = Collected()
+    collected.add(
+        result,
+        item_loadings=result.loadings,
+        factor_counts=result.factors,
+        factor_scores=result.scores,
+        item_clusters=result.clusters,
+        cluster_makeup=result.makeup,
+    )
+    with collected.optional("correlations between subtasks or judges"):
         compared = validity(_by_trait(inputs), "trait", seed=settings.seed)
-        tables["validity_correlations"] = compared.correlations
-        return Output.joined(tables, result.diagnostics, compared.diagnostics)
-    return Output(tables, dict(result.diagnostics))
+        collected.add(compared, validity_correlations=compared.correlations)
+    return collected.output()
 
 
-DIMENSIONS = Analysis("dimensions", 1, Settings, _fit, item_columns=lambda settings, cohort: ["subtask", "key"])
+DIMENSIONS = Analysis(
+    name="dimensions", version=2, settings=Settings, fit=_fit, item_columns=lambda settings, cohort: ["subtask", "key"]
+)

@@ -28,32 +28,46 @@ class Settings(Section):
     seed: Seed
 
 
-def _labels(inputs: Inputs, settings: Settings, attribute: str | None) -> pd.Series | None:
-    if attribute != _QUARTER or inputs.known(_QUARTER) is not None:
-        return inputs.known(attribute) if attribute else None
+def _labels(inputs: Inputs, settings: Settings, attribute: str) -> pd.Series | None:
+    """Each model's value. A quarter that no model states is worked out from a date."""
+    stated = inputs.known(attribute)
+    if stated is None and attribute == _QUARTER:
+        return _quarters(inputs, settings)
+    return stated
+
+
+def _quarters(inputs: Inputs, settings: Settings) -> pd.Series | None:
     for name in settings.dates:
-        if (stated := inputs.known(name)) is not None:
-            dates = pd.to_datetime(stated.astype(str), format="ISO8601", errors="coerce", utc=True)
-            if dates.isna().any():
-                raise InsufficientData(f"{name} {stated[dates.isna()].iloc[0]!r} is not a date like 2024-03-25.")
-            return dates.dt.tz_localize(None).dt.to_period("Q").astype(str)
+        stated = inputs.known(name)
+        if stated is None:
+            continue
+        dates = pd.to_datetime(stated.astype(str), format="ISO8601", errors="coerce", utc=True)
+        if dates.isna().any():
+            raise InsufficientData(f"{name} {stated[dates.isna()].iloc[0]!r} is not a date like 2024-03-25.")
+        return dates.dt.tz_localize(None).dt.to_period("Q").astype(str)
     return None
+
+
+def _cohorts(inputs: Inputs, settings: Settings) -> pd.Series:
+    """By `family+quarter`, a model's cohort is such as "llama 2024Q2"."""
+    parts = []
+    for attribute in inputs.cohort.split("+"):
+        labels = _labels(inputs, settings, attribute)
+        if labels is None:
+            raise no_such_attribute(f"{settings.dates[0]} date" if attribute == _QUARTER else attribute)
+        parts.append(labels)
+    return pd.concat(parts, axis=1, join="inner").astype(str).apply(" ".join, axis=1, result_type="reduce")
 
 
 def _fit(inputs: Inputs, settings: Settings) -> Work:
     from itemlake.measure.drift import Options, plan_drift
 
-    parts = []
-    for attribute in inputs.cohort.split("+"):
-        if (labels := _labels(inputs, settings, attribute)) is None:
-            raise no_such_attribute(f"{settings.dates[0]} date" if attribute == _QUARTER else attribute)
-        parts.append(labels)
-    cohorts = pd.concat(parts, axis=1, join="inner").astype(str).apply(" ".join, axis=1, result_type="reduce")
-    within = _labels(inputs, settings, settings.within.get(inputs.cohort))
+    cohorts = _cohorts(inputs, settings)
+    held_equal = settings.within.get(inputs.cohort)
+    within = _labels(inputs, settings, held_equal) if held_equal else None
+    lineages = inputs.known(settings.lineage)
     options = Options(settings.level, settings.min_cohort, settings.permutations, settings.fdr, settings.seed)
-    work = plan_drift(
-        inputs.responses, cohorts, inputs.items, within, inputs.known(settings.lineage), options, inputs.device
-    )
+    work = plan_drift(inputs.responses, cohorts, inputs.items, within, lineages, options, inputs.device)
     return work.then(partial(_output, inputs.cohort))
 
 
@@ -69,10 +83,10 @@ def _model_columns(settings: Settings, cohort: str) -> list[str]:
 
 
 DRIFT = Analysis(
-    "drift",
-    1,
-    Settings,
-    _fit,
+    name="drift",
+    version=2,
+    settings=Settings,
+    fit=_fit,
     cohorts=lambda settings: settings.by,
     lists_cohorts={"by"},
     model_columns=_model_columns,

@@ -1,12 +1,12 @@
 """One ability from a benchmark's right/wrong scores with its rewards or battles, or from several benchmarks'."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal
 
 import pandas as pd
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
-from itemlake.analyses.base import Analysis, Inputs, Output, Part, Seed, listed
+from itemlake.analyses.base import LISTED, Analysis, Inputs, Output, Seed
 from itemlake.analyses.scopes import Scopes, Source, Suites, check_pool
 from itemlake.config import Section
 from itemlake.errors import InsufficientData
@@ -14,59 +14,73 @@ from itemlake.measure.core.responses import Responses, pooled_name
 
 
 class Settings(Section):
-    rewards: Annotated[list[str], BeforeValidator(listed)]
-    together: dict[str, Annotated[list[str], BeforeValidator(listed)]]
+    rewards: Annotated[list[str], LISTED]
+    together: dict[str, Annotated[list[str], LISTED]]
     mode: Literal["weighted", "dualeval"]
     replicates: int = Field(ge=20, le=10_000)
     seed: Seed
 
 
 def _scopes(sources: Sequence[Source], suites: Suites, settings: Settings) -> Scopes:
-    usable = [one for one in sources if one.primary or one.is_battles or one.metric in settings.rewards]
-    pools = {one.benchmark: [one.benchmark] for one in usable}
+    """Each benchmark that has several sources, and each set of benchmarks in `together`."""
+    usable = [source for source in sources if source.primary or source.is_battles or source.metric in settings.rewards]
+    pools = {source.benchmark: [source.benchmark] for source in usable}
+    benchmarks = set(pools)
     for name, members in settings.together.items():
-        check_pool(f"joint.together.{name}", name, members, {one.benchmark for one in usable})
+        check_pool(f"joint.together.{name}", name, members, benchmarks)
         pools[name] = members
-    scopes = {(name, "joint"): [one for one in usable if one.benchmark in members] for name, members in pools.items()}
-    return {key: members for key, members in scopes.items() if len(members) > 1}
-
-
-def _stacked(parts: Sequence[Part], frames: Sequence[pd.DataFrame]) -> pd.DataFrame | None:
-    if len(parts) < 2:
-        return frames[0] if frames else None
-    return pd.concat(
-        rows.assign(
-            item=pooled_name(part.source.benchmark, pooled_name(part.source.metric, rows["item"].astype(object)))
-        )
-        for part, rows in zip(parts, frames, strict=True)
-    )
+    scopes = {}
+    for name, members in pools.items():
+        own = [source for source in usable if source.benchmark in members]
+        if len(own) > 1:
+            scopes[name, "joint"] = own
+    return scopes
 
 
 def _fit(inputs: Inputs, settings: Settings) -> Output:
     from itemlake.measure.joint import calibrate_jointly
 
-    battles, static, rewards = [], {}, []
+    right_or_wrong = {}
+    rewards = {}
+    battles = {}
     for part in inputs.parts:
         if part.source.is_battles:
-            battles.append(part)
-        elif part.source.metric not in settings.rewards and part.scale and (scores := part.responses).is_right_or_wrong:
-            static[part.source.benchmark] = scores
+            battles[part.source] = part.rows
+            continue
+        responses = part.responses if part.scale and part.source.metric not in settings.rewards else None
+        if responses is not None and responses.is_right_or_wrong:
+            right_or_wrong[part.source.benchmark] = responses
         else:
-            rewards.append(part)
-    if not static or not (battles or rewards):
+            rewards[part.source] = _standardised(part.upward)
+    if not right_or_wrong or not (battles or rewards):
         raise InsufficientData("A joint fit needs right/wrong scores, and also reward scores or battles.")
+    scores = Responses.pool(right_or_wrong) if len(right_or_wrong) > 1 else next(iter(right_or_wrong.values()))
     result = calibrate_jointly(
-        Responses.pool(static) if len(static) > 1 else next(iter(static.values())),
-        _stacked(rewards, [(rows := part.upward).assign(score=_standard(rows["score"])) for part in rewards]),
-        _stacked(battles, [part.rows for part in battles]),
+        scores,
+        _stacked(rewards),
+        _stacked(battles),
+        mode=settings.mode,
+        replicates=settings.replicates,
+        seed=settings.seed,
         device=inputs.device,
-        **settings.model_dump(include={"mode", "replicates", "seed"}),
     )
     return Output({"joint_abilities": result.abilities, "joint_items": result.items}, dict(result.diagnostics))
 
 
-def _standard(scores: pd.Series) -> pd.Series:
-    return (scores - scores.mean()) / (scores.std(ddof=0) or 1)
+def _standardised(rewards: pd.DataFrame) -> pd.DataFrame:
+    scores = rewards["score"]
+    return rewards.assign(score=(scores - scores.mean()) / (scores.std(ddof=0) or 1))
 
 
-JOINT = Analysis("joint", 1, Settings, _fit, scopes=_scopes)
+def _stacked(frames: Mapping[Source, pd.DataFrame]) -> pd.DataFrame | None:
+    """Where there are several sources, items are named `benchmark/metric/item`."""
+    if len(frames) < 2:
+        return next(iter(frames.values()), None)
+    renamed = []
+    for source, rows in frames.items():
+        within_benchmark = pooled_name(source.metric, rows["item"].astype(object))
+        renamed.append(rows.assign(item=pooled_name(source.benchmark, within_benchmark)))
+    return pd.concat(renamed)
+
+
+JOINT = Analysis(name="joint", version=2, settings=Settings, fit=_fit, scopes=_scopes)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Annotated
 
+import numpy as np
 import pandas as pd
-from pydantic import BeforeValidator
 
-from itemlake.analyses.base import Analysis, Inputs, Names, Output, Seed, listed
+from itemlake.analyses.base import LISTED, Analysis, Collected, Inputs, Names, Output, Seed
 from itemlake.analyses.scopes import Scopes, Source, Suites, each_metric
 from itemlake.config import Section
 from itemlake.errors import InsufficientData
@@ -15,15 +15,15 @@ from itemlake.errors import InsufficientData
 class Settings(Section):
     humans: Names | None
     families: dict[str, str]
-    features: Annotated[list[str], BeforeValidator(listed)]
+    features: Annotated[list[str], LISTED]
     seed: Seed
 
 
 def _scopes(sources: Sequence[Source], suites: Suites, settings: Settings) -> Scopes:
     """Each metric, with those of its benchmark that are features of the answers."""
-    features = [one for one in sources if one.metric in settings.features and not one.is_battles]
+    features = [source for source in sources if source.metric in settings.features and not source.is_battles]
     return {
-        (benchmark, metric): [*own, *(one for one in features if one.benchmark == benchmark)]
+        (benchmark, metric): [*own, *(source for source in features if source.benchmark == benchmark)]
         for (benchmark, metric), own in each_metric(sources, suites, settings).items()
         if metric not in settings.features
     }
@@ -32,19 +32,14 @@ def _scopes(sources: Sequence[Source], suites: Suites, settings: Settings) -> Sc
 def _fit(inputs: Inputs, settings: Settings) -> Output:
     from itemlake.measure.judges import rate_judges
 
-    rated, *measured = inputs.parts
-    rows, judges = rated.upward, set(rated.rows["judge"].unique())
+    rated = inputs.parts[0]
+    rows = rated.upward
+    judges = set(rows["judge"].unique())
     if len(judges) < 2:
         raise InsufficientData("One judge cannot be rated. Ingest scores of the same answers with a judge column.")
-    features = {
-        name: pd.to_numeric(rows["item"].astype(object).map(inputs.items.set_index("item")[name]), errors="coerce")
-        for name in settings.features
-        if name in inputs.items and inputs.items[name].notna().any()
-    }
-    for part in measured:
-        means = part.rows.groupby(["model", "item"], observed=True)["score"].mean()
-        features[part.source.metric] = means.reindex(pd.MultiIndex.from_frame(rows[["model", "item"]])).to_numpy()
-    families = {**dict(() if (known := inputs.known("family")) is None else known.items()), **settings.families}
+    features = _features(inputs, settings, rows)
+    stated_families = inputs.known("family")
+    families = ({} if stated_families is None else stated_families.to_dict()) | settings.families
     result = rate_judges(
         rows.assign(**features),
         humans=None if settings.humans is None else [name for name in settings.humans if name in judges],
@@ -54,25 +49,40 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
         seed=settings.seed,
         device=inputs.device,
     )
-    tables = {
-        "judge_quality": result.judges,
-        "judge_agreement": result.agreement,
-        "judge_effects": result.effects,
-        "corrected_rates": result.corrected,
-        "calibrated_ratings": result.calibrated,
-        "ideal_scores": result.models,
-    }
-    absent = [
-        f"No metric or item attribute here is called {name}." for name in settings.features if name not in features
-    ]
-    return Output.joined(tables, result.diagnostics, {"warnings": absent})
+    collected = Collected()
+    collected.add(
+        result,
+        judge_quality=result.judges,
+        judge_agreement=result.agreement,
+        judge_effects=result.effects,
+        corrected_rates=result.corrected,
+        calibrated_ratings=result.calibrated,
+        ideal_scores=result.models,
+    )
+    for name in settings.features:
+        if name not in features:
+            collected.warnings.add(f"No metric or item attribute here is called {name}.")
+    return collected.output()
+
+
+def _features(inputs: Inputs, settings: Settings, rows: pd.DataFrame) -> dict[str, np.ndarray]:
+    """For each row: attributes of its item, and the other metrics of its answer."""
+    features = {}
+    items = inputs.items.set_index("item")
+    for name in settings.features:
+        if name in items and items[name].notna().any():
+            features[name] = pd.to_numeric(rows["item"].astype(object).map(items[name]), errors="coerce").to_numpy()
+    for part in inputs.parts[1:]:
+        means = part.rows.groupby(["model", "item"], observed=True)["score"].mean()
+        features[part.source.metric] = means.reindex(pd.MultiIndex.from_frame(rows[["model", "item"]])).to_numpy()
+    return features
 
 
 JUDGES = Analysis(
-    "judges",
-    1,
-    Settings,
-    _fit,
+    name="judges",
+    version=2,
+    settings=Settings,
+    fit=_fit,
     model_columns=lambda settings, cohort: ["family"],
     item_columns=lambda settings, cohort: settings.features,
     scopes=_scopes,

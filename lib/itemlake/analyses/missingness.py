@@ -24,10 +24,10 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
 
 
 MISSINGNESS = Analysis(
-    "missingness",
-    1,
-    Settings,
-    _fit,
+    name="missingness",
+    version=2,
+    settings=Settings,
+    fit=_fit,
     model_columns=lambda settings, cohort: None,
     item_columns=lambda settings, cohort: None,
 )

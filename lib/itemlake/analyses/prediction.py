@@ -1,13 +1,11 @@
 """Predictors and their scorecard, then whichever of difficulty, skills and detection the items' attributes allow."""
 
-from contextlib import suppress
 from typing import Literal
 
 import pandas as pd
 
-from itemlake.analyses.base import Analysis, Inputs, Names, Output, Seed
+from itemlake.analyses.base import Analysis, Collected, Inputs, Names, Output, Seed
 from itemlake.config import Section
-from itemlake.errors import InsufficientData
 
 _MOST_PREDICTIONS = 2_000_000
 
@@ -32,44 +30,51 @@ def _flags(inputs: Inputs) -> pd.DataFrame:
 def _fit(inputs: Inputs, settings: Settings) -> Output:
     from itemlake.measure.prediction import explain_difficulty, fit_predictor, profile_skills, rate_detectors
 
-    data, seed, device = inputs.responses, settings.seed, inputs.device
+    data = inputs.responses
     items = inputs.items[[name for name, column in inputs.items.items() if name == "item" or column.notna().any()]]
-    skills, text_model = settings.skills if settings.skills in items else None, settings.text_model
-    fit = fit_predictor(
+    skills = settings.skills if settings.skills in items else None
+    features = settings.features and [name for name in settings.features if name in items]
+    seed = settings.seed
+    device = inputs.device
+    text_model = settings.text_model
+    collected = Collected()
+
+    predictor = fit_predictor(
         data, items, inputs.models, settings.kind, skills=skills, text_model=text_model, seed=seed, device=device
     )
-    tables = {"predictor_scores": fit.scores, "predicted_scores": fit.ranking, "predicted_items": fit.new_items}
-    diagnostics = [dict(fit.diagnostics)]
-    if data.shape[0] * (data.shape[1] + len(fit.new_items)) - data.margins.model_counts.sum() <= _MOST_PREDICTIONS:
-        tables["predicted_responses"] = fit.unseen()
+    collected.add(
+        predictor,
+        predictor_scores=predictor.scores,
+        predicted_scores=predictor.ranking,
+        predicted_items=predictor.new_items,
+    )
+    n_models, n_items = data.shape
+    n_unseen = n_models * (n_items + len(predictor.new_items)) - data.margins.model_counts.sum()
+    if n_unseen <= _MOST_PREDICTIONS:
+        collected.tables["predicted_responses"] = predictor.unseen()
     else:
-        diagnostics.append({"warnings": [f"Over {_MOST_PREDICTIONS:,} cells are missing, too many to list."]})
-    with suppress(InsufficientData):
-        features = settings.features and [name for name in settings.features if name in items]
+        collected.warnings.add(f"Over {_MOST_PREDICTIONS:,} cells are missing, too many to list.")
+
+    with collected.optional("what makes items hard"):
         explained = explain_difficulty(data, items, features, text_model=text_model, seed=seed, device=device)
-        tables |= {"difficulty_shares": explained.shares, "difficulty_effects": explained.effects}
-        diagnostics.append(dict(explained.diagnostics))
-    with suppress(InsufficientData):
+        collected.add(explained, difficulty_shares=explained.shares, difficulty_effects=explained.effects)
+    with collected.optional("skill profiles"):
         profiled = profile_skills(data, items, skills, seed=seed, device=device)
-        tables |= {"skill_profiles": profiled.profiles, "skill_tests": profiled.test}
-        diagnostics.append(dict(profiled.diagnostics))
+        collected.add(profiled, skill_profiles=profiled.profiles, skill_tests=profiled.test)
     if {"case", "truth"} <= set(items) and data.is_binary:
-        with suppress(InsufficientData):
+        with collected.optional("the rating of detectors"):
             rated = rate_detectors(_flags(inputs), seed=seed)
-            tables |= {
-                "detectors": rated.detectors,
-                "detector_subtypes": rated.subtypes,
-                "detector_scores": rated.scores,
-            }
-            diagnostics.append(dict(rated.diagnostics))
-    return Output.joined(tables, *diagnostics)
+            collected.add(
+                rated, detectors=rated.detectors, detector_subtypes=rated.subtypes, detector_scores=rated.scores
+            )
+    return collected.output()
 
 
 PREDICTION = Analysis(
-    "prediction",
-    1,
-    Settings,
-    _fit,
+    name="prediction",
+    version=2,
+    settings=Settings,
+    fit=_fit,
     model_columns=lambda settings, cohort: ["lineage"],
     item_columns=lambda settings, cohort: None,
 )

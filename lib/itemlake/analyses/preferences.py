@@ -1,15 +1,13 @@
 """Ratings from a benchmark's battles, from all its judges and from each."""
 
-from contextlib import suppress
 from typing import Annotated, Literal
 
 import pandas as pd
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
-from itemlake.analyses.base import Analysis, Inputs, Output, listed
+from itemlake.analyses.base import LISTED, Analysis, Collected, Inputs, Output
 from itemlake.analyses.scopes import each_set_of_battles
 from itemlake.config import Section
-from itemlake.errors import InsufficientData
 
 # Beyond this many, the judges are voters.
 _MOST_JUDGES = 20
@@ -18,7 +16,7 @@ _MOST_JUDGES = 20
 class Settings(Section):
     ties: Literal["half", "davidson", "drop"]
     position: bool
-    style: Annotated[list[Literal["length"]], BeforeValidator(listed)]
+    style: Annotated[list[Literal["length"]], LISTED]
     prior_sd: float = Field(gt=0, le=100)
     period: Literal["day", "week", "month"]
 
@@ -28,18 +26,22 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
 
     rows = inputs.parts[0].rows
     result = rank_preferences(rows, **dict(settings))
-    tables, ratings, effects = {"ratings": result.ratings, "rating_history": result.history}, [], [result.effects]
+    collected = Collected()
+    collected.add(result, ratings=result.ratings, rating_history=result.history)
+
+    by_judge = {}
     if 1 < rows["judge"].nunique() <= _MOST_JUDGES:
         for judge, own in rows.drop(columns="time").groupby("judge", observed=True):
-            with suppress(InsufficientData):
-                alone = rank_preferences(own, **dict(settings))
-                ratings.append(alone.ratings.assign(judge=judge))
-                effects.append(alone.effects.assign(judge=judge))
-    tables["preference_effects"] = pd.concat([one for one in effects if len(one)] or effects[:1])
-    if ratings:
-        tables["ratings_by_judge"] = pd.concat(ratings)
-    pooled = [f"These ratings pool {len(ratings)} judges. ratings_by_judge has each one's."] * (len(ratings) > 1)
-    return Output.joined(tables, result.diagnostics, {"warnings": pooled})
+            with collected.optional(f"the ratings of the judge {judge!r} alone"):
+                by_judge[judge] = rank_preferences(own, **dict(settings))
+    effects = [result.effects, *(alone.effects.assign(judge=judge) for judge, alone in by_judge.items())]
+    collected.tables["preference_effects"] = pd.concat([table for table in effects if len(table)] or effects[:1])
+    if by_judge:
+        ratings = [alone.ratings.assign(judge=judge) for judge, alone in by_judge.items()]
+        collected.tables["ratings_by_judge"] = pd.concat(ratings)
+    if len(by_judge) > 1:
+        collected.warnings.add(f"These ratings pool {len(by_judge)} judges. ratings_by_judge has each one's.")
+    return collected.output()
 
 
-PREFERENCES = Analysis("preferences", 1, Settings, _fit, scopes=each_set_of_battles)
+PREFERENCES = Analysis(name="preferences", version=2, settings=Settings, fit=_fit, scopes=each_set_of_battles)

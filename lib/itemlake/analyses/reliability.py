@@ -1,17 +1,16 @@
 """Variance components, decision studies and repeat sampling."""
 
-from contextlib import suppress
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
-from itemlake.analyses.base import Analysis, Inputs, Output, Rate, Seed, listed
+from itemlake.analyses.base import LISTED, Analysis, Collected, Inputs, Output, Rate, Seed
 from itemlake.analyses.scopes import each_metric
 from itemlake.config import Section
 from itemlake.errors import InsufficientData
 
 _Facet = Literal["model", "item", "subtask", "judge", "condition", "trial"]
-_Facets = Annotated[list[_Facet], BeforeValidator(listed)]
+_Facets = Annotated[list[_Facet], LISTED]
 _Component = Annotated[str, Field(pattern=r"^(score|((^|:)(model|item|subtask|judge|condition|trial))+)$")]
 
 
@@ -37,32 +36,47 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
     present = {settings.target, *facets}
     if not facets or (settings.likelihood == "ordinal-by-judge" and "judge" not in facets):
         raise InsufficientData(f"This study needs several levels of {'judge' if facets else 'some facet'}.")
-    study = generalizability(
-        *(rows, facets, settings.target),
-        fixed=[name for name in settings.fixed if name in facets],
-        nested={
-            name: [one for one in outer if one in present] for name, outer in settings.nested.items() if name in present
-        },
-        costs={name: price for name, price in settings.costs.items() if set(name.split(":")) <= present | {"score"}},
-        device=inputs.device,
-        **settings.model_dump(include={"method", "likelihood", "goal", "seed"}),
-    )
-    tables = {
-        "variance_components": study.components,
-        "study_designs": study.designs,
-        "rank_flips": study.flips,
-        "reliability_decisions": study.decisions,
-        "reliability_by_difficulty": study.quartiles,
+    nested: dict[str, list[str]] = {
+        inner: [name for name in outer if name in present]
+        for inner, outer in settings.nested.items()
+        if inner in present
     }
+    study = generalizability(
+        rows,
+        facets,
+        settings.target,
+        fixed=[name for name in settings.fixed if name in facets],
+        nested=nested,
+        method=settings.method,
+        likelihood=settings.likelihood,
+        goal=settings.goal,
+        costs={name: price for name, price in settings.costs.items() if set(name.split(":")) <= present | {"score"}},
+        seed=settings.seed,
+        device=inputs.device,
+    )
+    collected = Collected()
+    collected.add(
+        study,
+        variance_components=study.components,
+        study_designs=study.designs,
+        rank_flips=study.flips,
+        reliability_decisions=study.decisions,
+        reliability_by_difficulty=study.quartiles,
+    )
     if rows["trial"].nunique() > 1 or rows["attempts"].gt(1).any():
-        with suppress(InsufficientData):
-            prices = {"item_cost": settings.costs.get("item", 0), "sample_cost": settings.costs.get("score") or 1}
-            sampling = repeat_sampling(inputs.parts[0].rows, **prices)
-            tables |= {"trial_variance": sampling.models, "repeat_gains": sampling.repeats}
-            return Output.joined(tables, study.diagnostics, sampling.diagnostics)
-    return Output(tables, dict(study.diagnostics))
+        with collected.optional("the worth of repeated samples"):
+            item_cost = settings.costs.get("item", 0)
+            sample_cost = settings.costs.get("score") or 1
+            sampling = repeat_sampling(inputs.parts[0].rows, item_cost=item_cost, sample_cost=sample_cost)
+            collected.add(sampling, trial_variance=sampling.models, repeat_gains=sampling.repeats)
+    return collected.output()
 
 
 RELIABILITY = Analysis(
-    "reliability", 1, Settings, _fit, item_columns=lambda settings, cohort: ["subtask"], scopes=each_metric
+    name="reliability",
+    version=2,
+    settings=Settings,
+    fit=_fit,
+    item_columns=lambda settings, cohort: ["subtask"],
+    scopes=each_metric,
 )

@@ -28,16 +28,17 @@ Scopes = dict[tuple[str, str], list[Source]]
 
 
 def each_metric(sources: Sequence[Source], suites: Suites, settings: Any) -> Scopes:
-    return {(one.benchmark, one.metric): [one] for one in sources if not one.is_battles}
+    return {(source.benchmark, source.metric): [source] for source in sources if not source.is_battles}
 
 
 def each_set_of_battles(sources: Sequence[Source], suites: Suites, settings: Any) -> Scopes:
-    return {(one.benchmark, one.metric): [one] for one in sources if one.is_battles}
+    return {(source.benchmark, source.metric): [source] for source in sources if source.is_battles}
 
 
 def each_metric_and_suite(sources: Sequence[Source], suites: Suites, settings: Any) -> Scopes:
     """A suite takes its benchmarks' primary metrics."""
-    scopes, leading = each_metric(sources, suites, settings), {one.benchmark: one for one in sources if one.primary}
+    scopes = each_metric(sources, suites, settings)
+    leading = {source.benchmark: source for source in sources if source.primary}
     for suite, members in suites.items():
         check_pool(f"The suite {suite!r}", suite, members, set(leading))
         scopes[suite, "primary"] = [leading[member] for member in sorted(set(members))]

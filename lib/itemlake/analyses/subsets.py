@@ -28,7 +28,9 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
 
     size = float(inputs.cohort[:-1]) / 100 if inputs.cohort.endswith("%") else int(inputs.cohort)
     form = select_items(
-        *(inputs.responses, size, settings.strategy),
+        inputs.responses,
+        size,
+        settings.strategy,
         items=inputs.items,
         lineages=inputs.known(settings.lineage),
         seed=settings.seed,
@@ -39,10 +41,10 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
 
 
 SUBSETS = Analysis(
-    "subsets",
-    1,
-    Settings,
-    _fit,
+    name="subsets",
+    version=2,
+    settings=Settings,
+    fit=_fit,
     cohorts=lambda settings: settings.sizes,
     lists_cohorts={"sizes"},
     model_columns=lambda settings, cohort: [settings.lineage],

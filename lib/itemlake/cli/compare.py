@@ -49,12 +49,14 @@ def compare(
     from itemlake.measure.comparison import compare as compare_rows
     from itemlake.runner.pairs import rows_to_compare
 
-    (store := Store.at(load_config(config, lake).lake)).require_existing()
+    store = Store.at(load_config(config, lake).lake)
+    store.require_existing()
     aliases = store.aliases()
     models = list(dict.fromkeys(aliases.get(name, name) for name in (model_a, model_b) if name is not None))
     if len(models) != (1 if conditions else 2):
         raise BadInput("Name two different models, or one model and --conditions A B.")
-    rows, (a, b) = rows_to_compare(store, models, benchmark or [], metric, cluster), conditions or models
+    rows = rows_to_compare(store, models, benchmark or [], metric, cluster)
+    a, b = conditions or models
     by = "condition" if conditions else "model"
     result = compare_rows(rows, a, b, by=by, cluster=cluster and "cluster", alpha=alpha, margin=margin)
     if as_json:

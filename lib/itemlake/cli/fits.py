@@ -42,7 +42,7 @@ def run(
     lake: Lake = None,
     config: ConfigFile = None,
 ) -> None:
-    """Fit what has changed since the last run, on Ray, and record it in MLflow."""
+    """FitRecord what has changed since the last run, on Ray, and record it in MLflow."""
     from itemlake.config import load_config
     from itemlake.runner.job import run as run_job
 
@@ -59,7 +59,7 @@ def _settings(assignments: list[str], analyses: list[str]) -> dict[str, Any]:
     import yaml
 
     settings: dict[str, Any] = {}
-    for key, text in (pair(one, "--set", "KEY=VALUE") for one in assignments):
+    for key, text in (pair(assignment, "--set", "KEY=VALUE") for assignment in assignments):
         try:
             value = yaml.safe_load(text)
         except yaml.YAMLError:
@@ -71,18 +71,23 @@ def _settings(assignments: list[str], analyses: list[str]) -> dict[str, Any]:
 
 
 def _show_run(report: "RunReport", as_json: bool) -> None:
+    from itemlake.lake.results import out_of_date_notice
+
     counts = report.counts
     benchmarks = defaultdict(list)
     for label, fits in (("Failed", report.failed), ("Note on", report.fitted), ("Skipped", report.skipped)):
-        for fit in sorted(fits, key=lambda fit: (fit["analysis"], fit["cohort"], fit["benchmark"])):
-            if fit["reason"]:
-                cohort = "" if fit["cohort"] == "all" else f" by {fit['cohort']}"
-                benchmarks[f"{label} {fit['analysis']}{cohort}", fit["reason"]].append(fit["benchmark"])
+        for fit in sorted(fits, key=lambda fit: (fit.analysis, fit.cohort, fit.benchmark)):
+            if fit.reason:
+                cohort = "" if fit.cohort == "all" else f" by {fit.cohort}"
+                benchmarks[f"{label} {fit.analysis}{cohort}", fit.reason].append(fit.benchmark)
     for (what, reason), names in list(benchmarks.items())[:_REASONS_SHOWN]:
         names = list(dict.fromkeys(names))
-        terminal.note(f"{what} ({', '.join(names[:5])}{', ...' * (len(names) > 5)}): {reason}")
+        shown = names if len(names) <= 5 else [*names[:5], "..."]
+        terminal.note(f"{what} ({', '.join(shown)}): {reason}")
     if len(benchmarks) > _REASONS_SHOWN:
         terminal.note("The `reason` column of `fits` has the rest.")
+    if report.out_of_date:
+        terminal.note(out_of_date_notice(report.out_of_date))
     if report.tracking_problem:
         terminal.note(report.tracking_problem)
     print(json.dumps(counts) if as_json else "Fits: " + ", ".join(f"{n} {name}" for name, n in counts.items()) + ".")
@@ -98,7 +103,7 @@ def demo(lake: Lake = None, config: ConfigFile = None) -> None:
     from itemlake.lake.store import Store
     from itemlake.report.site import write_report
     from itemlake.runner.job import run as run_job
-    from itemlake.sources.base import ReadOptions
+    from itemlake.sources.options import ReadOptions
 
     settings = load_config(config or PACKAGED / "demo.yaml", lake)
     toolchain.fetch_missing(terminal.note)

@@ -1,6 +1,5 @@
 """Commands for running a few items in place of all."""
 
-import json
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -32,6 +31,7 @@ def subset(
 ) -> None:
     """Choose a short form of a benchmark, store it, and write its item ids."""
     from itemlake.config import load_config
+    from itemlake.lake.results import diagnostics_of
     from itemlake.lake.store import Store
     from itemlake.runner.forms import form_items
     from itemlake.runner.job import run as run_job
@@ -44,15 +44,15 @@ def subset(
     metric = chosen_metric(store, benchmark)
     with terminal.progress() as say:
         report = run_job(settings, ["subsets"], [benchmark], say=say)
-    (fit,) = (fit for name in report.counts for fit in getattr(report, name) if fit["metric"] == metric)
-    if fit["status"] != "ok":
-        raise (InsufficientData if fit["status"] == "skipped" else ItemlakeError)(fit["reason"])
-    terminal.write(ID_FORMATS[format](form_items(store, fit["fit_id"]), benchmark), output)
-    facts = json.loads(fit["diagnostics"])
+    (fit,) = (fit for fit in report.fits if fit.metric == metric)
+    if fit.status != "ok":
+        raise (InsufficientData if fit.status == "skipped" else ItemlakeError)(fit.reason)
+    terminal.write(ID_FORMATS[format](form_items(store, fit.fit_id), benchmark), output)
+    facts = diagnostics_of(fit)
     ratio = "" if facts["error_ratio"] is None else f", which is {facts['error_ratio']:.0%} of that of random items"
     terminal.note(
         f"{facts['size']:,} items, by {facts['strategy']}. On held-out models the mean error is "
-        f"{facts['mean_error']:.3f}{ratio}. {fit['reason'] or ''}".strip()
+        f"{facts['mean_error']:.3f}{ratio}. {fit.reason or ''}".strip()
     )
 
 

@@ -84,7 +84,8 @@ def _coverage(benchmark: str, lake: str | None, config: Path | None) -> tuple["S
     from itemlake.runner.reading import benchmark_inputs
 
     loaded = load_config(config, lake)
-    store, settings = Store.at(loaded.lake), validated(Settings, loaded.analyses["audit"], "audit.")
+    store = Store.at(loaded.lake)
+    settings = validated(Settings, loaded.analyses["audit"], "audit.")
     inputs = benchmark_inputs(store, benchmark)
     from itemlake.measure.audit import difficulty_coverage
 

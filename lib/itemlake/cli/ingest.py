@@ -15,7 +15,7 @@ from itemlake.errors import BadInput
 if TYPE_CHECKING:
     from itemlake.config import Config
     from itemlake.lake.ingest.job import IngestReport
-    from itemlake.sources.base import MetricScale
+    from itemlake.sources.options import MetricScale
 
 
 def ingest(
@@ -59,7 +59,7 @@ def ingest(
     """Validate harness logs and tables of results, and add them to the lake."""
     from itemlake.config import load_config
     from itemlake.lake.ingest.job import ingest as ingest_files
-    from itemlake.sources.base import ReadOptions
+    from itemlake.sources.options import ReadOptions
 
     overrides = {"ingest.max_bad": max_bad and _share(max_bad), "ingest.strict": strict or None}
     settings = load_config(config, lake, {key: value for key, value in overrides.items() if value is not None})
@@ -68,13 +68,17 @@ def ingest(
             raise BadInput("--undo reads no files and has no dry run. Run it on its own.")
         _undo(settings, undo, as_json)
         return
-    columns = dict(pair(one, "--column", "OURS=THEIRS") for one in column or [])
-    scales = {
-        metric: _scale(ends, lower_is_better)
-        for metric, _, ends in (text.rpartition("=") for text in scale or ["0:1"] * lower_is_better)
-    }
+    columns = dict(pair(text, "--column", "OURS=THEIRS") for text in column or [])
+    scales = _scales(scale or [], lower_is_better)
     options = ReadOptions(
-        *(benchmark, model, format, encoding, day_first, columns, scales.pop("", None), scales),
+        benchmark=benchmark,
+        model=model,
+        format=format,
+        encoding=encoding,
+        day_first=day_first,
+        columns=columns,
+        scale=scales.pop("", None),
+        metric_scales=scales,
         models_in=models_in,
         by_group=by_group,
         baseline=baseline,
@@ -95,7 +99,8 @@ def _undo(settings: "Config", ingest_id: str, as_json: bool) -> None:
     for note in counts.pop("notes"):
         terminal.note(note)
     summary = f"Took back {report.undoes[:8]}: {report.removed:,} records removed, {report.restored:,} restored."
-    summary += f" {report.withdrawn_fits:,} fits are withdrawn until the next run." * bool(report.withdrawn_fits)
+    if report.withdrawn_fits:
+        summary += f" {report.withdrawn_fits:,} fits are withdrawn until the next run."
     print(json.dumps(counts) if as_json else summary)
 
 
@@ -116,8 +121,19 @@ def _share(text: str) -> float:
     return share
 
 
+def _scales(texts: list[str], lower_is_better: bool) -> dict[str, "MetricScale"]:
+    """By metric. One that names no metric is under the empty name."""
+    if lower_is_better and not texts:
+        texts = ["0:1"]
+    scales = {}
+    for text in texts:
+        metric, _, ends = text.rpartition("=")
+        scales[metric] = _scale(ends, lower_is_better)
+    return scales
+
+
 def _scale(text: str, lower_is_better: bool) -> "MetricScale":
-    from itemlake.sources.base import MetricScale
+    from itemlake.sources.options import MetricScale
 
     try:
         low, high = map(float, text.split(":"))
@@ -145,19 +161,21 @@ def show_ingest(report: "IngestReport", as_json: bool) -> None:
         print(json.dumps({"ingest_id": report.ingest_id, **counts}))
         return
     apart = ("read", "models", "items", "unreadable", "already_ingested")
-    read, models, items, unreadable, known = (counts.pop(name, 0) for name in apart)
-    if known:
-        print(f"Skipped {counted(known, 'file')} that the lake already has. --force reads them again.")
-    if read:
-        outcomes = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count or name == "inserted")
+    outcomes = {name: count for name, count in counts.items() if name not in apart}
+    totals = report.counts
+    if totals.already_ingested:
+        known = counted(totals.already_ingested, "file")
+        print(f"Skipped {known} that the lake already has. --force reads them again.")
+    if totals.read:
+        said = ", ".join(f"{count:,} {name}" for name, count in outcomes.items() if count or name == "inserted")
         names = listed(report.benchmarks, 8) or "no benchmark"
-        print(terminal.printable(f"Read {counted(read, 'record')} for {names}: {outcomes}."))
-    if unreadable:
-        print(f"{counted(unreadable, 'file')} could not be read.")
+        print(terminal.printable(f"Read {counted(totals.read, 'record')} for {names}: {said}."))
+    if totals.unreadable:
+        print(f"{counted(totals.unreadable, 'file')} could not be read.")
     if report.ingest_id is None:
         print("This was a dry run: nothing was written.")
         return
-    if models or items or not (read or known):
-        print(f"Metadata added or changed for {counted(models, 'model')} and {counted(items, 'item')}.")
-    if read or not known:
+    if totals.models or totals.items or not (totals.read or totals.already_ingested):
+        print(f"Metadata added or changed for {counted(totals.models, 'model')} and {counted(totals.items, 'item')}.")
+    if totals.read or not totals.already_ingested:
         terminal.note(f"To take it back: itemlake ingest --undo {report.ingest_id[:8]}")

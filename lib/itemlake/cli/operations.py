@@ -43,6 +43,7 @@ def pipeline(
 ) -> None:
     """Ingest, run and report, with JSON logs. Exits with 3 if a configured gate is crossed."""
     from itemlake.config import load_config
+    from itemlake.lake.results import out_of_date_notice
     from itemlake.lake.store import Store
     from itemlake.report.gates import crossed
     from itemlake.report.site import write_report
@@ -53,17 +54,21 @@ def pipeline(
     try:
         settings = load_config(config, lake)
         if ingest:
-            stage, flags = "ingest", ["--lake", settings.lake, *(["--config", str(config)] if config else [])]
+            stage = "ingest"
+            flags = ["--lake", settings.lake, *(["--config", str(config)] if config else [])]
             summary[stage] = _ingest([*flags, *ingest])
         stage = "run"
         with redirect_stdout(_AsLog()):
             ran = run(settings, analysis or [], say=terminal.thinned(partial(_log, stage, "info")))
         summary[stage] = ran.counts
         for fit in ran.failed:
-            _log(stage, "error", fit["reason"], **{name: fit[name] for name in ("analysis", "benchmark", "fit_id")})
+            _log(stage, "error", str(fit.reason), analysis=fit.analysis, benchmark=fit.benchmark, fit_id=fit.fit_id)
+        if ran.out_of_date:
+            _log(stage, "warning", out_of_date_notice(ran.out_of_date))
         if ran.tracking_problem:
             _log(stage, "warning", ran.tracking_problem)
-        stage, store = "gates", Store.at(settings.lake)
+        stage = "gates"
+        store = Store.at(settings.lake)
         summary[stage] = crossed(store, settings.gates, ran.run_id)
         for gate in summary[stage]:
             _log(stage, "error", **gate)

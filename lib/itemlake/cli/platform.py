@@ -28,7 +28,9 @@ def doctor(lake: Lake = None, config: ConfigFile = None) -> None:
 
     store = Store.at(load_config(config, lake).lake)
     on_s3 = store.location.startswith("s3://")
-    java, jars, unwritable = toolchain.java_home(), toolchain.jars(on_s3), store.why_unwritable()
+    java = toolchain.java_home()
+    jars = toolchain.jars(on_s3)
+    unwritable = store.why_unwritable()
     checks = [
         ("Java", java, toolchain.NO_JAVA),
         ("Delta's JARs", jars and jars[0].parent, toolchain.NO_S3_JARS if on_s3 else toolchain.NO_JARS),

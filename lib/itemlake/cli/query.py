@@ -47,11 +47,13 @@ def query(
         raise BadInput(f"--output needs --format csv, json or parquet, or a file name that ends so, not {output.name}.")
     if output is None and chosen == "parquet" and sys.stdout.isatty():
         raise BadInput("Parquet is not text. Name a file with --output.")
-    versions = dict(pair(one, "--version", "TABLE=N") for one in version or [])
+    versions = dict(pair(text, "--version", "TABLE=N") for text in version or [])
     if not all(number.isdecimal() for number in versions.values()):
         raise BadInput("--version takes a whole number, as in responses=3.")
-    (store := Store.at(load_config(config, lake).lake)).require_existing()
-    result = run_query(store, sql, (), Moment.of(store, as_of, {name: int(one) for name, one in versions.items()}))
+    store = Store.at(load_config(config, lake).lake)
+    store.require_existing()
+    moment = Moment.of(store, as_of, {name: int(number) for name, number in versions.items()})
+    result = run_query(store, sql, (), moment, terminal.note)
     if chosen == "table":
         shown = result.slice(0, _ROWS_SHOWN)
         terminal.print_table(result.column_names, zip(*(column.to_pylist() for column in shown.columns), strict=True))

@@ -7,11 +7,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-REASONING, CODING = "simulated-reasoning", "simulated-coding"
+REASONING = "simulated-reasoning"
+CODING = "simulated-coding"
 _FAMILIES = ("sim-alder", "sim-birch", "sim-cedar")
 _QUARTERS = pd.period_range("2025Q1", periods=4, freq="Q")
-_MODELS, _LINEAGE_SIZE = 480, 4
-_BIASED_ITEMS, _BIAS_LOGITS, _DRIFT_LOGITS = 40, 1.3, 0.7
+_MODELS = 480
+_LINEAGE_SIZE = 4
+_BIASED_ITEMS = 40
+_BIAS_LOGITS = 1.3
+_DRIFT_LOGITS = 0.7
 _SKIPPING_MODELS = 80
 
 
@@ -31,7 +35,8 @@ def simulate(folder: Path, seed: int = 0) -> Planted:
     random = np.random.default_rng(seed)
     number = np.arange(_MODELS)
     lineage = number // _LINEAGE_SIZE
-    family, quarter = lineage % len(_FAMILIES), lineage // len(_FAMILIES) % len(_QUARTERS)
+    family = lineage % len(_FAMILIES)
+    quarter = lineage // len(_FAMILIES) % len(_QUARTERS)
     theta = (
         0.6 * random.normal(size=lineage.max() + 1)[lineage] + 0.7 * random.normal(size=_MODELS) + 0.3 * quarter - 0.45
     )

@@ -3,8 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import astuple, dataclass
 
 from pyarrow.dataset import field
 
@@ -32,10 +31,13 @@ FROM (
 )
 GROUP BY ALL ORDER BY benchmark
 """
+_SUMMARIES = {"responses": _BY_MODEL, "preferences": _BY_PAIRING}
 
 
 @dataclass(frozen=True)
 class Holding:
+    """One metric of one benchmark, or its battles. The cache keeps the fields in this order."""
+
     table: str
     benchmark: str
     # Battles have none.
@@ -47,21 +49,39 @@ class Holding:
 
 def holdings(store: Store, versions: Mapping[str, int]) -> list[Holding]:
     """Delta's files never change, so a benchmark is read only when its list of files has."""
-    known = json.loads(store.read_file(_CACHE) or b"{}")
-    found: dict[str, list[list[Any]]] = {}
-    for table, statement in (("responses", _BY_MODEL), ("preferences", _BY_PAIRING)):
+    cached = _read_cache(store)
+    found: dict[str, list[Holding]] = {}
+    for table in _SUMMARIES:
         if table not in versions:
             continue
-        files = store.data_files(table, versions[table]).groupby("partition.benchmark")["path"]
-        keys = {name: hashlib.sha256(repr((table, sorted(paths))).encode()).hexdigest() for name, paths in files}
-        found |= {key: known.get(key, []) for key in keys.values()}
-        if changed := [name for name, key in keys.items() if key not in known]:
-            with connect() as connection:
-                connection.register(
-                    table, store.dataset(table, versions[table]).filter(field("benchmark").isin(changed))
-                )
-                for row in connection.execute(statement).fetchall():
-                    found[keys[row[0]]].append([table, *row])
-    if found != known:
-        store.write_file(_CACHE, json.dumps(found).encode())
-    return [Holding(*row) for rows in found.values() for row in rows]
+        keys = _cache_keys(store, table, versions[table])
+        for key in keys.values():
+            found[key] = cached.get(key, [])
+        changed = [benchmark for benchmark, key in keys.items() if key not in cached]
+        for holding in _summarise(store, table, versions[table], changed):
+            found[keys[holding.benchmark]].append(holding)
+    if found != cached:
+        store.write_file(_CACHE, json.dumps(found, default=astuple).encode())
+    return [holding for of_benchmark in found.values() for holding in of_benchmark]
+
+
+def _read_cache(store: Store) -> dict[str, list[Holding]]:
+    stored = json.loads(store.read_file(_CACHE) or b"{}")
+    return {key: [Holding(*row) for row in rows] for key, rows in stored.items()}
+
+
+def _cache_keys(store: Store, table: str, version: int) -> dict[str, str]:
+    """By benchmark, a hash of its files' names and of the query that sums them up, which a release may change."""
+    files = store.data_files(table, version).groupby("partition.benchmark")["path"]
+    return {
+        benchmark: hashlib.sha256(repr((_SUMMARIES[table], sorted(paths))).encode()).hexdigest()
+        for benchmark, paths in files
+    }
+
+
+def _summarise(store: Store, table: str, version: int, benchmarks: list[str]) -> list[Holding]:
+    if not benchmarks:
+        return []
+    with connect() as connection:
+        connection.register(table, store.dataset(table, version).filter(field("benchmark").isin(benchmarks)))
+        return [Holding(table, *row) for row in connection.execute(_SUMMARIES[table]).fetchall()]

@@ -1,25 +1,30 @@
-"""The Spark session."""
+"""The Spark session, and the lake's tables as Spark sees them."""
 
 import os
 import sys
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
-from pyspark.sql import SparkSession
+import pyarrow as pa
+from delta.tables import DeltaTable
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.functions import lit
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from itemlake.config import PACKAGED, SparkConfig
 from itemlake.errors import SetupError
 from itemlake.lake import toolchain
-from itemlake.lake.store import Store
+from itemlake.lake.store import SPARK_TABLE_PROPERTIES, Store
+from itemlake.tables import tables
 
 _DELTA = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
-    # Folders named after benchmarks would hit limits on length, letter case and script.
-    "spark.databricks.delta.properties.defaults.randomizeFilePrefixes": "true",
-    # Delta would drop the log of a version after 30 days, while a fit still names it.
-    "spark.databricks.delta.properties.defaults.enableExpiredLogCleanup": "false",
-    # Within a benchmark's files, minima and maxima of names prune nothing and slow the write.
-    "spark.databricks.delta.properties.defaults.dataSkippingNumIndexedCols": "0",
+    **{
+        f"spark.databricks.delta.properties.defaults.{name.removeprefix('delta.')}": value
+        for name, value in SPARK_TABLE_PROPERTIES.items()
+    },
     # Writing the benchmarks side by side spares a sort, which takes as long as the write.
     "spark.sql.maxConcurrentOutputFileWriters": "100",
     # A batch is cached once and scanned a few times, which does not repay compressing it.
@@ -30,11 +35,13 @@ _DELTA = {
 
 def spark_session(config: SparkConfig, store: Store) -> SparkSession:
     """The running session if there is one. Under spark-submit, `master: null` leaves placement to its flags."""
-    if (active := SparkSession.getActiveSession()) is not None:
+    active = SparkSession.getActiveSession()
+    if active is not None:
         return active
     settings = dict(_DELTA)
     on_s3 = store.location.startswith("s3://")
-    if on_s3 and (endpoint := os.environ.get("AWS_ENDPOINT_URL")):
+    endpoint = os.environ.get("AWS_ENDPOINT_URL")
+    if on_s3 and endpoint:
         # Credentials are not copied: Hadoop reads them from each process's environment.
         settings |= {
             "spark.hadoop.fs.s3a.endpoint": endpoint,
@@ -47,9 +54,12 @@ def spark_session(config: SparkConfig, store: Store) -> SparkSession:
 
 
 def _launch_settings(master: str, driver_memory: str, on_s3: bool) -> dict[str, str]:
-    home, jars = toolchain.java_home(), toolchain.jars(on_s3)
-    if home is None or jars is None:
-        raise SetupError(toolchain.NO_JAVA if home is None else toolchain.NO_S3_JARS if on_s3 else toolchain.NO_JARS)
+    home = toolchain.java_home()
+    if home is None:
+        raise SetupError(toolchain.NO_JAVA)
+    jars = toolchain.jars(on_s3)
+    if jars is None:
+        raise SetupError(toolchain.NO_S3_JARS if on_s3 else toolchain.NO_JARS)
     os.environ["JAVA_HOME"] = str(home)
     settings = {"spark.master": master, "spark.driver.memory": driver_memory}
     if not master.startswith("local"):
@@ -67,3 +77,31 @@ def _launch_settings(master: str, driver_memory: str, on_s3: bool) -> dict[str, 
         "spark.databricks.delta.snapshotPartitions": "1",
         "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
     }
+
+
+def open_table(spark: SparkSession, store: Store, table: str) -> DeltaTable:
+    return DeltaTable.forPath(spark, store.spark_uri(table))
+
+
+def read_table(spark: SparkSession, store: Store, table: str, version: int | None = None) -> DataFrame:
+    """With the columns declared today, as `Store.dataset` gives them."""
+    reader = spark.read.format("delta")
+    if version is not None:
+        reader = reader.option("versionAsOf", version)
+    rows = reader.load(store.spark_uri(table))
+    declared = from_arrow_schema(tables()[table].arrow_schema)
+    added = {field.name: lit(None).cast(field.dataType) for field in declared if field.name not in rows.columns}
+    return rows.withColumns(added).select(*declared.names)
+
+
+def fenced(store: Store, rows: DataFrame) -> DataFrame:
+    """The same rows, to be written under a lease. Computing them checks it, which is after Delta takes its snapshot."""
+    if not store.claims:
+        return rows
+    single_task = rows.sparkSession.range(1, numPartitions=1)
+    return rows.union(single_task.mapInArrow(partial(_no_rows_under_lease, store), rows.schema))
+
+
+def _no_rows_under_lease(store: Store, _: Iterable[pa.RecordBatch]) -> Iterable[pa.RecordBatch]:
+    store.require_lease()
+    yield from ()

@@ -96,7 +96,8 @@ def _fetch_java() -> None:
 
 def _trust(scratch: Path) -> list[str]:
     """Java ignores SSL_CERT_FILE, and a fetched Java has never heard of the site's own authority."""
-    if not os.path.isfile(bundle := os.environ.get("SSL_CERT_FILE", "")):
+    bundle = os.environ.get("SSL_CERT_FILE", "")
+    if not os.path.isfile(bundle):
         return []
     from cryptography import x509
     from cryptography.hazmat.primitives.serialization import NoEncryption, pkcs12
@@ -104,8 +105,9 @@ def _trust(scratch: Path) -> list[str]:
     # Some public roots are older than the rules that it warns of.
     with warnings.catch_warnings(action="ignore"):
         found = x509.load_pem_x509_certificates(Path(bundle).read_bytes())
-    named = [pkcs12.PKCS12Certificate(one, str(at).encode()) for at, one in enumerate(found)]
-    (store := scratch / "trusted.p12").write_bytes(pkcs12.serialize_java_truststore(named, NoEncryption()))
+    named = [pkcs12.PKCS12Certificate(root, str(number).encode()) for number, root in enumerate(found)]
+    store = scratch / "trusted.p12"
+    store.write_bytes(pkcs12.serialize_java_truststore(named, NoEncryption()))
     return [
         f"-Djavax.net.ssl.trustStore={store}",
         "-Djavax.net.ssl.trustStoreType=PKCS12",
@@ -115,7 +117,8 @@ def _trust(scratch: Path) -> list[str]:
 
 def _fetch_jar(coordinate: str, sha256: str) -> None:
     """Through the Ivy that ships with Spark, asking one repository for one file."""
-    home, pyspark = java_home(), find_spec("pyspark")
+    home = java_home()
+    pyspark = find_spec("pyspark")
     if home is None or pyspark is None or pyspark.origin is None:
         raise SetupError(NO_JAVA)
     ivy = next((Path(pyspark.origin).parent / "jars").glob("ivy-*.jar"))
@@ -127,7 +130,8 @@ def _fetch_jar(coordinate: str, sha256: str) -> None:
             '<ivysettings><settings defaultResolver="maven"/><resolvers>'
             f'<ibiblio name="maven" m2compatible="true" usepoms="false" {root}/></resolvers></ivysettings>'
         )
-        java, fetched = str(home / "bin/java"), Path(scratch, coordinate.split(":")[1] + ".jar")
+        java = str(home / "bin/java")
+        fetched = Path(scratch, coordinate.split(":")[1] + ".jar")
         arguments = ["-jar", str(ivy), "-settings", "settings.xml", "-cache", scratch, "-notransitive"]
         arguments += ["-dependency", *coordinate.split(":"), "-retrieve", "[artifact].jar"]
         subprocess.run([java, *arguments], cwd=scratch, capture_output=True)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import pandas as pd
 
 from itemlake.display import Tables, has
-from itemlake.lake.results import Fit, diagnostics_of, joined, newest, partition_of, results_of
+from itemlake.lake.results import FitRecord, diagnostics_of, joined, newest, results_of
 from itemlake.lake.store import Store
 from itemlake.wording import counted, shortened
 
@@ -29,31 +29,32 @@ class Change(NamedTuple):
     size: float = 0
 
 
-def changes_of(store: Store, fits: Sequence[Fit], run_id: str) -> list[Change]:
+def changes_of(store: Store, fits: Sequence[FitRecord], run_id: str) -> list[Change]:
     """Each partition that the run fitted, against its good fit before that. `fits` is all of them, the oldest first."""
-    made = [fit for fit in fits if fit["run_id"] == run_id]
-    earlier = newest([fit for fit in fits if made and fit["time"] < made[0]["time"]], "ok")
-    pairs = [(earlier.get(partition_of(fit)), fit) for fit in made if fit["status"] == "ok"]
+    made = [fit for fit in fits if fit.run_id == run_id]
+    earlier = newest([fit for fit in fits if made and fit.time < made[0].time], "ok")
+    pairs = [(earlier.get(fit.partition), fit) for fit in made if fit.status == "ok"]
     results = results_of(store, [fit for pair in pairs for fit in pair if fit and pair[0]], _READ)
     known = {key[1:3] for key in earlier}
     found = [
-        Change(fit["benchmark"], fit["metric"], "failed", f"The {fit['analysis']} fit failed.")
+        Change(fit.benchmark, fit.metric, "failed", f"The {fit.analysis} fit failed.")
         for fit in made
-        if fit["status"] == "failed"
+        if fit.status == "failed"
     ]
-    for name in dict.fromkeys((fit["benchmark"], fit["metric"]) for _, fit in pairs):
-        own = [(old, new) for old, new in pairs if (new["benchmark"], new["metric"]) == name]
-        if added := sorted({new["analysis"] for old, new in own if old is None}):
+    for name in dict.fromkeys((fit.benchmark, fit.metric) for _, fit in pairs):
+        own = [(old, new) for old, new in pairs if (new.benchmark, new.metric) == name]
+        if added := sorted({new.analysis for old, new in own if old is None}):
             found.append(Change(*name, "first", f"First results for {', '.join(added)}." if name in known else "New."))
         refitted = [(old, new) for old, new in own if old is not None]
         before, after = (joined(results, [pair[side] for pair in refitted]) for side in (0, 1))
-        found += [Change(name[0], name[1], *one) for one in (*between(before, after), *_reliability(refitted))]
+        found += [Change(name[0], name[1], *change) for change in (*between(before, after), *_reliability(refitted))]
     return found
 
 
 def between(before: Tables, after: Tables) -> Iterator[tuple[Kind, str, float]]:
     for name in (name for name in _RANKINGS if has(before, name) and has(after, name)):
-        old, new = before[name], after[name]
+        old = before[name]
+        new = after[name]
         for verb, names in (
             ("added", set(new["model"]) - set(old["model"])),
             ("removed", set(old["model"]) - set(new["model"])),
@@ -64,18 +65,18 @@ def between(before: Tables, after: Tables) -> Iterator[tuple[Kind, str, float]]:
             yield "leader", f"{shortened(_leader(new), 60)} now leads, in place of {shortened(_leader(old), 60)}.", 0
     for name, (kind, condition, what) in _FLAGS.items():
         if has(before, name) and has(after, name):
-            was, now = (set(one[name].query(condition)["item"]) for one in (before, after))
+            was, now = (set(side[name].query(condition)["item"]) for side in (before, after))
             if now - was:
                 yield kind, f"{what} newly shows in {len(now - was):,}: {_some(now - was)}.", len(now - was)
             if was - now:
                 yield "cleared", f"{what} no longer shows in {len(was - now):,}: {_some(was - now)}.", 0
     if has(before, "score_verdicts") and has(after, "score_verdicts"):
-        was_safe, is_safe = (one["score_verdicts"]["verdict"].iloc[0] == "safe" for one in (before, after))
+        was_safe, is_safe = (side["score_verdicts"]["verdict"].iloc[0] == "safe" for side in (before, after))
         if was_safe != is_safe:
             yield "average", f"The plain average is {'now' if is_safe else 'no longer'} safe.", int(was_safe)
 
 
-def _reliability(pairs: Sequence[tuple[Fit, Fit]]) -> Iterator[tuple[Kind, str, float]]:
+def _reliability(pairs: Sequence[tuple[FitRecord, FitRecord]]) -> Iterator[tuple[Kind, str, float]]:
     for pair in pairs:
         for name, words in (("generalizability", "Generalizability"), ("reliability", "The abilities' reliability")):
             old, new = (diagnostics_of(fit).get(name) for fit in pair)
@@ -92,4 +93,5 @@ def _leader(table: pd.DataFrame) -> str:
 
 
 def _some(names: set[str]) -> str:
-    return ", ".join(shortened(name, 40) for name in sorted(names)[:3]) + " and others" * (len(names) > 3)
+    first = ", ".join(shortened(name, 40) for name in sorted(names)[:3])
+    return f"{first} and others" if len(names) > 3 else first

@@ -10,9 +10,11 @@ from markupsafe import Markup
 from itemlake.display import Tables, has
 
 PAGE_ROWS = 20
-_MOST_ROWS, _MOST_BYTES = 50_000, 6_000_000
+_MOST_ROWS = 50_000
+_MOST_BYTES = 6_000_000
 # The head of the queue keeps its text while the rest gives way.
-_LEADING_ROWS, _LEADING_LETTERS = 500, 1500
+_LEADING_ROWS = 500
+_LEADING_LETTERS = 1500
 
 
 @dataclass(frozen=True)
@@ -47,10 +49,9 @@ def _models(name: str, title: str, analysis: str, table: pd.DataFrame, columns: 
     shown = pd.DataFrame({**leading, "Possible ranks": _span(table, "rank_low", "rank_high", "{}"), **columns})
     if "component" in table and table["component"].max() > 1:
         shown.insert(0, "Group", _texts(table["component"]))
-    order = table.sort_values([one for one in ("component", "rank") if one in table], kind="stable").index[
-        : _MOST_ROWS // 5
-    ]
-    note = f"The first {len(order):,} of {len(table):,}." * (len(order) < len(table))
+    ranked = table.sort_values([name for name in ("component", "rank") if name in table], kind="stable")
+    order = ranked.index[: _MOST_ROWS // 5]
+    note = f"The first {len(order):,} of {len(table):,}." if len(order) < len(table) else ""
     return Listing(
         name,
         title,
@@ -102,7 +103,8 @@ def review_queue(audited: pd.DataFrame, items: pd.DataFrame) -> Listing:
             "Why": queue["reason"],
         }
     )
-    texts, letters = _texts(queue["text"]).tolist(), _LEADING_LETTERS
+    texts = _texts(queue["text"]).tolist()
+    letters = _LEADING_LETTERS
     while True:
         reach = [_LEADING_LETTERS if at < _LEADING_ROWS else letters for at in range(len(shown))]
         cut = [text if len(text) <= most else text[:most] + "…" for text, most in zip(texts, reach, strict=False)]
@@ -112,10 +114,13 @@ def review_queue(audited: pd.DataFrame, items: pd.DataFrame) -> Listing:
         # Text gives way first, then the least suspect items.
         shown = shown if letters > 30 else shown[: int(len(shown) * 0.95 * _MOST_BYTES / size)]
         letters = max(30, letters * 2 // 3)
-    notes = [f"The first {len(shown):,} of {len(audited):,} items."] * (len(shown) < len(audited))
-    notes += [f"After the first {_LEADING_ROWS}, text is cut to {letters} letters."] * (
-        letters < _LEADING_LETTERS and any(texts)
-    )
-    notes += ["The view items_to_review has it all."] * bool(notes)
-    columns = {heading: heading in ("Item", "Why", "Text") for heading in [*shown, *["Text"] * any(texts)]}
+    notes = []
+    if len(shown) < len(audited):
+        notes.append(f"The first {len(shown):,} of {len(audited):,} items.")
+    if letters < _LEADING_LETTERS and any(texts):
+        notes.append(f"After the first {_LEADING_ROWS}, text is cut to {letters} letters.")
+    if notes:
+        notes.append("The view items_to_review has it all.")
+    headings = [*shown, "Text"] if any(texts) else list(shown)
+    columns = {heading: heading in ("Item", "Why", "Text") for heading in headings}
     return Listing("queue", "Items to review", "audit", columns, rows, " ".join(notes))

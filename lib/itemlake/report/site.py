@@ -4,7 +4,7 @@ import base64
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,7 +19,7 @@ from itemlake.display.charts import CHARTS, Chart, charts_of, image
 from itemlake.display.findings import TABLES_READ, findings
 from itemlake.errors import BadInput
 from itemlake.lake.queries.sql import query
-from itemlake.lake.results import Fit, all_fits, joined, newest, results_of
+from itemlake.lake.results import ANY_STATUS, FitRecord, PartitionKey, all_fits, joined, newest, out_of_date, results_of
 from itemlake.lake.snapshots import pin
 from itemlake.lake.store import Store
 from itemlake.measure.core.responses import pooled_name
@@ -40,8 +40,10 @@ class _Subject:
     benchmark: str
     metric: str
     # Each partition's newest good fit, and its newest of any status.
-    good: list[Fit]
-    last: list[Fit]
+    good: list[FitRecord]
+    last: list[FitRecord]
+    # The good fits that no longer match the data or the settings.
+    out_of_date: list[FitRecord]
 
     @property
     def title(self) -> str:
@@ -54,9 +56,9 @@ class _Subject:
 
     def origin(self, analysis: str | None) -> str:
         return "; ".join(
-            f"{fit['analysis']} fit {fit['fit_id'][:8]}, {fit['data_table']} version {fit['data_version']}"
+            f"{fit.analysis} fit {fit.fit_id[:8]}, {fit.data_table} version {fit.data_version}"
             for fit in self.good
-            if fit["analysis"] == analysis
+            if fit.analysis == analysis
         )
 
 
@@ -69,43 +71,49 @@ def write_report(
     site = _Site(folder)
     health = {(row["benchmark"], row["metric"]): row for row in query(store, "FROM benchmark_health").to_pylist()}
     changes = defaultdict(list)
-    for change in changes_of(store, fits, fits[-1]["run_id"]):
+    for change in changes_of(store, fits, fits[-1].run_id):
         changes[change.benchmark, change.metric].append(change)
-    items, cards = store.pinned("items", pin(store, ["items"])).select(["benchmark", "item", "text"]).to_pandas(), []
+    items = store.pinned("items", pin(store, ["items"]), columns=["benchmark", "item", "text"]).to_pandas()
+    cards = []
     for at, subject in enumerate(subjects):
         say(f"Drawing: {at + 1} of {len(subjects)}")
         if at % _BENCHMARKS_AT_ONCE == 0:
-            results = results_of(
-                store, [fit for one in subjects[at : at + _BENCHMARKS_AT_ONCE] for fit in one.good], _READ
-            )
+            coming = subjects[at : at + _BENCHMARKS_AT_ONCE]
+            results = results_of(store, [fit for other in coming for fit in other.good], _READ)
         key = subject.benchmark, subject.metric
         card = {"subject": subject, "health": health.get(key, {}), "changes": changes[key]}
-        card["refitted"] = any(fit["run_id"] == fits[-1]["run_id"] for fit in subject.last)
+        card["refitted"] = any(fit.run_id == fits[-1].run_id for fit in subject.last)
         cards.append(card | {"findings": _write_pages(site, subject, joined(results, subject.good), items, card)})
-    site.write("index.html", "index.html", cards=cards, last_run=fits[-1]["time"])
+    site.write("index.html", "index.html", cards=cards, last_run=fits[-1].time)
     site.remove_stale()
     return folder / "index.html"
 
 
-def _subjects(fits: list[Fit], only: Sequence[str]) -> list[_Subject]:
-    names = sorted({key[1:3] for key in newest(fits, "ok", "skipped", "failed")})
-    if not names:
+def _subjects(fits: list[FitRecord], only: Sequence[str]) -> list[_Subject]:
+    last = _by_subject(newest(fits, *ANY_STATUS))
+    if not last:
         raise BadInput("The lake has no fits to report. Make some with `itemlake run`.")
-    if unknown := sorted(set(only) - {name for name, _ in names}):
+    if unknown := sorted(set(only) - {benchmark for benchmark, _ in last}):
         raise BadInput(f"No fit is of a benchmark called {unknown[0]!r}.")
-    good: dict[tuple[str, ...], list[Fit]] = defaultdict(list)
-    last: dict[tuple[str, ...], list[Fit]] = defaultdict(list)
-    for groups, statuses in ((good, ["ok"]), (last, ["ok", "skipped", "failed"])):
-        for key, fit in sorted(newest(fits, *statuses).items()):
-            groups[key[1:3]].append(fit)
-    return [_Subject(name[0], name[1], good[name], last[name]) for name in names if not only or name[0] in only]
+    good = _by_subject(newest(fits, "ok"))
+    stale = _by_subject(out_of_date(fits))
+    return [
+        _Subject(*name, good[name], last[name], stale[name]) for name in sorted(last) if not only or name[0] in only
+    ]
+
+
+def _by_subject(fits: Mapping[PartitionKey, FitRecord]) -> dict[tuple[str, str], list[FitRecord]]:
+    groups = defaultdict(list)
+    for key in sorted(fits):
+        groups[key.benchmark, key.metric].append(fits[key])
+    return groups
 
 
 def _write_pages(
     site: "_Site", subject: _Subject, found: Tables, items: pd.DataFrame, card: dict[str, Any]
 ) -> list[Any]:
     said = findings(found)
-    said = said[:1] + sorted(said[1:], key=lambda one: _LEVELS.index(one.level))
+    said = said[:1] + sorted(said[1:], key=lambda finding: _LEVELS.index(finding.level))
     figures = {chart.name: _figure(subject, chart, found) for chart in charts_of(found)}
     listings = leaderboards(found)
     if has(found, "item_audit"):
@@ -118,19 +126,17 @@ def _write_pages(
         else []
     )
     shared = {**card, "figures": figures, "decisions": decisions}
-    current = {(fit["analysis"], fit["cohort"]): fit for fit in subject.good}
     site.write(
         f"{subject.stem}.html",
         "benchmark.html",
         **shared,
         findings=said,
         listings=listings,
-        current=current,
         page_rows=PAGE_ROWS,
     )
     if decisions:
         designs = found["study_designs"].query("kind != 'grid'").to_dict("records")
-        site.write(f"{subject.stem}-reliability.html", "reliability.html", **shared, designs=designs, current=current)
+        site.write(f"{subject.stem}-reliability.html", "reliability.html", **shared, designs=designs)
     return said
 
 
@@ -144,7 +150,8 @@ class _Site:
     """It replaces and removes only pages that a report wrote."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._written = folder, set[Path]()
+        self._folder = folder
+        self._written = set[Path]()
         if (folder / "index.html").exists() and not _is_ours(folder / "index.html"):
             raise BadInput(f"{folder} has an index.html that is not a report's. Choose another folder with --output.")
         self._templates = Environment(
@@ -164,7 +171,8 @@ class _Site:
         }
 
     def write(self, name: str, template: str, **values: Any) -> None:
-        path, part = self._folder / name, self._folder / f".{name}.part"
+        path = self._folder / name
+        part = self._folder / f".{name}.part"
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             part.write_text(self._templates.get_template(template).render(values), encoding="utf-8")

@@ -1,9 +1,12 @@
-"""Running partitions as Ray tasks. Import it only after `start_ray`."""
+"""Running partitions as Ray tasks. Import it only after `start_ray`.
+
+A partition starts as one task. That either finishes the fit, or splits it into pieces, each a task of its own, whose
+values a last task joins.
+"""
 
 import pickle
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import ray
@@ -12,7 +15,7 @@ from itemlake.analyses.base import Output
 from itemlake.config import RayConfig
 from itemlake.lake.store import Store
 from itemlake.runner.plan import Partition
-from itemlake.runner.task import Outcome, attempt, start_fit
+from itemlake.runner.task import Outcome, Storable, attempt, start_fit, storable
 from itemlake.runner.workers import Workers, on_cpu
 
 
@@ -21,57 +24,77 @@ class _Split:
     """Work to be done in pieces. It stays serialised on the driver, which then needs no torch."""
 
     work: bytes
-    pieces: int
+    n_pieces: int
+
+
+@dataclass
+class _UnderWay:
+    """Ray's references to the steps of a split fit that have ended."""
+
+    started: Any
+    n_pieces: int
+    pieces: dict[int, Any] = field(default_factory=dict)
+
+
+def execute(store: Store, partitions: Sequence[Partition], config: RayConfig) -> Iterator[tuple[Partition, Outcome]]:
+    """Each partition's outcome as it arrives. The largest start first."""
+    under_way: dict[int, _UnderWay] = {}
+    with Workers(config) as workers:
+        # A step's label is its partition's position and, for a piece, its number.
+        for position in reversed(range(len(partitions))):
+            workers.submit((position, None), partitions[position].memory, _start, store, partitions[position])
+        for (position, piece), reference in workers.finished():
+            partition = partitions[position]
+            if piece is not None:
+                under_way[position].pieces[piece] = reference
+            else:
+                outcome = _fetched(reference)
+                if not isinstance(outcome.value, _Split):
+                    yield partition, outcome
+                    continue
+                under_way[position] = _UnderWay(reference, outcome.value.n_pieces)
+                for number in range(outcome.value.n_pieces):
+                    workers.submit((position, number), partition.memory, _piece, reference, number)
+            if len(under_way[position].pieces) == under_way[position].n_pieces:
+                fit = under_way.pop(position)
+                in_order = [fit.pieces[number] for number in range(fit.n_pieces)]
+                workers.submit((position, None), None, _join, partition, fit.started, *in_order)
 
 
 def _start(device: str, store: Store, partition: Partition) -> Outcome:
-    outcome = attempt(partial(start_fit, store, partition), device)
-    if outcome.status != "ok" or isinstance(outcome.value, Output):
-        return outcome
-    return replace(outcome, value=_Split(ray.cloudpickle.dumps(outcome.value), len(outcome.value.pieces)))
+    def start(device: str) -> Storable | _Split:
+        begun = start_fit(store, partition, device)
+        if isinstance(begun, Output):
+            return storable(partition, begun)
+        return _Split(ray.cloudpickle.dumps(begun), len(begun.pieces))
+
+    return attempt(start, device)
 
 
 def _piece(device: str, started: Outcome, number: int) -> Outcome:
     return attempt(pickle.loads(started.value.work).pieces[number], device)
 
 
-def _join(device: str, started: Outcome, *pieces: Outcome) -> Outcome:
-    failure = next((piece for piece in pieces if piece.status != "ok"), None)
-    joined = failure or attempt(lambda _: pickle.loads(started.value.work).join([p.value for p in pieces]), device)
-    seconds = sum(step.seconds for step in (started, *pieces)) + (0 if failure else joined.seconds)
-    reason = next((step.reason for step in (joined, started, *pieces) if step.reason), None)
-    return replace(joined, reason=reason, seconds=seconds, device=started.device)
+def _join(device: str, partition: Partition, started: Outcome, *pieces: Outcome) -> Outcome:
+    def join(_: str) -> Storable:
+        work = pickle.loads(started.value.work)
+        return storable(partition, work.join([piece.value for piece in pieces]))
+
+    steps = [started, *pieces]
+    last = next((piece for piece in pieces if piece.status != "ok"), None)
+    if last is None:
+        last = attempt(join, device)
+        steps.append(last)
+    reason = next((step.reason for step in (last, *steps) if step.reason), None)
+    return replace(last, reason=reason, seconds=sum(step.seconds for step in steps), device=started.device)
 
 
-def execute(store: Store, partitions: Sequence[Partition], config: RayConfig) -> Iterator[tuple[Partition, Outcome]]:
-    """Each partition's outcome as it arrives. The largest start first."""
-    # By a partition's position: its start, then its pieces.
-    steps: dict[int, list[Any]] = {}
-    with Workers(config) as workers:
-        for at in reversed(range(len(partitions))):
-            workers.submit((at, None), partitions[at].memory, _start, store, partitions[at])
-        for (at, number), done in workers.finished():
-            if number is not None:
-                steps[at][1 + number] = done
-                if None not in steps[at]:
-                    workers.submit((at, None), None, _join, *steps.pop(at))
-            elif isinstance((outcome := _fetched(done)).value, _Split):
-                steps[at] = [done, *[None] * outcome.value.pieces]
-                for number in range(outcome.value.pieces):
-                    workers.submit((at, number), partitions[at].memory, _piece, done, number)
-                if not outcome.value.pieces:
-                    workers.submit((at, None), None, _join, *steps.pop(at))
-            else:
-                yield partitions[at], outcome
-
-
-def _fetched(done: Any) -> Outcome:
+def _fetched(reference: Any) -> Outcome:
     try:
-        return ray.get(done)
+        return ray.get(reference)
     except ray.exceptions.RayError as error:
-        return Outcome(
-            "failed", reason=f"Its Ray task was lost: {str(error).strip().splitlines()[0]}", trace=str(error)
-        )
+        cause = str(error).strip().splitlines()[0]
+        return Outcome("failed", reason=f"Its Ray task was lost: {cause}", trace=str(error))
 
 
 def map_on_ray(function: Callable[[Any], Any], values: Sequence[Any]) -> Iterator[Any]:

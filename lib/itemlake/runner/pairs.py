@@ -17,39 +17,41 @@ def rows_to_compare(
     """These models' responses, with subtasks and directions. By default, on every benchmark that they met."""
     for benchmark in benchmarks:
         chosen_metric(store, benchmark, metric)
-    aliases, metrics = store.aliases(), store.frame("metrics")
-    met = (
-        store.pinned("responses", pin(store), columns=["benchmark", "model"])
-        .group_by(["benchmark", "model"])
-        .aggregate([])
-        .to_pandas()
-    )
-    met["model"] = met["model"].map(lambda name: aliases.get(name, name))
+    met = _who_met_what(store)
     for model in models:
         if not (met["model"] == model).any():
             near = get_close_matches(model, met["model"].unique(), cutoff=0.4)
-            raise BadInput(
-                f"The lake has no scores for {model!r}." + f" The nearest names: {', '.join(near)}." * bool(near)
-            )
-    scored = metrics["benchmark"][metrics["metric"] == metric if metric else metrics["primary"]]
-    chosen = set(benchmarks) or set(met["benchmark"][met["model"].isin(models)]) & set(scored)
+            hint = f" The nearest names: {', '.join(near)}." if near else ""
+            raise BadInput(f"The lake has no scores for {model!r}.{hint}")
+    metrics = store.frame("metrics")
+    with_metric = metrics["benchmark"][metrics["metric"] == metric if metric else metrics["primary"]]
+    chosen = set(benchmarks) or set(met["benchmark"][met["model"].isin(models)]) & set(with_metric)
     if not chosen:
         raise BadInput(f"None of their benchmarks has a metric called {metric!r}.")
-    frames = []
-    for benchmark in sorted(chosen):
-        inputs = benchmark_inputs(store, benchmark, metric, models)
-        (part,), items = inputs.parts, inputs.items.set_index("item")
-        if cluster is not None and cluster not in items:
-            raise BadInput(f"Items have no attribute called {cluster!r}. They have: {', '.join(items)}.")
-        rows = part.rows.astype(dict.fromkeys(["model", "item", "judge", "condition"], object)).drop(
-            columns=["answer", "trial"]
-        )
-        known = {
-            name: rows["item"].map(items[source]).astype(object)
-            for name, source in (("subtask", "subtask"), ("cluster", cluster))
-            if source
-        }
-        frames.append(
-            rows.assign(benchmark=benchmark, metric=part.source.metric, higher_is_better=part.higher_is_better, **known)
-        )
+    frames = [_rows_of(store, benchmark, metric, models, cluster) for benchmark in sorted(chosen)]
     return pd.concat(frames, ignore_index=True)
+
+
+def _who_met_what(store: Store) -> pd.DataFrame:
+    """Each pair of a benchmark and a model, with aliases applied."""
+    columns = ["benchmark", "model"]
+    met = store.pinned("responses", pin(store), columns=columns).group_by(columns).aggregate([]).to_pandas()
+    aliases = store.aliases()
+    return met.assign(model=met["model"].map(lambda name: aliases.get(name, name)))
+
+
+def _rows_of(
+    store: Store, benchmark: str, metric: str | None, models: Sequence[str], cluster: str | None
+) -> pd.DataFrame:
+    inputs = benchmark_inputs(store, benchmark, metric, models)
+    (part,) = inputs.parts
+    items = inputs.items.set_index("item")
+    if cluster is not None and cluster not in items:
+        raise BadInput(f"Items have no attribute called {cluster!r}. They have: {', '.join(items)}.")
+    rows = part.rows.drop(columns=["answer", "trial"])
+    rows = rows.astype(dict.fromkeys(["model", "item", "judge", "condition"], object))
+    rows = rows.assign(benchmark=benchmark, metric=part.source.metric, higher_is_better=part.higher_is_better)
+    rows["subtask"] = rows["item"].map(items["subtask"]).astype(object)
+    if cluster:
+        rows["cluster"] = rows["item"].map(items[cluster]).astype(object)
+    return rows

@@ -33,15 +33,15 @@ _MODEL_COLUMNS = ("model", "model_a", "model_b")
 
 def load_inputs(store: Store, partition: Partition, device: str) -> Inputs:
     whole = _inputs(store, partition.versions, partition.members)
-    analysis, chosen = partition.analysis, (partition.settings, partition.cohort)
-    models = _keep(whole.models, "model", analysis.model_columns(*chosen))
+    model_columns = partition.analysis.model_columns(partition.settings, partition.cohort)
+    item_columns = partition.analysis.item_columns(partition.settings, partition.cohort)
     return Inputs(
-        partition.benchmark,
-        whole.parts,
-        models,
-        _keep(whole.items, "item", analysis.item_columns(*chosen)),
-        partition.cohort,
-        device,
+        name=partition.benchmark,
+        parts=whole.parts,
+        models=_keep(whole.models, "model", model_columns),
+        items=_keep(whole.items, "item", item_columns),
+        cohort=partition.cohort,
+        device=device,
     )
 
 
@@ -71,13 +71,10 @@ def _inputs(store: Store, versions: Mapping[str, int], members: Sequence[Source]
     items = store.pinned("items", versions, {"benchmark": list(benchmarks)}).to_pandas()
     if len(benchmarks) > 1:
         items = _pooled_items(items, parts)
-    present = {
-        name
-        for part in parts
-        for column in _MODEL_COLUMNS
-        if column in part.rows
-        for name in part.rows[column].unique()
-    }
+    present: set[str] = set()
+    for part in parts:
+        for column in part.rows.columns.intersection(_MODEL_COLUMNS):
+            present.update(part.rows[column].unique())
     models = merged_models(store.pinned("models", versions).to_pandas(), aliases)
     models = models[models["model"].isin(present)].drop(columns="family_inferred")
     return Inputs(members[0].benchmark, parts, models, items.drop(columns=["benchmark", "content_hash"]), WHOLE, "cpu")
@@ -86,16 +83,20 @@ def _inputs(store: Store, versions: Mapping[str, int], members: Sequence[Source]
 def _part(
     store: Store, versions: Mapping[str, int], source: Source, aliases: dict[str, str], only: Sequence[str]
 ) -> Part:
-    where = {"benchmark": [source.benchmark], **({} if source.is_battles else {"metric": [source.metric]})}
-    spellings = {"model": [*only, *(alias for alias, model in aliases.items() if model in only)]} if only else {}
-    table = store.pinned(source.table, versions, where | spellings, _COLUMNS[source.table])
+    where = {"benchmark": [source.benchmark]}
+    if not source.is_battles:
+        where["metric"] = [source.metric]
+    of_models = {"model": [*only, *(alias for alias, model in aliases.items() if model in only)]} if only else {}
+    table = store.pinned(source.table, versions, where | of_models, _COLUMNS[source.table])
     rows = table.to_pandas(strings_to_categorical=True)
-    for column in rows.columns.intersection(_MODEL_COLUMNS if aliases else ()):
-        rows[column] = rows[column].map(lambda name: aliases.get(name, name))
+    if aliases:
+        for column in rows.columns.intersection(_MODEL_COLUMNS):
+            rows[column] = rows[column].map(lambda name: aliases.get(name, name))
     if source.is_battles:
         return Part(source, rows)
-    (ends,) = store.pinned("metrics", versions, where, ["minimum", "maximum", "higher_is_better"]).to_pylist()
-    return Part(source, rows, None if ends["minimum"] is None else Scale(**ends), ends["higher_is_better"] is not False)
+    (metric,) = store.pinned("metrics", versions, where, ["minimum", "maximum", "higher_is_better"]).to_pylist()
+    scale = None if metric["minimum"] is None else Scale(**metric)
+    return Part(source, rows, scale, higher_is_better=metric["higher_is_better"] is not False)
 
 
 def _pooled_items(items: pd.DataFrame, parts: Sequence[Part]) -> pd.DataFrame:

@@ -1,26 +1,45 @@
 """What runs inside a Ray task. It reads its own partition at the pinned versions and writes nothing."""
 
+import json
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import pyarrow as pa
+
 from itemlake.analyses.base import Output, Work
 from itemlake.errors import InsufficientData, ItemlakeError
-from itemlake.lake.store import Store
+from itemlake.lake.queries.export import json_value
+from itemlake.lake.results import Status
+from itemlake.lake.store import Store, conform
 from itemlake.runner.plan import Partition
 from itemlake.runner.reading import load_inputs
+from itemlake.tables import tables
 
 
 @dataclass(frozen=True)
 class Outcome:
-    status: str
+    status: Status
     value: Any = None
     reason: str | None = None
     seconds: float = 0.0
     device: str | None = None
     trace: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Storable:
+    """A fit's output in the lake's own types, so that nothing in it can go wrong on the driver."""
+
+    # Their `fit_id` is still empty.
+    tables: Mapping[str, pa.Table] = field(default_factory=dict)
+    converged: bool | None = None
+    warnings: tuple[str, ...] = ()
+    # As JSON.
+    diagnostics: str = "{}"
+    curves: str = "{}"
 
 
 def attempt(step: Callable[[str], Any], device: str) -> Outcome:
@@ -39,3 +58,22 @@ def attempt(step: Callable[[str], Any], device: str) -> Outcome:
 
 def start_fit(store: Store, partition: Partition, device: str) -> Output | Work:
     return partition.analysis.fit(load_inputs(store, partition, device), partition.settings)
+
+
+def storable(partition: Partition, output: Output) -> Storable:
+    """An output that does not match its schemas fails here, in its own task, and stops no other fit."""
+    conformed = {}
+    for name, rows in output.tables.items():
+        if name not in tables() or tables()[name].analysis != partition.analysis.name:
+            raise ValueError(f"schemas/{partition.analysis.name}/ declares no table called {name}")
+        if len(rows):
+            conformed[name] = conform(name, rows.assign(benchmark=partition.benchmark, metric=partition.metric))
+    diagnostics = {name: json_value(value) for name, value in output.diagnostics.items()}
+    curves = {name: list(map(float, values)) for name, values in output.curves.items()}
+    return Storable(
+        tables=conformed,
+        converged=bool(diagnostics["converged"]) if "converged" in diagnostics else None,
+        warnings=tuple(map(str, diagnostics.get("warnings", ()))),
+        diagnostics=json.dumps(diagnostics, ensure_ascii=False),
+        curves=json.dumps(curves),
+    )

@@ -120,7 +120,7 @@ class Workers:
             used = dict.fromkeys((slot.gpu for slot in self._slots), 0.0)
             for slot in self._slots:
                 used[slot.gpu] += slot.load or 0
-            slot = max(idle, key=lambda one: (one.capacity - used[one.gpu], -used[one.gpu]))
+            slot = max(idle, key=lambda slot: (slot.capacity - used[slot.gpu], -used[slot.gpu]))
             if not used[slot.gpu] or used[slot.gpu] + step.memory <= slot.capacity:
                 slot.load = step.memory
                 self._waiting.remove(step)

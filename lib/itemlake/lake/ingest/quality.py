@@ -1,12 +1,15 @@
 """The Great Expectations gate. Its suites derive from `schemas/`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from pyspark.sql import DataFrame
 
-from itemlake.errors import ItemlakeError
+from itemlake.errors import BadInput, ItemlakeError
+from itemlake.lake.ingest.batch import Batch
 from itemlake.offline import turn_telemetry_off
+from itemlake.sources.checks.screening import too_many_bad
 from itemlake.tables import Table
 
 turn_telemetry_off()
@@ -17,19 +20,41 @@ from great_expectations.data_context.types.base import ProgressBarsConfig  # noq
 
 
 @dataclass(frozen=True)
-class Verdict:
-    passed: bool
-    results: list[dict[str, Any]]
+class Check:
+    """One expectation's outcome."""
+
+    suite: str
+    expectation: str
+    # As Great Expectations names them. One is `column`.
+    arguments: Mapping[str, Any]
+    success: bool
+
+    def as_json(self) -> Mapping[str, Any]:
+        return {"suite": self.suite, "expectation": self.expectation, **self.arguments, "success": self.success}
 
 
-def judge_batch(records: DataFrame, max_bad: float) -> Verdict:
+def pass_gate(batch: Batch, max_bad: float) -> list[Check]:
+    """The checks that the batch passed. One that fails refuses it."""
+    few_bad = judge_batch(batch.records, max_bad)
+    if not few_bad.success:
+        raise too_many_bad(batch.counts.quarantined, batch.counts.read, max_bad, batch.first_causes())
+    rules = judge_accepted(batch.accepted, batch.kind.table)
+    broken = [f"{rule.expectation} on {rule.arguments['column']}" for rule in rules if not rule.success]
+    if broken:
+        table = batch.kind.table.name
+        raise BadInput(f"The batch breaks the rules of `{table}`: {', '.join(broken)}. Nothing was written.")
+    return [few_bad, *rules]
+
+
+def judge_batch(records: DataFrame, max_bad: float) -> Check:
     """Whether few enough of all the records read have a reason against them."""
     # Without the margin, exactly 5% bad can fail by rounding.
     mostly = max(0.0, 1 - max_bad - 1e-12)
-    return _validate("batch", records, [expect.ExpectColumnValuesToBeNull(column="reason", mostly=mostly)])
+    (check,) = _validate("batch", records, [expect.ExpectColumnValuesToBeNull(column="reason", mostly=mostly)])
+    return check
 
 
-def judge_accepted(rows: DataFrame, table: Table) -> Verdict:
+def judge_accepted(rows: DataFrame, table: Table) -> list[Check]:
     """Whether every row about to be written obeys the table's rules, whatever its reader claimed."""
     suite = [expect.ExpectColumnValuesToBeBetween(column="scaled_score", min_value=0, max_value=1)]
     for column in table.columns.values():
@@ -44,13 +69,13 @@ def judge_accepted(rows: DataFrame, table: Table) -> Verdict:
     return _validate(table.name, rows, suite)
 
 
-def _validate(name: str, frame: DataFrame, expectations: list[Any]) -> Verdict:
+def _validate(name: str, frame: DataFrame, expectations: list[Any]) -> list[Check]:
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)
     asset = context.data_sources.add_spark(name, persist=False).add_dataframe_asset(name)
     batch = asset.add_batch_definition_whole_dataframe(name).get_batch({"dataframe": frame})
     outcome = batch.validate(gx.ExpectationSuite(name, expectations), result_format="BOOLEAN_ONLY")
-    results = []
+    checks = []
     for result in outcome.results:
         # An expectation that crashed looks like one that failed.
         for failure in (result.exception_info, *result.exception_info.values()):
@@ -58,5 +83,5 @@ def _validate(name: str, frame: DataFrame, expectations: list[Any]) -> Verdict:
                 raise ItemlakeError(f"Great Expectations could not run: {failure['exception_message']}")
         config = result.expectation_config
         arguments = {key: value for key, value in config.kwargs.items() if key not in ("batch_id", "result_format")}
-        results.append({"suite": name, "expectation": config.type, **arguments, "success": bool(result.success)})
-    return Verdict(bool(outcome.success), results)
+        checks.append(Check(name, config.type, arguments, bool(result.success)))
+    return checks

@@ -1,32 +1,35 @@
-"""Taking back one ingest, and leaving what later ones did."""
+"""Taking back one ingest, the mistake, and leaving what later ones did."""
 
 import json
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import reduce
-from operator import and_
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-import pyarrow.dataset
+import pyarrow as pa
+from pyarrow.dataset import field as column
 
 from itemlake.config import Config
 from itemlake.errors import BadInput
-from itemlake.lake.locks import exclusive
-from itemlake.lake.results import PARTITION_KEY, all_fits, newest
-from itemlake.lake.snapshots import find, roll_back, transaction
+from itemlake.lake.history import IngestRecord, abbreviates, all_ingests
+from itemlake.lake.results import ANY_STATUS, FitRecord, add_fits, all_fits, newest
+from itemlake.lake.snapshots import roll_back, transaction
 from itemlake.lake.store import Store
+from itemlake.lake.writing import BOTH_LOCKS, writing
 from itemlake.sources.checks.rows import KINDS
 from itemlake.tables import tables
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-Ingest = dict[str, Any]
 _HISTORIES = ("harness_runs", "harness_checks", "item_conflicts")
 _METADATA = ("models", "items", "model_aliases", "metrics")
+
+Key = tuple[str, ...]
+# A row of metadata, by column. Users add columns of their own.
+Row = Mapping[str, Any]
 
 
 @dataclass
@@ -40,159 +43,181 @@ class UndoReport:
 
 
 def undo(config: Config, prefix: str, say: Callable[[str], None] = lambda stage: None) -> UndoReport:
-    (store := Store.at(config.lake)).require_existing()
-    store.require_writable()
-    with exclusive(store, "ingest") as store, exclusive(store, "run") as store:
+    Store.at(config.lake).require_existing()
+    with writing(config, BOTH_LOCKS, say) as store:
         roll_back(store)
-        history = store.dataset("ingests").to_table().sort_by("time").to_pylist()
-        mistake, undone = _named(store, prefix, history), {row["undoes"] for row in history}
-        later = [row for row in history if row["time"] > mistake["time"] and row["ingest_id"] not in undone]
-        # What it replaced may have come from an ingest that has itself been taken back since.
-        chain = [
-            mistake,
-            *(row for row in history[::-1] if row["time"] < mistake["time"] and row["ingest_id"] in undone),
-        ]
-        benchmarks = json.loads(mistake["benchmarks"])
+        history = all_ingests(store)
+        mistake = _named(prefix, history)
         _require_kept(store, mistake)
-        with transaction(store) as record:
-            report = UndoReport(record["ingest_id"], mistake["ingest_id"])
-            if mistake["inserted"] or mistake["replaced"]:
+        undone = {row.undoes for row in history}
+        later = [row for row in history if row.time > mistake.time and row.ingest_id not in undone]
+        undone_earlier = [row for row in reversed(history) if row.time < mistake.time and row.ingest_id in undone]
+
+        with transaction(store) as pending:
+            report = UndoReport(pending.ingest_id, mistake.ingest_id)
+            if mistake.inserted or mistake.replaced:
                 say("Taking back its records")
-                _take_back_records(config, store, chain, benchmarks, report)
-            for table in _HISTORIES:
-                if not (kept := (rows := store.frame(table))["ingest_id"] != mistake["ingest_id"]).all():
-                    store.replace(table, rows[kept])
-            _take_back_metadata(store, mistake, later)
+                _take_back_records(config, store, mistake, undone_earlier, report)
+            _take_back_histories(store, mistake)
+            for table in filter(mistake.changed, _METADATA):
+                _take_back_metadata(store, table, mistake, later)
             # Before the commit: if that fails, withdrawing too much costs only a refit.
-            report.withdrawn_fits = _withdraw_fits(store, mistake, benchmarks)
-            record |= {"status": "undo", "undoes": mistake["ingest_id"], "benchmarks": mistake["benchmarks"]}
+            report.withdrawn_fits = _withdraw_fits(store, mistake)
+            benchmarks = json.dumps(mistake.benchmarks, ensure_ascii=False)
+            pending.record = {"status": "undo", "undoes": mistake.ingest_id, "benchmarks": benchmarks}
+
     for row in later:
-        if row["unchanged"] and report.removed and set(json.loads(row["benchmarks"])) & set(benchmarks):
-            report.notes.append(
-                f"The later ingest {row['ingest_id'][:8]} may have repeated some of these. Run it again."
-            )
+        if report.removed and row.unchanged and set(row.benchmarks) & set(mistake.benchmarks):
+            report.notes.append(f"The later ingest {row.ingest_id[:8]} may have repeated some of these. Run it again.")
     return report
 
 
-def _named(store: Store, prefix: str, history: Sequence[Ingest]) -> Ingest:
-    found = find(store, "ingests", prefix.lower(), ["ingest_id"])
+def _named(prefix: str, history: Sequence[IngestRecord]) -> IngestRecord:
+    found = [row for row in history if abbreviates(prefix, row.ingest_id)]
     if len(found) != 1:
         raise BadInput(
             f"{len(found) or 'No'} ingests have an id that starts with {prefix!r}. The table `ingests` lists them."
         )
-    if found[0]["undoes"]:
+    (mistake,) = found
+    if mistake.undoes:
         raise BadInput("That was itself an undo. To have the records again, ingest their files.")
-    if any(row["undoes"] == found[0]["ingest_id"] for row in history):
+    if any(row.undoes == mistake.ingest_id for row in history):
         raise BadInput("That ingest has already been taken back.")
-    return found[0]
+    return mistake
 
 
-def _versions(ingest: Ingest) -> tuple[dict[str, int], dict[str, int]]:
-    return json.loads(ingest["versions_before"]), json.loads(ingest["versions"])
+def _require_kept(store: Store, ingest: IngestRecord) -> None:
+    """What it overwrote is read from the versions before and after it, whose files must still be there."""
+    overwritten = [*_METADATA, *KINDS] if ingest.replaced else _METADATA
+    for table in filter(ingest.changed, overwritten):
+        for versions in (ingest.versions_before, ingest.versions_after):
+            if table in versions and not _has_all_files(store, table, versions[table]):
+                raise BadInput("That ingest is too old to take back: `itemlake maintain` has removed what it replaced.")
 
 
-def _require_kept(store: Store, ingest: Ingest) -> None:
-    before, after = _versions(ingest)
-    changed = [
-        name for name in (*_METADATA, *(KINDS if ingest["replaced"] else ())) if before.get(name) != after.get(name)
-    ]
-    for name, versions in [(name, side) for name in changed for side in (before, after) if name in side]:
-        system, root = store.files(name)
-        paths = [f"{root}/{path}" for path in store.data_files(name, versions[name])["path"]]
-        if not all(found.is_file for found in system.get_file_info(paths)):
-            raise BadInput("That ingest is too old to take back: `itemlake maintain` has removed what it replaced.")
+def _has_all_files(store: Store, table: str, version: int) -> bool:
+    system, root = store.files(table)
+    paths = [f"{root}/{path}" for path in store.data_files(table, version)["path"]]
+    return all(found.is_file for found in system.get_file_info(paths))
 
 
 def _take_back_records(
-    config: Config, store: Store, chain: Sequence[Ingest], benchmarks: list[str], report: UndoReport
+    config: Config, store: Store, mistake: IngestRecord, undone_earlier: Sequence[IngestRecord], report: UndoReport
 ) -> None:
     from itemlake.lake.spark import spark_session
 
     spark = spark_session(config.spark, store)
     for table in KINDS:
-        before = store.dataset(table).count_rows()
-        own = _rows_of(store, table, chain[0], benchmarks)
-        for ingest in chain if own else ():
-            if _rows_of(store, table, ingest, benchmarks):
+        n_own = _count_rows_of(store, table, mistake, mistake.benchmarks)
+        if not n_own:
+            continue
+        n_before = store.dataset(table).count_rows()
+        # What the mistake replaced may have come from an ingest that has itself been taken back since.
+        for ingest in (mistake, *undone_earlier):
+            if _count_rows_of(store, table, ingest, mistake.benchmarks):
                 _require_kept(store, ingest)
-                _revert(spark, store, table, ingest, benchmarks)
-        removed = before - store.dataset(table).count_rows()
-        report.removed, report.restored = report.removed + removed, report.restored + own - removed
+                _revert(spark, store, table, ingest, mistake.benchmarks)
+        n_removed = n_before - store.dataset(table).count_rows()
+        report.removed += n_removed
+        report.restored += n_own - n_removed
 
 
-def _rows_of(store: Store, table: str, ingest: Ingest, benchmarks: list[str]) -> int:
-    column = pyarrow.dataset.field
-    return store.dataset(table).count_rows(
-        column("benchmark").isin(benchmarks) & (column("ingest_id") == ingest["ingest_id"])
-    )
+def _count_rows_of(store: Store, table: str, ingest: IngestRecord, benchmarks: list[str]) -> int:
+    is_own = column("benchmark").isin(benchmarks) & (column("ingest_id") == ingest.ingest_id)
+    return store.dataset(table).count_rows(is_own)
 
 
-def _revert(spark: "SparkSession", store: Store, table: str, ingest: Ingest, benchmarks: list[str]) -> None:
-    from delta.tables import DeltaTable
+def _revert(spark: "SparkSession", store: Store, table: str, ingest: IngestRecord, benchmarks: list[str]) -> None:
+    """Each row that the ingest wrote goes back to what it was before, or is deleted if it was new."""
     from pyspark.sql.functions import col
 
-    store.require_lease()
-    target = DeltaTable.forPath(spark, store.spark_uri(table)).alias("now")
-    within = col("now.benchmark").isin(benchmarks)
-    is_own = within & (col("now.ingest_id") == ingest["ingest_id"])
-    if ingest["replaced"] and (version := _versions(ingest)[0].get(table)) is not None:
-        earlier = spark.read.format("delta").option("versionAsOf", version).load(store.spark_uri(table))
-        same_key = reduce(and_, (col(f"now.{name}") == col(f"earlier.{name}") for name in KINDS[table].key))
-        source = earlier.where(col("benchmark").isin(benchmarks)).alias("earlier")
-        target.merge(source, is_own & same_key).whenMatchedUpdateAll().execute()
-    target.delete(is_own)
+    from itemlake.lake.ingest.merging import same_key
+    from itemlake.lake.spark import fenced, open_table, read_table
+
+    store.prepare_for_spark(table)
+    target = open_table(spark, store, table).alias("old")
+    is_own = col("old.benchmark").isin(benchmarks) & (col("old.ingest_id") == ingest.ingest_id)
+    if ingest.replaced and table in ingest.versions_before:
+        earlier = read_table(spark, store, table, ingest.versions_before[table])
+        source = fenced(store, earlier.where(col("benchmark").isin(benchmarks))).alias("new")
+        with store.committing():
+            target.merge(source, is_own & same_key(KINDS[table])).whenMatchedUpdateAll().execute()
+    with store.committing():
+        target.delete(is_own)
 
 
-def _take_back_metadata(store: Store, mistake: Ingest, later: Sequence[Ingest]) -> None:
+def _take_back_histories(store: Store, mistake: IngestRecord) -> None:
+    for table in _HISTORIES:
+        rows = store.frame(table)
+        is_own = rows["ingest_id"] == mistake.ingest_id
+        if is_own.any():
+            store.replace(table, rows[~is_own])
+
+
+def _take_back_metadata(store: Store, table: str, mistake: IngestRecord, later: Sequence[IngestRecord]) -> None:
     """A cell goes back unless it has changed again. A row that it added goes unless later records rely on it."""
-    before, after = _versions(mistake)
-    for table in (name for name in _METADATA if before.get(name) != after.get(name)):
-        key = list(tables()[table].key)
-        was, became, now = (
-            {tuple(row[name] for name in key): row for row in rows.to_pylist()}
-            for rows in (store.pinned(table, before), store.pinned(table, after), store.dataset(table).to_table())
-        )
-        needed = _relied_on(store, key, later) if mistake["read"] and table != "model_aliases" else set()
-        kept = []
-        for name, row in now.items():
-            old, new = was.get(name, {}), became.get(name, {})
-            if name in needed and (not old or table == "metrics"):
-                kept.append(row)
-            elif old or row != dict.fromkeys(row) | new:
-                kept.append(
-                    {
-                        column: old.get(column) if value == new.get(column) and column not in key else value
-                        for column, value in row.items()
-                    }
-                )
-        rows = pd.DataFrame(kept, columns=store.dataset(table).schema.names, dtype=object)
-        if table == "metrics":
-            leaderless = ~rows["benchmark"].isin(rows["benchmark"][rows["primary"].astype(bool)])
-            rows.loc[leaderless & ~rows.duplicated("benchmark"), "primary"] = True
-        store.replace(table, rows)
+    key = list(tables()[table].key)
+    present = store.dataset(table).to_table()
+    before = _by_key(store.pinned(table, mistake.versions_before), key)
+    after = _by_key(store.pinned(table, mistake.versions_after), key)
+    relied_on = _relied_on(store, table, later) if mistake.read else set()
+
+    kept: list[Row] = []
+    for name, row in _by_key(present, key).items():
+        was = before.get(name, {})
+        became = after.get(name, {})
+        untouched = [cell for cell, value in row.items() if value == became.get(cell)]
+        if name in relied_on and (not was or table == "metrics"):
+            kept.append(row)
+        elif was or len(untouched) < len(row):
+            kept.append({**row, **{cell: was.get(cell) for cell in untouched if cell not in key}})
+
+    rows = pd.DataFrame(kept, columns=present.column_names, dtype=object)
+    store.replace(table, _each_with_a_primary_metric(rows) if table == "metrics" else rows)
 
 
-def _relied_on(store: Store, key: list[str], later: Sequence[Ingest]) -> set[tuple[str, ...]]:
-    needed: set[tuple[str, ...]] = set()
-    is_later = pyarrow.dataset.field("ingest_id").isin([row["ingest_id"] for row in later] or [""])
-    sides = [["model_a"], ["model_b"]] if key == ["model"] else [key] * ("metric" not in key)
-    for table, columns in [("responses", key), *(("preferences", side) for side in sides)]:
+def _by_key(rows: pa.Table, key: list[str]) -> dict[Key, Row]:
+    return {tuple(row[name] for name in key): row for row in rows.to_pylist()}
+
+
+def _each_with_a_primary_metric(metrics: pd.DataFrame) -> pd.DataFrame:
+    """A benchmark that lost its primary metric gets its first as that."""
+    has_primary = metrics["benchmark"].isin(metrics["benchmark"][metrics["primary"].astype(bool)])
+    is_first = ~metrics.duplicated("benchmark")
+    return metrics.assign(primary=metrics["primary"].mask(is_first & ~has_primary, True))
+
+
+# By table of metadata: the tables of records, and their columns, that name its rows.
+_REFERENCES = {
+    "models": [("responses", ["model"]), ("preferences", ["model_a"]), ("preferences", ["model_b"])],
+    "items": [("responses", ["benchmark", "item"]), ("preferences", ["benchmark", "item"])],
+    "metrics": [("responses", ["benchmark", "metric"])],
+    "model_aliases": [],
+}
+
+
+def _relied_on(store: Store, metadata: str, later: Sequence[IngestRecord]) -> set[Key]:
+    if not later:
+        return set()
+    is_later = column("ingest_id").isin([row.ingest_id for row in later])
+    keys: set[Key] = set()
+    for table, columns in _REFERENCES[metadata]:
         distinct = store.dataset(table).to_table(columns, filter=is_later).group_by(columns).aggregate([])
-        needed |= {tuple(row.values()) for row in distinct.to_pylist()}
-    return needed
+        keys.update(_by_key(distinct, columns))
+    return keys
 
 
-def _withdraw_fits(store: Store, mistake: Ingest, benchmarks: list[str]) -> int:
+def _withdraw_fits(store: Store, mistake: IngestRecord) -> int:
     """Those made since, except of a benchmark that it left alone. Metadata may bear on any."""
     held = {name for table in KINDS for name in store.data_files(table)["partition.benchmark"]}
-    untouched = held - set(benchmarks) if mistake["read"] else set()
-    reason = f"Withdrawn, since the ingest {mistake['ingest_id'][:8]} was taken back. The next run fits what remains."
-    shared = {"time": datetime.now(UTC), "status": "skipped", "reason": reason, "n_rows": 0, "run_id": uuid.uuid4().hex}
-    rows = [
-        {"fit_id": uuid.uuid4().hex, **{name: fit[name] for name in PARTITION_KEY}, **shared}
-        for fit in newest(all_fits(store), "ok", "skipped", "failed").values()
-        if fit["time"] > mistake["time"] and fit["benchmark"] not in untouched
+    untouched = held - set(mistake.benchmarks) if mistake.read else set()
+    reason = f"Withdrawn, since the ingest {mistake.ingest_id[:8]} was taken back. The next run fits what remains."
+    run_id = uuid.uuid4().hex
+    now = datetime.now(UTC)
+    withdrawals = [
+        FitRecord(uuid.uuid4().hex, run_id, now, *fit.partition, status="skipped", n_rows=0, reason=reason)
+        for fit in newest(all_fits(store), *ANY_STATUS).values()
+        if fit.time > mistake.time and fit.benchmark not in untouched
     ]
-    if rows:
-        store.append("fits", rows)
-    return len(rows)
+    add_fits(store, withdrawals)
+    return len(withdrawals)

@@ -1,8 +1,10 @@
 """`itemlake.Lake`: the lake's tables and views from Python."""
 
+import warnings
 from collections.abc import Mapping
 from datetime import datetime
 from difflib import get_close_matches
+from functools import partial
 from os import PathLike
 
 import pandas as pd
@@ -34,15 +36,13 @@ class Lake:
 
     def query(self, sql: str, parameters: Parameters = ()) -> pd.DataFrame:
         """One SELECT in DuckDB's dialect. `parameters` fill its `?` or `$name` marks."""
-        return query(self._store, sql, parameters, self._moment).to_pandas()
+        return query(self._store, sql, parameters, self._moment, partial(warnings.warn, stacklevel=3)).to_pandas()
 
     def table(self, name: str, benchmark: str | None = None) -> pd.DataFrame:
         _require_known(name)
-        return (
-            self.query(f"FROM {name}")
-            if benchmark is None
-            else self.query(f"FROM {name} WHERE benchmark = ?", [benchmark])
-        )
+        if benchmark is None:
+            return self.query(f"FROM {name}")
+        return self.query(f"FROM {name} WHERE benchmark = ?", [benchmark])
 
     def tables(self) -> pd.DataFrame:
         """Every view and table, with what it holds."""
@@ -68,4 +68,5 @@ def _require_known(name: str) -> None:
     known = [*views(), *tables(), *(f"{table.name}_history" for table in tables().values() if table.analysis)]
     if name not in known:
         near = get_close_matches(name, [*views(), *tables()], cutoff=0.5)
-        raise BadInput(f"There is no table called {name}." + f" Did you mean {' or '.join(near)}?" * bool(near))
+        hint = f" Did you mean {' or '.join(near)}?" if near else ""
+        raise BadInput(f"There is no table called {name}.{hint}")

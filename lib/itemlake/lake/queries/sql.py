@@ -1,7 +1,7 @@
 """DuckDB over the Delta tables, with no JVM."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any
@@ -10,6 +10,7 @@ import duckdb
 import pyarrow as pa
 
 from itemlake.errors import BadInput
+from itemlake.lake.results import FIT_COLUMNS, FitRecord, out_of_date_notice
 from itemlake.lake.snapshots import INGESTED_TABLES, Moment, pin
 from itemlake.lake.store import Store, conform
 from itemlake.sources.model_names import merged_models
@@ -35,14 +36,34 @@ def connect() -> duckdb.DuckDBPyConnection:
     return connection
 
 
-def query(store: Store, statement: str, parameters: Parameters = (), moment: Moment | None = None) -> pa.Table:
+def query(
+    store: Store,
+    statement: str,
+    parameters: Parameters = (),
+    moment: Moment | None = None,
+    warn: Callable[[str], None] | None = None,
+) -> pa.Table:
+    """`warn` is told if the statement reads a table that holds results that are out of date."""
     store.require_existing()
     with connect() as connection, _explained():
         parsed = connection.extract_statements(statement)
         if len(parsed) != 1 or parsed[0].type not in _READING:
             raise BadInput("A query is one SELECT statement. It cannot change the lake.")
-        _define(connection, store, _words(statement), moment or Moment())
-        return connection.sql(statement, params=parameters or None).to_arrow_table()
+        words = _words(statement)
+        _define(connection, store, words, moment or Moment())
+        result = connection.sql(statement, params=parameters or None).to_arrow_table()
+        if warn is not None and (stale := _out_of_date(connection, words)):
+            warn(out_of_date_notice(stale))
+        return result
+
+
+def _out_of_date(connection: duckdb.DuckDBPyConnection, words: set[str]) -> list[FitRecord]:
+    """Of the analyses whose tables the statement reads."""
+    analyses = {table.analysis for name, table in tables().items() if name in words and table.analysis}
+    if not analyses:
+        return []
+    rows = connection.sql(f"SELECT {', '.join(FIT_COLUMNS)} FROM current_fits WHERE out_of_date").to_arrow_table()
+    return [FitRecord(**row) for row in rows.to_pylist() if row["analysis"] in analyses]
 
 
 @contextmanager
@@ -75,17 +96,13 @@ def _define(connection: duckdb.DuckDBPyConnection, store: Store, words: set[str]
 
     def rows_of(name: str) -> Any:
         if name in INGESTED_TABLES:
-            return (
-                store.dataset(name, ingested[name]) if name in ingested else tables()[name].arrow_schema.empty_table()
-            )
+            return store.dataset_at(name, ingested)
         if name != "fits" and name not in words:
             return tables()[name].arrow_schema.empty_table()
         rows = store.dataset(name, moment.versions.get(name))
-        return (
-            rows.to_table(filter=pa.dataset.field("time") <= moment.time)
-            if moment.time and name in ("fits", "ingests")
-            else rows
-        )
+        if moment.time and name in ("fits", "ingests"):
+            return rows.to_table(filter=pa.dataset.field("time") <= moment.time)
+        return rows
 
     # `fits` opens first. It is committed last, so every fit that it lists is whole in the tables opened after it.
     connection.register("fits", rows_of("fits"))

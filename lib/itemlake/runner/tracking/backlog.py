@@ -6,16 +6,17 @@ from typing import Any
 
 from itemlake.analyses.base import Analysis
 from itemlake.display import Tables
-from itemlake.lake.results import Fit, all_fits, is_withdrawal, results_of
+from itemlake.lake.results import FitRecord, all_fits, results_of
 from itemlake.lake.store import Store
 from itemlake.runner.tracking.tracker import Tracker
 
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
-_FITS_AT_ONCE, _ROWS_AT_ONCE = 500, 50_000_000
+_FITS_AT_ONCE = 500
+_ROWS_AT_ONCE = 50_000_000
 
 
-def unlogged(fits: Sequence[Fit]) -> list[Fit]:
-    return [fit for fit in fits if fit["mlflow_run_id"] is None and not is_withdrawal(fit)]
+def unlogged(fits: Sequence[FitRecord]) -> list[FitRecord]:
+    return [fit for fit in fits if fit.mlflow_run_id is None and not fit.is_withdrawal]
 
 
 def log_backlog(
@@ -23,27 +24,31 @@ def log_backlog(
 ) -> None:
     """`mapper` draws the plots, which take longer than the logging."""
     every = all_fits(store)
-    fits, jobs, done = unlogged(every), defaultdict(list), 0
+    fits = unlogged(every)
+    n_done = 0
+    jobs = defaultdict(list)
     for fit in every:
-        jobs[fit["run_id"]].append(fit)
+        jobs[fit.run_id].append(fit)
     for group in _groups(fits):
-        results, logged = results_of(store, group), {}
-        plots = mapper(_plots, [results[fit["fit_id"]] if tracker.wants_plots else {} for fit in group])
+        results = results_of(store, group)
+        logged = {}
+        plots = mapper(_plots, [results[fit.fit_id] if tracker.wants_plots else {} for fit in group])
         try:
             for fit, images in zip(group, plots, strict=True):
-                say(f"Logging to MLflow: {(done := done + 1)} of {len(fits)}")
-                model_table = known[fit["analysis"]].model_table if fit["analysis"] in known else None
-                parent = tracker.parent(jobs[fit["run_id"]])
-                logged[fit["fit_id"]] = tracker.log(fit, parent, results[fit["fit_id"]], images, model_table)
+                n_done += 1
+                say(f"Logging to MLflow: {n_done} of {len(fits)}")
+                model_table = known[fit.analysis].model_table if fit.analysis in known else None
+                parent = tracker.parent(jobs[fit.run_id])
+                logged[fit.fit_id] = tracker.log(fit, parent, results[fit.fit_id], images, model_table)
         finally:
             store.fill_in("fits", "mlflow_run_id", logged)
 
 
-def _groups(fits: Sequence[Fit]) -> Iterator[list[Fit]]:
-    group: list[Fit] = []
+def _groups(fits: Sequence[FitRecord]) -> Iterator[list[FitRecord]]:
+    group: list[FitRecord] = []
     for fit in fits:
         group.append(fit)
-        if len(group) == _FITS_AT_ONCE or sum(one["n_rows"] for one in group) > _ROWS_AT_ONCE or fit is fits[-1]:
+        if len(group) == _FITS_AT_ONCE or sum(member.n_rows for member in group) > _ROWS_AT_ONCE or fit is fits[-1]:
             yield group
             group = []
 

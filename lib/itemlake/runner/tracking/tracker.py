@@ -17,7 +17,8 @@ from itemlake.display import Tables
 from itemlake.display.findings import findings
 from itemlake.errors import BadInput
 from itemlake.lake.queries.export import for_spreadsheets
-from itemlake.lake.results import Fit, diagnostics_of
+from itemlake.lake.relocation import MLFLOW_ARTIFACTS, MLFLOW_DATABASE
+from itemlake.lake.results import FitRecord, diagnostics_of, settings_of
 from itemlake.lake.store import Store
 from itemlake.offline import turn_telemetry_off
 from itemlake.runner.tracking import registry
@@ -33,7 +34,7 @@ def embedded_store(store: Store) -> tuple[str, Path]:
     """The SQLite URI and the artifact folder inside the lake."""
     if store.folder is None:
         raise BadInput("A lake in object storage cannot hold MLflow's database. Set mlflow.tracking_uri.")
-    return f"sqlite:///{quote(str(store.folder))}/mlflow/mlflow.db", store.folder / "mlflow/artifacts"
+    return f"sqlite:///{quote(str(store.folder))}/{MLFLOW_DATABASE}", store.folder / MLFLOW_ARTIFACTS
 
 
 class Tracker:
@@ -43,7 +44,9 @@ class Tracker:
         import mlflow
 
         logging.getLogger("mlflow").setLevel(logging.ERROR)
-        self._store, self._run_id, self.wants_plots = store, run_id, config.mlflow.plots
+        self._store = store
+        self._run_id = run_id
+        self.wants_plots = config.mlflow.plots
         self._experiments: dict[str, str] = {}
         self._parents: dict[str, str] = {}
         self._artifacts = None
@@ -68,70 +71,56 @@ class Tracker:
             )
         return self._experiments[analysis]
 
-    def _already_logged(self, experiment: str, fit: Fit, tag: str) -> str | None:
+    def _already_logged(self, experiment: str, fit: FitRecord, tag: str) -> str | None:
         """A run that a killed job left unfinished is deleted."""
-        if fit["run_id"] != self._run_id:
-            for run in self._client.search_runs([self._experiment(experiment)], f"tags.{tag} = '{fit[tag]}'"):
+        if fit.run_id != self._run_id:
+            for run in self._client.search_runs([self._experiment(experiment)], f"tags.{tag} = '{getattr(fit, tag)}'"):
                 if run.info.status != "RUNNING":
                     return str(run.info.run_id)
                 self._client.delete_run(run.info.run_id)
         return None
 
-    def parent(self, fits: Sequence[Fit]) -> str:
+    def parent(self, fits: Sequence[FitRecord]) -> str:
         """The run of the job that made these."""
-        job = fits[0]["run_id"]
+        job = fits[0].run_id
         if job not in self._parents:
             self._parents[job] = self._already_logged("jobs", fits[0], "run_id") or self._log_job(fits)
         return self._parents[job]
 
-    def _log_job(self, fits: Sequence[Fit]) -> str:
-        job, statuses = fits[0]["run_id"], Counter(fit["status"] for fit in fits)
-        name = f"job {fits[0]['time']:%Y-%m-%d %H:%M} · {job[:8]}"
+    def _log_job(self, fits: Sequence[FitRecord]) -> str:
+        job = fits[0].run_id
+        statuses = Counter(fit.status for fit in fits)
+        name = f"job {fits[0].time:%Y-%m-%d %H:%M} · {job[:8]}"
         tags = {"run_id": job, "mlflow.source.name": "itemlake run"}
         run_id = self._client.create_run(self._experiment("jobs"), min(map(_started, fits)), tags, name).info.run_id
         counts = {"fitted": [statuses["ok"]], "skipped": [statuses["skipped"]], "failed": [statuses["failed"]]}
         params = {
-            key: ", ".join(sorted({fit[column] for fit in fits}))
-            for key, column in (("analyses", "analysis"), ("benchmarks", "benchmark"))
+            "analyses": ", ".join(sorted({fit.analysis for fit in fits})),
+            "benchmarks": ", ".join(sorted({fit.benchmark for fit in fits})),
         }
         self._log_batch(run_id, params, counts, _ended(fits[-1]))
         self._client.set_terminated(run_id, "FAILED" if statuses["failed"] else "FINISHED", _ended(fits[-1]))
         return str(run_id)
 
-    def log(self, fit: Fit, parent: str, tables: Tables, plots: Mapping[str, bytes], model_table: str | None) -> str:
+    def log(
+        self, fit: FitRecord, parent: str, tables: Tables, plots: Mapping[str, bytes], model_table: str | None
+    ) -> str:
         """Returns the run's id."""
-        if earlier := self._already_logged(fit["analysis"], fit, "fit_id"):
+        if earlier := self._already_logged(fit.analysis, fit, "fit_id"):
             return earlier
-        diagnostics = diagnostics_of(fit)
-        note = " ".join(filter(None, [*(one.text for one in findings(tables)), fit["reason"]]))
-        tags = {name: value for name, value in diagnostics.items() if isinstance(value, str)}
-        tags |= {name: fit[name] for name in ("fit_id", "run_id", "status", "fingerprint", "package_version", "device")}
-        tags |= {
-            "mlflow.source.name": "itemlake run",
-            "mlflow.parentRunId": parent,
-            "mlflow.note.content": _as_text(note),
-        }
-        parts = [
-            fit["benchmark"],
-            *[fit["metric"]] * (fit["metric"] != "score"),
-            *[fit["cohort"]] * (fit["cohort"] != WHOLE),
-        ]
         run = self._client.create_run(
-            self._experiment(fit["analysis"]),
+            self._experiment(fit.analysis),
             start_time=_started(fit),
-            run_name=f"{' · '.join(parts)[:220]} · {fit['fit_id'][:8]}",
-            tags={name: value[:_LONGEST_VALUE] for name, value in tags.items() if value},
+            run_name=_run_name(fit),
+            tags=_tags(fit, parent, tables),
         )
         run_id = run.info.run_id
-        params = {name: fit[name] for name in ("benchmark", "metric", "cohort", "data_version")}
-        numbers = {**diagnostics, "seconds": fit["seconds"], "responses": fit["n_rows"]}
-        curves = {name: [value] for name, value in numbers.items() if isinstance(value, int | float)}
-        self._log_batch(run_id, params | json.loads(fit["settings"]), curves | json.loads(fit["curves"]), _ended(fit))
+        self._log_batch(run_id, _params(fit), _curves(fit), _ended(fit))
         self._log_dataset(run_id, fit)
         self._log_artifacts(run_id, fit, tables, plots, model_table)
         if model_table in tables:
             registry.register(self._client, fit, run)
-        self._client.set_terminated(run_id, "FAILED" if fit["status"] == "failed" else "FINISHED", _ended(fit))
+        self._client.set_terminated(run_id, "FAILED" if fit.status == "failed" else "FINISHED", _ended(fit))
         return str(run_id)
 
     def _log_batch(
@@ -150,16 +139,15 @@ class Tracker:
             ],
         )
 
-    def _log_dataset(self, run_id: str, fit: Fit) -> None:
+    def _log_dataset(self, run_id: str, fit: FitRecord) -> None:
         from mlflow.entities import Dataset, DatasetInput, InputTag
 
-        table, version = fit["data_table"], fit["data_version"]
-        source = json.dumps({"path": self._store.uri(table), "delta_table_version": version})
-        dataset = Dataset(table, f"v{version}", "delta_table", source)
+        source = json.dumps({"path": self._store.uri(str(fit.data_table)), "delta_table_version": fit.data_version})
+        dataset = Dataset(fit.data_table, f"v{fit.data_version}", "delta_table", source)
         self._client.log_inputs(run_id, [DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])])
 
     def _log_artifacts(
-        self, run_id: str, fit: Fit, tables: Tables, plots: Mapping[str, bytes], model_table: str | None
+        self, run_id: str, fit: FitRecord, tables: Tables, plots: Mapping[str, bytes], model_table: str | None
     ) -> None:
         with tempfile.TemporaryDirectory() as folder:
             for name, frame in tables.items():
@@ -169,17 +157,49 @@ class Tracker:
                     for_spreadsheets(frame).to_csv(Path(folder, f"{name}.csv"), index=False)
             for name, content in plots.items():
                 Path(folder, name).write_bytes(content)
-            if fit["traceback"]:
-                Path(folder, "traceback.txt").write_text(fit["traceback"], encoding="utf-8")
+            if fit.traceback:
+                Path(folder, "traceback.txt").write_text(fit.traceback, encoding="utf-8")
             self._client.log_artifacts(run_id, folder)
 
 
-def _ended(fit: Fit) -> int:
-    return int(fit["time"].timestamp() * 1000)
+def _run_name(fit: FitRecord) -> str:
+    parts = [fit.benchmark]
+    if fit.metric != "score":
+        parts.append(fit.metric)
+    if fit.cohort != WHOLE:
+        parts.append(fit.cohort)
+    return f"{' · '.join(parts)[:220]} · {fit.fit_id[:8]}"
 
 
-def _started(fit: Fit) -> int:
-    return _ended(fit) - int(fit["seconds"] * 1000)
+def _tags(fit: FitRecord, parent: str, tables: Tables) -> dict[str, str]:
+    note = " ".join(filter(None, [*(finding.text for finding in findings(tables)), fit.reason]))
+    tags = {name: value for name, value in diagnostics_of(fit).items() if isinstance(value, str)}
+    for name in ("fit_id", "run_id", "status", "fingerprint", "package_version", "device"):
+        tags[name] = getattr(fit, name)
+    tags["mlflow.source.name"] = "itemlake run"
+    tags["mlflow.parentRunId"] = parent
+    tags["mlflow.note.content"] = _as_text(note)
+    return {name: value[:_LONGEST_VALUE] for name, value in tags.items() if value}
+
+
+def _params(fit: FitRecord) -> Mapping[str, Any]:
+    columns = ("benchmark", "metric", "cohort", "data_version", "analysis_version")
+    return {name: getattr(fit, name) for name in columns} | settings_of(fit)
+
+
+def _curves(fit: FitRecord) -> Mapping[str, Sequence[float]]:
+    """A single number is a curve of one point."""
+    numbers = {**diagnostics_of(fit), "seconds": fit.seconds, "responses": fit.n_rows}
+    points = {name: [value] for name, value in numbers.items() if isinstance(value, int | float)}
+    return points | json.loads(fit.curves or "{}")
+
+
+def _ended(fit: FitRecord) -> int:
+    return int(fit.time.timestamp() * 1000)
+
+
+def _started(fit: FitRecord) -> int:
+    return _ended(fit) - int((fit.seconds or 0) * 1000)
 
 
 def _as_text(note: str) -> str:

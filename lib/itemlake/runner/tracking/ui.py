@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from itemlake.config import Config
 from itemlake.errors import BadInput
+from itemlake.lake.relocation import follow_move
 from itemlake.lake.store import Store
 from itemlake.offline import turn_telemetry_off
 from itemlake.runner.tracking.tracker import embedded_store, tracking_server
@@ -22,9 +23,12 @@ def serve(config: Config, port: int, say: Callable[[str], None]) -> None:
         say(f"The runs are on your tracking server: {parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}")
         return
     if uri is None:
-        uri, artifacts = embedded_store(Store.at(config.lake))
+        store = Store.at(config.lake)
+        uri, artifacts = embedded_store(store)
         if not artifacts.exists():
             raise BadInput(f"The lake at {config.lake} has no runs yet. Make some with `itemlake run`, or pass --lake.")
+        if store.why_unwritable() is None:
+            follow_move(store)
     try:
         socket.create_server((_LOOPBACK, port)).close()
     except OSError as error:

@@ -14,8 +14,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from itemlake.sources.base import RawBatch, ReadOptions
 from itemlake.sources.checks.values import parse_number, parse_numbers
+from itemlake.sources.options import ReadOptions
+from itemlake.sources.raw import RawBatch
 from itemlake.tables import Column, Table, tables
 
 
@@ -35,6 +36,11 @@ class Kind:
     @property
     def key(self) -> list[str]:
         return list(self.table.key)
+
+    @property
+    def details(self) -> list[str]:
+        """The other columns, such as `answer`. Copies of a record may state them or leave them empty."""
+        return [name for name in self.columns if name not in (*self.key, *self.compared)]
 
     @property
     def columns(self) -> list[str]:
@@ -99,9 +105,13 @@ def with_keys(kind: Kind, texts: dict[str, pa.Array], options: ReadOptions, reas
 def numbers(column: Column, texts: pa.Array, reasons: Reasons, high: float = 2**31) -> pa.Array:
     values, faults = parse_numbers(texts, partial(parse_number, high=high if high == 1 else np.inf))
     valid = (values >= column.minimum) & (values <= high)
-    fault = f"is not a number from {column.minimum}" + f" to {high}" * (high == 1)
     if column.type == "integer":
-        valid, fault = valid & (values == np.round(values)), f"is not a whole number from {column.minimum}"
+        valid &= values == np.round(values)
+        fault = f"is not a whole number from {column.minimum}"
+    elif high == 1:
+        fault = f"is not a number from {column.minimum} to {high}"
+    else:
+        fault = f"is not a number from {column.minimum}"
     reasons.add_faults(column.name, texts, faults)
     reasons.add(~valid & ~np.isnan(values), column.name, texts, fault)
     return pa.array(np.where(valid, values, 0), mask=~valid).cast(column.arrow_type)

@@ -25,16 +25,35 @@ class Screened:
 
 
 def screen(kind: Kind, frame: pd.DataFrame) -> Screened:
-    key = kind.key
-    sound = frame["reason"].isna()
-    scored = frame[sound & frame[kind.outcome].notna()]
-    repeated = scored[scored.duplicated(key, keep=False)]
-    versions = repeated.drop_duplicates([*key, *kind.compared])
-    contested = pd.MultiIndex.from_frame(versions.loc[versions.duplicated(key), key])
-    ambiguous = repeated[pd.MultiIndex.from_frame(repeated[key]).isin(contested)]
-    reasons = [ambiguity(kind) % tuple(row) for row in ambiguous[[kind.outcome, "item", kind.subject]].values]
-    bad = pd.concat([frame[~sound], ambiguous.assign(reason=reasons)]).sort_values(["file", "line"])
-    return Screened(scored.drop(ambiguous.index).drop_duplicates(key), bad, len(frame), int(sound.sum()) - len(scored))
+    is_sound = frame["reason"].isna()
+    scored = frame[is_sound & frame[kind.outcome].notna()]
+    repeated = scored[scored.duplicated(kind.key, keep=False)]
+    contested = _contested(kind, repeated)
+    reasons = [ambiguity(kind) % tuple(row) for row in contested[[kind.outcome, "item", kind.subject]].values]
+    bad = pd.concat([frame[~is_sound], contested.assign(reason=reasons)]).sort_values(["file", "line"])
+    good = scored.drop(contested.index).drop_duplicates(kind.key)
+    good = _with_details_of_copies(kind, good, repeated.drop(contested.index))
+    return Screened(good, bad, read=len(frame), missing=int(is_sound.sum()) - len(scored))
+
+
+def _contested(kind: Kind, repeated: pd.DataFrame) -> pd.DataFrame:
+    """Every copy of each key whose copies disagree."""
+    versions = repeated.drop_duplicates([*kind.key, *kind.compared])
+    keys = pd.MultiIndex.from_frame(versions.loc[versions.duplicated(kind.key), kind.key])
+    return repeated[pd.MultiIndex.from_frame(repeated[kind.key]).isin(keys)]
+
+
+def _with_details_of_copies(kind: Kind, good: pd.DataFrame, copies: pd.DataFrame) -> pd.DataFrame:
+    """A detail that any copy states is kept. Of several values it is the least, as in Spark, whatever the order."""
+    if copies.empty:
+        return good
+    good = good.copy()
+    kept_copies = copies.index.intersection(good.index)
+    for name in kind.details:
+        if copies[name].notna().any():
+            least = copies.sort_values(name).groupby(kind.key, dropna=False)[name].transform("first")
+            good.loc[kept_copies, name] = least[kept_copies]
+    return good
 
 
 def describe(bad: pd.DataFrame) -> list[str]:
