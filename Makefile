@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-cluster test-faults lint benchmark validate harnesses reference constraints
+.PHONY: setup demo test test-cluster test-faults lint benchmark validate harnesses pins reference constraints
 
 setup: .venv/installed
 	$(BIN)/itemlake setup
@@ -43,6 +43,9 @@ harnesses: .venv/installed
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/harnesses
 	$(BIN)/uv pip install --quiet --python .venv/harnesses/bin/python inspect-ai lm-eval
 	$(BIN)/python -m tests.harnesses .venv/harnesses/bin
+
+pins: .venv/installed
+	$(BIN)/python -m tests.promises.pins
 
 reference: .venv/installed
 	$(BIN)/python -m itemlake.tables > docs/tables.md
