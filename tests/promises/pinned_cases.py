@@ -137,6 +137,11 @@ def explained():
     return described(scores(truth.frame), items=truth.items)
 
 
+def mostly_passed():
+    truth = simulated_prediction.explained(0, models=8, items=120, ease=4.0)
+    return described(scores(truth.frame), items=truth.items)
+
+
 def detections():
     flags = simulated_prediction.detections(0, "cascade", cases=40).frame
     flags = flags.assign(item=(flags["case"] * 4 + flags["subtype"]).astype(str))
@@ -161,6 +166,7 @@ CASES = {
         "fractional": Case(fractional, cohort="family"),
         "study mode": Case(biased, {"mode": "bbh-study"}, "family"),
         "learned groups": Case(two_abilities, {"min_group": 6}, "skill_profile"),
+        "wrong answers": Case(multiple_choice, {"min_group": 6}, "wrong_answers"),
     },
     "drift": {
         "subtasks": Case(quiz, FEW_PERMUTATIONS, "family"),
@@ -204,6 +210,7 @@ CASES = {
     "prediction": {
         "text": Case(gappy),
         "attributes": Case(explained, {"kind": "2pl"}),
+        "unanimous items": Case(mostly_passed, {"kind": "rasch"}),
         "detection": Case(detections, {"kind": "rasch"}),
     },
 }

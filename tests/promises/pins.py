@@ -21,7 +21,11 @@ from tests.promises.pinned_cases import CASES
 
 FOLDER = Path(__file__).with_name("pins")
 # Wide enough for another processor's rounding, which can move the pass at which an iteration stops.
-RELATIVE, ABSOLUTE = 2e-3, 2e-4
+RELATIVE = 2e-3
+ABSOLUTE = 2e-4
+# A saved calibration's numbers are those of its other tables, and a count of passes is no result. Calibration error
+# sorts predictions into bins, between which rounding moves them.
+_NOT_PINNED = (".content", "passes", "calibration_error")
 
 
 def output_of(analysis, case):
@@ -35,8 +39,7 @@ def signature(output):
     """A short text for each column and diagnostic."""
     columns = {f"{name}.{column}": table[column] for name, table in output.tables.items() for column in table}
     columns |= {name: pd.Series([value]) for name, value in output.diagnostics.items()}
-    # A saved calibration's numbers are those of its other tables, and a count of passes is no result.
-    return {name: _summary(values) for name, values in columns.items() if not name.endswith((".content", "passes"))}
+    return {name: _summary(values) for name, values in columns.items() if not name.endswith(_NOT_PINNED)}
 
 
 def _summary(values):
