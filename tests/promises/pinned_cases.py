@@ -98,6 +98,15 @@ def multiple_choice():
     return described(scores(rows), key=keys)
 
 
+def shared_mistakes():
+    """Odd and even models are drawn to different distractors."""
+    rows = tidy(two_pl(100, 200, 0, spread=0).scores)
+    at_random = np.random.default_rng(0).choice(list("BCDEF"), len(rows))
+    favourite = np.where(rows["model"].astype(int) % 2, "B", "C")
+    wrong = np.where(at_random > "D", favourite, at_random)
+    return described(scores(rows.assign(answer=np.where(rows["score"] == 1, "A", wrong))))
+
+
 def two_abilities():
     return described(scores(tidy(simulated.factors(0, 2, models=150, items=40, correlation=0.1)[0])))
 
@@ -166,7 +175,7 @@ CASES = {
         "fractional": Case(fractional, cohort="family"),
         "study mode": Case(biased, {"mode": "bbh-study"}, "family"),
         "learned groups": Case(two_abilities, {"min_group": 6}, "skill_profile"),
-        "wrong answers": Case(multiple_choice, {"min_group": 6}, "wrong_answers"),
+        "wrong answers": Case(shared_mistakes, {"multigroup": False}, "wrong_answers"),
     },
     "drift": {
         "subtasks": Case(quiz, FEW_PERMUTATIONS, "family"),
