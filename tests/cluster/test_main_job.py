@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import mlflow
@@ -14,10 +15,10 @@ import yaml
 
 import itemlake
 from itemlake.lake import toolchain
-from itemlake.lake.locks import exclusive
+from itemlake.lake.locks import LEASE_SECONDS, exclusive
 from itemlake.lake.store import Store
 from tests.benchmarks.operations import MAIN, simulate
-from tests.processes import ITEMLAKE, Job
+from tests.processes import ITEMLAKE, Job, wait_for
 
 ROOT, LAKE = Path(__file__).parents[2], "s3://evaluations/lake"
 COMPARED = {
@@ -105,6 +106,32 @@ def test_a_second_writer_on_s3_is_refused(jobs):
     with exclusive(Store.at(LAKE), "ingest"):
         job = Job([*ITEMLAKE, "ingest", jobs.folder / "in", "--config", jobs.config], jobs.environment)
         assert job.finish() == 1 and "Another ingest" in job.err
+
+
+def test_an_ingest_that_freezes_on_s3_is_fenced_out_by_its_successor(jobs, tmp_path):
+    """The first is frozen, JVM and all, once it has begun to write, and thawed when the second has committed."""
+    lake = "s3://evaluations/frozen"
+    store = Store.at(lake)
+
+    def ingest(model):
+        path = tmp_path / f"{model}.csv"
+        path.write_text(f"model,item,score\n{model},1,1\n")
+        return Job([*ITEMLAKE, "ingest", path, "--json", "--lake", lake], jobs.environment)
+
+    first = ingest("frozen")
+    wait_for(lambda: store.version("responses") is not None)
+    time.sleep(1)
+    frozen = first.alive()
+    for process in frozen:
+        process.suspend()
+    try:
+        time.sleep(LEASE_SECONDS)
+        assert ingest("successor").json["inserted"] == 1
+    finally:
+        for process in frozen:
+            process.resume()
+    assert first.finish() == 1 and "another took over" in first.err, first.err[-3000:]
+    assert store.frame("responses")["model"].tolist() == store.frame("models")["model"].tolist() == ["successor"]
 
 
 def test_an_increment_with_mlflow_stopped_then_an_undo_and_maintenance(jobs):

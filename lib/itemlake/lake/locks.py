@@ -7,7 +7,8 @@ whose heartbeat has stopped may be dead or merely stalled, so its successor fenc
 1. It removes the claim. Every write checks the claim after it has taken its snapshot of the table, so no further write
    gets as far as its commit.
 2. It commits a change of metadata to each table. A write that had passed its check then conflicts with that commit.
-   Delta's log admits one commit for each version, by a conditional write, so the two cannot cross.
+   delta-rs commits by a conditional write, so the two cannot cross. Spark looks for the version and then uploads it,
+   since Hadoop's S3A makes no ordinary write conditional, which leaves the moment between those two requests.
 """
 
 import shutil
