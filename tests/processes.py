@@ -57,11 +57,14 @@ class Job:
         return [process for process in self._known if _is_running(process)]
 
     def kill(self):
-        """Only the command itself. What it started must end unaided."""
+        """Only the command itself."""
         self.alive()
         self.process.kill()
         self.process.wait()
-        wait_for(lambda: not self.alive(), 90)
+
+    def leaves_nothing(self):
+        """What it started must end unaided. Ray's agents take about a minute."""
+        wait_for(lambda: not self.alive(), 120)
 
     def stop_all(self):
         for process in self.alive():

@@ -1,4 +1,7 @@
-"""Real kills, a full disk and races, on simulated responses. Each case starts its own Spark or Ray."""
+"""Real kills, a full disk and races, on simulated responses.
+
+The job that meets the fault is a process with its own Spark or Ray. The job that recovers uses the tests' shared ones.
+"""
 
 import shutil
 import signal
@@ -10,12 +13,16 @@ import psutil
 import pytest
 
 import itemlake
+from itemlake.config import load_config
+from itemlake.lake.ingest import ingest
 from itemlake.lake.store import Store
+from itemlake.sources.options import ReadOptions
 from tests.benchmarks.operations import simulate
 from tests.conftest import unpack_release
 from tests.processes import ITEMLAKE, Job, wait_for
 
 OLD, NEW = 4 * 60 * 50, 8 * 60 * 50
+RUN = ("run", "calibration", "--set", "mlflow.plots=false")
 
 
 @pytest.fixture(scope="module")
@@ -23,13 +30,23 @@ def prepared(tmp_path_factory):
     folder = tmp_path_factory.mktemp("faults")
     simulate(folder / "old", 4, 60, 50)
     simulate(folder / "new", 8, 60, 50)
-    assert Job([*ITEMLAKE, "ingest", folder / "old", "--json", "--lake", folder / "lake"]).json["inserted"] == OLD
+    assert ingest(load_config(lake=str(folder / "lake")), [folder / "old"], ReadOptions()).counts.inserted == OLD
     return folder
 
 
+@pytest.fixture(scope="module")
+def killed_runs():
+    """Checked together at the end, so that the tests need not wait for each."""
+    jobs = []
+    yield jobs
+    for job in jobs:
+        job.leaves_nothing()
+
+
 @pytest.fixture
-def lake(prepared, tmp_path):
-    return shutil.copytree(prepared / "lake", tmp_path / "lake")
+def lake(prepared, tmp_path, cli):
+    cli.lake = shutil.copytree(prepared / "lake", tmp_path / "lake")
+    return cli.lake
 
 
 def start(lake, *arguments):
@@ -42,15 +59,16 @@ def state(lake):
 
 
 @pytest.mark.parametrize("stage", ["Reading", "Validating", "Writing", "between two tables"])
-def test_a_killed_ingest(lake, prepared, stage):
+def test_a_killed_ingest(lake, cli, prepared, stage):
     job = start(lake, "ingest", prepared / "new")
     if stage == "between two tables":
         wait_for((lake / f"responses/_delta_log/{1:020}.json").exists)
     else:
         job.until(stage)
     job.kill()
+    job.leaves_nothing()
     assert state(lake) == (OLD, OLD, 4)
-    assert start(lake, "ingest", prepared / "new").json["inserted"] == NEW - OLD
+    assert cli("ingest", prepared / "new", "--json").json["inserted"] == NEW - OLD
     assert state(lake) == (NEW, NEW, 8) and not (lake / "_staging").exists()
 
 
@@ -62,28 +80,29 @@ def check_whole_fits(lake):
 
 
 @pytest.mark.parametrize("stage", ["Starting Ray", "Fitting", "publishing", "Logging"])
-def test_a_killed_run(lake, stage):
-    job = start(lake, "run", "calibration")
+def test_a_killed_run(lake, cli, ray_cluster, killed_runs, stage):
+    job = start(lake, *RUN)
     if stage == "publishing":
         wait_for((lake / f"abilities/_delta_log/{0:020}.json").exists)
     else:
         job.until(stage)
         wait_for(job.alive)
     job.kill()
+    killed_runs.append(job)
     done = check_whole_fits(lake)
-    assert start(lake, "run", "calibration").json == {"fitted": 4 - done, "reused": done, "skipped": 0, "failed": 0}
+    assert cli(*RUN, "--json").json == {"fitted": 4 - done, "reused": done, "skipped": 0, "failed": 0}
     assert check_whole_fits(lake) == 4 == itemlake.Lake(lake).table("fits")["mlflow_run_id"].nunique()
 
 
 def test_a_killed_ray_worker(lake):
-    job = start(lake, "run", "calibration").until("Fitting")
+    job = start(lake, *RUN).until("Fitting")
     wait_for(lambda: [one for one in job.alive() if "ray::on_cpu" in " ".join(one.cmdline())])[0].kill()
     assert job.json["fitted"] == check_whole_fits(lake) == 4
     wait_for(lambda: not job.alive(), 30)
 
 
 def test_two_ingests_and_two_runs_at_once(lake, prepared):
-    for arguments in (("ingest", prepared / "new"), ("run", "calibration")):
+    for arguments in (("ingest", prepared / "new"), RUN):
         jobs = [start(lake, *arguments) for _ in range(2)]
         assert sorted(job.finish() for job in jobs) == [0, 1]
         assert sum(f"Another {arguments[0]}" in job.err for job in jobs) == 1
@@ -142,16 +161,16 @@ sys.exit(job.wait())
 
 
 @pytest.mark.parametrize(("command", "free"), [("ingest", 8192), ("ingest", 65536), ("run", 65536)])
-def test_a_full_disk(lake, prepared, tmp_path, command, free):
+def test_a_full_disk(lake, cli, ray_cluster, prepared, tmp_path, command, free):
     unshare = ["unshare", "--map-root-user", "--mount"]
     if not shutil.which("unshare") or subprocess.run([*unshare, "true"]).returncode:
         pytest.skip("needs mount namespaces")
     (disk := tmp_path / "disk").mkdir()
-    arguments = ("ingest", prepared / "new") if command == "ingest" else ("run", "calibration")
+    arguments = ("ingest", prepared / "new") if command == "ingest" else RUN
     job = Job([*unshare, sys.executable, "-c", ON_A_SMALL_DISK, disk, lake, free, *ITEMLAKE, *arguments])
     assert job.finish() == 1 and "The disk is full" in job.err and "Traceback" not in job.err, job.err
     wait_for(lambda: not job.alive(), 30)
     assert state(lake) == (OLD, OLD, 4) and check_whole_fits(lake) == 0
-    assert start(lake, *arguments).finish() == 0
+    assert cli(*arguments).status == 0
     assert state(lake) == (NEW, NEW, 8) if command == "ingest" else check_whole_fits(lake) == 4
     assert Store.at(str(lake)).read_file("_unfinished_ingest.json") is None
