@@ -79,11 +79,13 @@ def check_whole_fits(lake):
     return fits
 
 
-@pytest.mark.parametrize("stage", ["Starting Ray", "Fitting", "publishing", "Logging"])
+@pytest.mark.parametrize("stage", ["Starting Ray", "making MLflow's database", "Fitting", "publishing", "Logging"])
 def test_a_killed_run(lake, cli, ray_cluster, killed_runs, stage):
     job = start(lake, *RUN)
     if stage == "publishing":
         wait_for((lake / f"abilities/_delta_log/{0:020}.json").exists)
+    elif stage == "making MLflow's database":
+        wait_for(lambda: any(path.stat().st_size > 100_000 for path in lake.glob("mlflow/*.part")))
     else:
         job.until(stage)
         wait_for(job.alive)

@@ -39,7 +39,7 @@ def _artifact_folders(database: sqlite3.Connection) -> set[str]:
     try:
         found = database.execute("SELECT artifact_location FROM experiments WHERE name LIKE 'itemlake/%'").fetchall()
     except sqlite3.DatabaseError:
-        # MLflow was killed while it made the database, or it is damaged. That stops no ingest, and a run reports it.
+        # A damaged database stops no ingest, and a run reports it.
         return set()
     folders = {location.rpartition("/")[0] + "/" for (location,) in found}
     return {folder for folder in folders if folder.endswith(f"/{MLFLOW_ARTIFACTS}/")}

@@ -5,6 +5,7 @@ import logging
 import math
 import os
 import tempfile
+import uuid
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -34,7 +35,25 @@ def embedded_store(store: Store) -> tuple[str, Path]:
     """The SQLite URI and the artifact folder inside the lake."""
     if store.folder is None:
         raise BadInput("A lake in object storage cannot hold MLflow's database. Set mlflow.tracking_uri.")
-    return f"sqlite:///{quote(str(store.folder))}/{MLFLOW_DATABASE}", store.folder / MLFLOW_ARTIFACTS
+    return _sqlite_uri(store.folder / MLFLOW_DATABASE), store.folder / MLFLOW_ARTIFACTS
+
+
+def _sqlite_uri(database: Path) -> str:
+    return f"sqlite:///{quote(str(database))}"
+
+
+def _create_database(database: Path) -> None:
+    """Whole or not at all. MLflow builds it in many steps, and can never finish one that a kill has cut short."""
+    import mlflow
+
+    if database.exists():
+        return
+    for leftover in database.parent.glob("*.part*"):
+        leftover.unlink()
+    # MLflow keeps a connection for each URI, so no draft's name is used twice.
+    draft = database.with_name(f"{uuid.uuid4().hex}.part")
+    mlflow.MlflowClient(_sqlite_uri(draft), _sqlite_uri(draft)).search_experiments(max_results=1)
+    draft.rename(database)
 
 
 class Tracker:
@@ -54,6 +73,7 @@ class Tracker:
         if uri is None:
             uri, self._artifacts = embedded_store(store)
             self._artifacts.mkdir(parents=True, exist_ok=True)
+            _create_database(Path(store.location, MLFLOW_DATABASE))
         self._client = mlflow.MlflowClient(uri, uri)
         self._client.search_experiments(max_results=1)
 
