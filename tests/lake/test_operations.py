@@ -53,21 +53,22 @@ def test_undo_restores_what_was_replaced_and_keeps_what_came_later(cli, write):
 
 def test_an_ingest_killed_at_any_write_shows_nothing_and_a_rerun_completes_it(cli, write, monkeypatch):
     cli("ingest", write("old.csv", HEADER + "b,m,1,1\n"))
-    new, real = write("new.csv", HEADER + "b,m,1,0\nb,n,1,1\n"), Store.require_lease
+    new, real = write("new.csv", HEADER + "b,m,1,0\nb,n,1,1\n"), Store.committing
     for survived in count():
         calls = count()
 
         def dying(store, calls=calls, survived=survived):
             if next(calls) == 2 * survived:
                 raise Killed
+            return real(store)
 
-        monkeypatch.setattr(Store, "require_lease", dying)
+        monkeypatch.setattr(Store, "committing", dying)
         try:
             counts = cli("ingest", new, "--json").json
             break
         except Killed:
             assert scores(cli) == {("m", "1"): 1} and cli.value("SELECT count(*) FROM models") == 1
-    monkeypatch.setattr(Store, "require_lease", real)
+    monkeypatch.setattr(Store, "committing", real)
     assert survived > 1 and (counts["inserted"], counts["replaced"]) == (1, 1)
     assert cli.value("SELECT count(*) FROM responses") == cli.value("SELECT count(*) FROM ingests") == 2
 

@@ -10,6 +10,18 @@ from itemlake import BadInput
 from tests.report import REAL_DATA
 
 SAMPLES = REAL_DATA.parent / "formats"
+# The other folders hold the files of harnesses that have no reader.
+WITH_READERS = (
+    "arena",
+    "every-eval-ever",
+    "helm",
+    "inspect",
+    "lighteval",
+    "lm-eval",
+    "py-irt",
+    "swe-bench",
+    "wide-csv",
+)
 pytestmark = pytest.mark.skipif(not SAMPLES.is_dir(), reason="the real samples are not beside this checkout")
 
 
@@ -142,9 +154,10 @@ def test_logs_without_scores_say_so(name, message):
 
 
 def test_the_lake_gets_what_read_gives(cli):
-    done = cli("ingest", SAMPLES, "--json")
+    folders = [SAMPLES / name for name in WITH_READERS]
+    done = cli("ingest", *folders, "--json")
     with warnings.catch_warnings(action="ignore"):
-        direct = {table: itemlake.read(SAMPLES, table=table) for table in ("responses", "preferences")}
+        direct = {table: itemlake.read(folders, table=table) for table in ("responses", "preferences")}
     assert done.json["inserted"] == sum(map(len, direct.values())) and done.json["unreadable"] == 1
     columns = ["benchmark", "item", "model", "metric", "condition", "trial", "score"]
     stored = cli.rows(f"SELECT {', '.join(columns)} FROM responses")

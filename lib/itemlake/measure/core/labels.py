@@ -47,7 +47,7 @@ def subtasks_of(items: pd.DataFrame) -> np.ndarray | None:
     """Of an aligned table, as text. None unless there are two or more."""
     if "subtask" not in items or items["subtask"].nunique(dropna=False) < 2:
         return None
-    return items["subtask"].astype(object).fillna("(none)").astype(str).to_numpy()
+    return np.where(items["subtask"].isna(), "(none)", items["subtask"].astype(object).astype(str))
 
 
 def lineage_codes(models: np.ndarray, lineages: "Labels | None") -> np.ndarray:
