@@ -37,7 +37,8 @@ def test_a_result_is_marked_everywhere_when_a_newer_fit_is_skipped(first_lake, t
     with pytest.warns(UserWarning, match="Out of date"):
         itemlake.Lake(cli.lake).table("leaderboard")
     assert cli("report", "--benchmark", "quiz", "--output", tmp_path / "report").status == 0
-    assert "Out of date:</b> calibration." in (tmp_path / "report/index.html").read_text()
+    front_page = (tmp_path / "report/index.html").read_text()
+    assert "Out of date:</b> calibration." in front_page and "Refitted" not in front_page
 
     assert "Out of date" not in cli(*job).err
     assert cli.value("SELECT count(*) FROM current_fits WHERE out_of_date") == 0

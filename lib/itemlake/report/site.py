@@ -82,7 +82,7 @@ def write_report(
             results = results_of(store, [fit for other in coming for fit in other.good], _READ)
         key = subject.benchmark, subject.metric
         card = {"subject": subject, "health": health.get(key, {}), "changes": changes[key]}
-        card["refitted"] = any(fit.run_id == fits[-1].run_id for fit in subject.last)
+        card["refitted"] = any(fit.run_id == fits[-1].run_id for fit in subject.good)
         cards.append(card | {"findings": _write_pages(site, subject, joined(results, subject.good), items, card)})
     site.write("index.html", "index.html", cards=cards, last_run=fits[-1].time)
     site.remove_stale()
