@@ -10,11 +10,11 @@ import torch
 
 from itemlake.errors import BadInput
 from itemlake.measure.calibration import tables
+from itemlake.measure.calibration.ranking import Ranking, rank_models
 from itemlake.measure.calibration.result import Calibration
 from itemlake.measure.core.connectivity import components, describe_parts
 from itemlake.measure.core.devices import falls_back_to_cpu, resolve_device
 from itemlake.measure.core.labels import aligned, items_in
-from itemlake.measure.core.ranks import rank_table
 from itemlake.measure.core.responses import Responses, as_responses
 from itemlake.measure.core.results import Diagnostics
 from itemlake.measure.core.warnings import Warnings
@@ -67,12 +67,12 @@ def calibrate(
     # Score.
     model_parts, item_parts = components(responses)
     abilities = tables.abilities(fitted, model_parts, item_parts)
-    ranks = rank_table(abilities["theta"].to_numpy(), abilities["se"].to_numpy(), model_parts)
+    ranking = rank_models(responses, abilities, model_parts, subtasks)
     item_parameters = tables.item_parameters(fitted, item_parts)
 
     # Report.
-    diagnostics = _diagnostics(fitted, reason, held_out, model_parts)
-    return Calibration(diagnostics, abilities.join(ranks), item_parameters, fitted, subtasks)
+    diagnostics = _diagnostics(fitted, reason, held_out, model_parts, ranking)
+    return Calibration(diagnostics, abilities.join(ranking.table), item_parameters, fitted, subtasks)
 
 
 def _check_guessing(guessing: float | None) -> None:
@@ -116,7 +116,9 @@ def _has_cells_to_spare(responses: Responses) -> bool:
     return responses.margins.model_counts.sum() >= _LEAST_CELLS_TO_HOLD_OUT
 
 
-def _diagnostics(fitted: Fit, reason: str, held_out: dict[str, HeldOut], model_parts: np.ndarray) -> Diagnostics:
+def _diagnostics(
+    fitted: Fit, reason: str, held_out: dict[str, HeldOut], model_parts: np.ndarray, ranking: Ranking
+) -> Diagnostics:
     responses = fitted.responses
     agreement = selection.agreement(fitted)
     between_models = fitted.theta.var()
@@ -134,7 +136,8 @@ def _diagnostics(fitted: Fit, reason: str, held_out: dict[str, HeldOut], model_p
         reliability=between_models / (between_models + error_variance),
         agreement_with_scores=agreement,
         overdispersion=fitted.model.overdispersion or 0.0,
-        warnings=_warnings(fitted, agreement, model_parts),
+        warnings=Warnings(_warnings(fitted, agreement, model_parts), ranking.warnings),
+        **ranking.diagnostics,
         **_held_out_figures(held_out, fitted.model.kind),
     )
 
