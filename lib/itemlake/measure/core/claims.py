@@ -128,7 +128,7 @@ class Claim:
 
 
 def _independent_outcomes(outcomes: np.ndarray, codes: np.ndarray) -> float:
-    """Their number over the design effect. Where all agree, nothing shows them independent, so each unit counts once."""
+    """Their number over the design effect. Where all agree, nothing shows independence, so a unit counts once."""
     n_units = int(codes.max()) + 1
     share = outcomes.mean()
     if n_units < 2 or share in (0, 1):
