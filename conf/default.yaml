@@ -69,6 +69,7 @@ analyses:
   audit:
     weights: {}             # benchmark: {subtask: weight}, compared with the proportional and equal schemes
     guessing: null          # the chance floor for difficulty coverage, such as 0.25
+    lineage: lineage
     seed: 0
   dimensions:
     max_factors: 8

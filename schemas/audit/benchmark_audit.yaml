@@ -1,11 +1,11 @@
 about: "A benchmark's reliability and saturation."
 columns:
-  n_models: {type: integer, about: "The models."}
+  n_models: {type: integer, about: "The models, less any run that was set aside for guessing."}
   n_items: {type: integer, about: "The items."}
   alpha: {type: number, about: "Cronbach's alpha. Length alone raises it."}
   alpha_low: {type: number, about: "The interval's lower end."}
   alpha_high: {type: number, about: "Its upper end."}
-  omega_h: {type: number, about: "The share of the total's variance due to one general factor."}
+  omega_h: {type: number, about: "The share of the total's variance due to one general factor. Empty where its factors did not converge."}
   omega_h_low: {type: number, about: "The interval's lower end."}
   omega_h_high: {type: number, about: "Its upper end."}
   omega_basis: {type: text, about: "What it was computed on, or why it was not."}

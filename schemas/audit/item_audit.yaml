@@ -2,9 +2,9 @@ about: "The review queue."
 columns:
   item: {type: text, about: "The item."}
   review_rank: {type: integer, about: "1 is the first to review."}
-  suspicion: {type: number, about: "The modelled chance that its key is wrong or that it runs backwards."}
+  suspicion: {type: number, about: "From 0 to 1: how strongly its results suggest a wrong key, or an item that runs backwards. It orders the queue, and is no probability."}
   reason: {type: text, about: "In words."}
-  n_models: {type: integer, about: "The models that met it."}
+  n_models: {type: integer, about: "The models that met it, less any run that was set aside for guessing."}
   pass_rate: {type: number, about: "Its mean score, from 0 to 1."}
   pass_rate_low: {type: number, about: "The interval's lower end."}
   pass_rate_high: {type: number, about: "Its upper end."}
@@ -16,6 +16,6 @@ columns:
   signal_z: {type: number, about: "The mean normal rank of those three signals. High is suspect."}
   infit: {type: number, about: "Squared residuals over their expected size. Above 1.5 is suspect."}
   outfit: {type: number, about: "The same, unweighted."}
-  wrong_key: {type: number, about: "The modelled chance that another option is right."}
+  wrong_key: {type: number, about: "From 0 to 1: how strongly they suggest that another option is right."}
   leading_wrong_answer: {type: text, about: "The wrong option that most models chose."}
   leading_wrong_share: {type: number, about: "The share that chose it."}

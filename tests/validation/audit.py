@@ -1,23 +1,19 @@
-"""The review queue, the count of factors, short forms and person fit."""
+"""The review queue, on real benchmarks and on simulated sound ones."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_auc_score
 
-from itemlake import Responses, audit, dimensions, person_fit, select_items
-from itemlake.measure.core.ranks import rank_correlation
-from tests.real import table
+from itemlake import Responses, audit
+from itemlake.measure.backtest import backtest_data
+from itemlake.measure.core.splits import folds_of_clusters
+from tests.real import benchmark, table
 from tests.report import REAL_DATA
-from tests.simulated import factors, guessing_on_a_third, two_pl
-from tests.validation.bands import NOMINAL_COVERAGE, about, at_least, at_most, exact, mean, share
+from tests.simulated import two_pl
+from tests.validation.bands import NOMINAL_COVERAGE, at_least, at_most, exact, share
 
 SOUND_SEEDS = range(100, 140)
-FACTOR_SEEDS = range(20)
-FORM_SEEDS = range(100, 103)
-GUESSER_SEEDS = range(100, 105)
 
 
 @dataclass(frozen=True)
@@ -34,7 +30,7 @@ QUEUE_CASES = [
     QueueCase("answers and subtasks", with_answers=True, with_subtasks=True, least_wrong_keys=45, least_flawed=55),
     QueueCase("answers", with_answers=True, with_subtasks=False, least_wrong_keys=45, least_flawed=56),
     QueueCase("subtasks", with_answers=False, with_subtasks=True, least_wrong_keys=47, least_flawed=60),
-    QueueCase("scores alone", with_answers=False, with_subtasks=False, least_wrong_keys=10, least_flawed=28),
+    QueueCase("scores alone", with_answers=False, with_subtasks=False, least_wrong_keys=26, least_flawed=36),
 ]
 
 
@@ -61,6 +57,40 @@ def real_faults(card):
         )
 
 
+def faults_by_suspicion(card):
+    card.header("mmlu-redux, suspicion", "items", "wrong keys", "flawed")
+    redux = benchmark("mmlu-redux")
+    queue = audit(redux.frame, redux.items[["item", "key", "subtask"]]).items
+    labels = queue["item"].map(redux.items.set_index("item")["error_type"])
+    levels = pd.cut(queue["suspicion"], [0, 0.1, 0.5, 0.9, 1], include_lowest=True)
+    for level, found in labels.groupby(levels, observed=True):
+        shares = [f"{(found == 'wrong_groundtruth').mean():.0%}", f"{(found != 'ok').mean():.0%}"]
+        card.row(f"up to {level.right}", len(found), *shares)
+
+
+UNLABELLED = ("ifeval", "arc", "musr", "swebench", "helm-mmlu", "helm-gsm8k", "helm-medqa", "mmlu-pro")
+# An item that separates models by less than this is of no use, whatever its fault.
+WEAK = 0.1
+
+
+def suspects_on_other_models(card):
+    card.header("real, no labels", "suspects", "that clearly separate models", "weak on the other half of the lineages")
+    for name in UNLABELLED:
+        real = benchmark(name)
+        suspects = audit(real.frame, real.items).items.query("suspicion > 0.5")
+        data = backtest_data(real.frame, real.models, real.items)
+        in_first = folds_of_clusters(data.lineages, 2, np.random.default_rng(0)) == 0
+        first = audit(data.responses.select(in_first), real.items).items.query("suspicion > 0.5")
+        second = audit(data.responses.select(~in_first), real.items).items.set_index("item")
+        separates = second["item_rest_r"][first["item"]] >= WEAK
+        card.row(
+            name,
+            len(suspects),
+            share([suspects["item_rest_low"] > 0], at_most(0.01), ".0%"),
+            f"{(~separates).sum()} of {len(first)}",
+        )
+
+
 FEW_SUSPECTS = at_most(0.002)
 
 
@@ -83,155 +113,9 @@ def no_faults(card):
         )
 
 
-RIGHT_COUNT = at_least(0.9)
-
-
-def count_is_right(seed, count, models, items):
-    scores, _ = factors(seed, count, models, items)
-    return dimensions(Responses.from_matrix(scores)).n_factors == count
-
-
-def factor_counts(card):
-    card.header("simulated models × items", "one factor", "three factors")
-    for models, items in [(200, 120), (60, 600), (30, 1500)]:
-        figures = []
-        for count in (1, 3):
-            right = [count_is_right(seed, count, models, items) for seed in FACTOR_SEEDS]
-            figures.append(share(right, RIGHT_COUNT, ".0%"))
-        card.row(f"{models} × {items:,}", *figures)
-
-
-@dataclass(frozen=True)
-class FormCase:
-    name: str
-    benchmark: str
-    items: int
-    most_error: float
-    # Over the error of the plain mean of a random 5%.
-    most_ratio: float = 0.55
-
-
-FORM_CASES = [
-    FormCase("openllm-v2-items", "ifeval", items=27, most_error=0.032),
-    FormCase("helm-lite", "mmlu", items=28, most_error=0.031),
-    FormCase("swebench-verified", "swebench_verified", items=25, most_error=0.036),
-    # The ratio's target is for the three above. These gain less, and must still round to the docs' 0.82 and 0.78.
-    FormCase("helm-lite", "gsm8k", items=50, most_error=0.036, most_ratio=0.825),
-    FormCase("mmlu-pro", "mmlu_pro", items=594, most_error=0.012, most_ratio=0.785),
-]
-FORM_SPEARMAN = at_least(0.95)
-FORM_COVERAGE = at_least(0.90)
-
-
-class FormTrial(NamedTuple):
-    items: int
-    error: float
-    ratio: float
-    spearman: float
-    covered: float
-
-
-def unseen_models(name, benchmark, seed, folds=5):
-    """A form of 5% of the items, on held-out models. None of them helps to choose the strategy or the items."""
-    frame = table(name, benchmark=benchmark)
-    items = table(name, "items", benchmark=benchmark)
-    matrix = frame.pivot(index="model", columns="item", values="score")
-    random = np.random.default_rng(seed)
-    fold = random.permutation(len(matrix)) % folds
-    parts = []
-    for number in range(folds):
-        held = frame["model"].isin(matrix.index[fold == number])
-        form = select_items(frame[~held], 0.05, items=items, seed=seed)
-        parts.append(form.score(frame[held & frame["item"].isin(form.items["item"])]))
-    scored = pd.concat(parts).set_index("model").loc[matrix.index]
-    truth = matrix.mean(axis=1)
-    error = (scored["estimate"] - truth).abs().mean()
-    return FormTrial(
-        items=len(form.items),
-        error=error,
-        ratio=error / error_of_random_forms(matrix, len(form.items), random),
-        spearman=rank_correlation(scored["estimate"].to_numpy(), truth.to_numpy()),
-        covered=truth.between(scored["low"], scored["high"]).mean(),
-    )
-
-
-def error_of_random_forms(matrix, size, random, draws=200):
-    truth = matrix.mean(axis=1)
-    errors = []
-    for _ in range(draws):
-        chosen = random.permutation(matrix.shape[1])[:size]
-        errors.append((matrix.iloc[:, chosen].mean(axis=1) - truth).abs().mean())
-    return np.mean(errors)
-
-
-def short_forms(card):
-    card.header("data", "items", "mean error", "over a random 5%'s", "Spearman", "intervals cover")
-    for case in FORM_CASES:
-        trials = pd.DataFrame([unseen_models(case.name, case.benchmark, seed) for seed in FORM_SEEDS])
-        card.row(
-            f"{case.name}: {case.benchmark}",
-            mean(trials["items"], about(case.items), ".0f"),
-            mean(trials["error"], at_most(case.most_error)),
-            mean(trials["ratio"], at_most(case.most_ratio)),
-            mean(trials["spearman"], FORM_SPEARMAN),
-            mean(trials["covered"], FORM_COVERAGE, ".1%"),
-        )
-
-
-@dataclass(frozen=True)
-class GuesserCase:
-    name: str
-    benchmark: str
-    least_found: float
-    most_false: float
-
-
-GUESSER_CASES = [
-    GuesserCase("openllm-v2-items", "ifeval", least_found=0.51, most_false=0.016),
-    GuesserCase("helm-lite", "mmlu", least_found=0.42, most_false=0.061),
-    GuesserCase("swebench-verified", "swebench_verified", least_found=1.0, most_false=0.021),
-    GuesserCase("openllm-v2-items", "arc_challenge", least_found=0.75, most_false=0.020),
-    # The docs have no row for this one, so it is held to their worst.
-    GuesserCase("mmlu-pro", "mmlu_pro", least_found=0.42, most_false=0.061),
-]
-# Each statistic, and the sign that makes it high for a guesser.
-STATISTICS = {"oddity": 1, "lz_star": -1, "ht": -1, "u3": 1}
-TELLS_GUESSERS = at_least(0.9)
-# Were accuracy alone to reach the target, the case would show nothing.
-DOES_NOT_TELL = at_most(0.9)
-
-
-def with_guessers(case):
-    """For each seed, the models' person fit beside their accuracy and whether they were made to guess."""
-    matrix = Responses.from_frame(table(case.name, benchmark=case.benchmark)).matrix()
-    for seed in GUESSER_SEEDS:
-        scores, guesser = guessing_on_a_third(matrix, seed)
-        models = person_fit(Responses.from_matrix(scores)).models
-        yield models.assign(guesser=guesser, accuracy=np.nanmean(scores, 1))
-
-
-def auroc(runs, column, sign, band):
-    return mean([roc_auc_score(models["guesser"], sign * models[column].fillna(0)) for models in runs], band)
-
-
-def guessers(card):
-    card.header("data", "AUROC of oddity", "lz*", "HT", "U3", "accuracy", "guessers flagged", "others flagged")
-    for case in GUESSER_CASES:
-        runs = list(with_guessers(case))
-        card.row(
-            f"{case.name}: {case.benchmark}",
-            *(auroc(runs, column, sign, TELLS_GUESSERS) for column, sign in STATISTICS.items()),
-            auroc(runs, "accuracy", -1, DOES_NOT_TELL),
-            share([models["flagged"][models["guesser"]] for models in runs], at_least(case.least_found), ".0%"),
-            share([models["flagged"][~models["guesser"]] for models in runs], at_most(case.most_false)),
-        )
-
-
 def main(card):
     if REAL_DATA.is_dir():
-        parts = [real_faults, no_faults, factor_counts, short_forms, guessers]
-    else:
-        print("\nThe real data sets are not beside this checkout, so their tables are left out.")
-        parts = [no_faults, factor_counts]
-    for part in parts:
-        part(card)
+        real_faults(card)
+        faults_by_suspicion(card)
+        suspects_on_other_models(card)
+    no_faults(card)

@@ -8,6 +8,7 @@ class Settings(Section):
     # By benchmark or suite, then by subtask.
     weights: dict[str, dict[str, float]]
     guessing: Rate | None
+    lineage: str
     seed: Seed
 
 
@@ -15,7 +16,10 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
     from itemlake.measure.audit import audit, difficulty_coverage
 
     weights = settings.weights.get(inputs.name)
-    result = audit(inputs.responses, inputs.items, weights=weights, seed=settings.seed, device=inputs.device)
+    lineages = inputs.known(settings.lineage)
+    result = audit(
+        inputs.responses, inputs.items, weights=weights, lineages=lineages, seed=settings.seed, device=inputs.device
+    )
     collected = Collected()
     collected.add(
         result,
@@ -34,5 +38,10 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
 
 
 AUDIT = Analysis(
-    name="audit", version=2, settings=Settings, fit=_fit, item_columns=lambda settings, cohort: ["subtask", "key"]
+    name="audit",
+    version=3,
+    settings=Settings,
+    fit=_fit,
+    model_columns=lambda settings, cohort: [settings.lineage],
+    item_columns=lambda settings, cohort: ["subtask", "key"],
 )

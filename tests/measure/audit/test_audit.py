@@ -6,6 +6,7 @@ from scipy.special import expit
 from itemlake import BadInput, InsufficientData, Responses, audit, difficulty_coverage
 from itemlake.measure.audit import wrong_keys
 from itemlake.measure.dimensions import rotation
+from tests.real import benchmark
 from tests.reference import MIRT, expand, output_of
 from tests.simulated import factors, tidy, two_pl
 from tests.validation.audit import found_in_redux
@@ -57,6 +58,42 @@ def test_wrong_keys_lead_the_queue_with_their_reason(observed):
 def test_the_queue_finds_what_people_found_in_mmlu_redux(real_data):
     miskeyed, flawed = found_in_redux()
     assert miskeyed >= 45 and flawed >= 55
+
+
+def test_ifeval_has_no_suspect_that_separates_models(real_data):
+    ifeval = benchmark("ifeval")
+    result = audit(ifeval.frame)
+    suspects = result.items.query("suspicion > 0.5")
+    assert 0 < len(suspects) < 20 and (suspects["item_rest_r"] < 0).all()
+    assert result.diagnostics["omega_h"] > 0.95
+
+
+def test_hard_items_that_barely_separate_many_models_are_not_taken_for_wrong_keys():
+    random = np.random.default_rng(0)
+    theta = random.normal(0, 1.5, size=(400, 1))
+    slopes = np.where(np.arange(200) < 20, 0.2, 1)
+    difficulties = np.where(np.arange(200) < 20, 1.8, random.normal(size=200))
+    scores = random.random((400, 200)) < expit(slopes * theta - difficulties)
+    assert audit(Responses.from_matrix(scores)).diagnostics["suspect_items"] == 0
+
+
+def test_copies_of_the_models_do_not_narrow_an_items_intervals():
+    scores = two_pl(40, 200, 0).scores
+    alone = audit(Responses.from_matrix(scores)).items.set_index("item")
+    copied = audit(Responses.from_matrix(scores.repeat(4, axis=0))).items.set_index("item")
+    for measure in ("pass_rate", "item_rest"):
+        ratio = (copied[f"{measure}_high"] - copied[f"{measure}_low"]) / (
+            alone[f"{measure}_high"] - alone[f"{measure}_low"]
+        )
+        assert ratio.median() == pytest.approx(1, abs=0.05)
+
+
+def test_runs_that_guess_are_named_and_make_no_suspects():
+    scores = two_pl(40, 400, 0, slope=2).scores
+    scores[:3] = np.random.default_rng(0).random((3, 400)) < 0.25
+    result = audit(Responses.from_matrix(scores))
+    assert result.diagnostics["n_models"] == 37 and result.diagnostics["suspect_items"] == 0
+    assert any("3 runs were set aside" in warning for warning in result.diagnostics["warnings"])
 
 
 def test_weights_can_reverse_the_ranking():

@@ -11,6 +11,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
+from itemlake.measure.audit.kinship import Kinship
 from itemlake.measure.audit.omega import Omega, omega_h
 from itemlake.measure.audit.options import option_table
 from itemlake.measure.audit.review_queue import SUSPECT, review_queue
@@ -21,19 +22,23 @@ from itemlake.measure.audit.wrong_keys import WrongKeys, find_wrong_keys
 from itemlake.measure.core.connectivity import require_connected
 from itemlake.measure.core.consistency import coefficient_alpha
 from itemlake.measure.core.devices import falls_back_to_cpu, resolve_device
-from itemlake.measure.core.labels import aligned, items_in, subtasks_of
+from itemlake.measure.core.labels import Labels, aligned, items_in, subtasks_of
+from itemlake.measure.core.outliers import find_outliers
 from itemlake.measure.core.ranks import correlations
 from itemlake.measure.core.responses import Responses, as_responses
 from itemlake.measure.core.results import Diagnostics, Result
 from itemlake.measure.core.warnings import Warnings
 from itemlake.measure.irt import reports, selection
 from itemlake.measure.irt.fitting import Fit, Model, fit
+from itemlake.measure.lineages import relatives_of
 
 _LEAST_MODELS = 5
 _LEAST_ITEMS = 3
 _FEW_MODELS = 30
 # A subtask is called reliable from this alpha up.
 _RELIABLE = 0.7
+_SIMULATED_CELLS = 1_000_000
+_MOST_SIMULATIONS = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,36 +60,47 @@ def audit(
     items: pd.DataFrame | None = None,
     *,
     weights: Mapping[str, float] | None = None,
+    lineages: "Labels | None" = None,
     seed: int = 0,
     device: str | None = None,
 ) -> Audit:
     """Rank the items for review, and say how reliable and how saturated the benchmark is.
 
     An `answer` column makes the queue far better. `items` gives subtasks and keys. `weights` maps subtasks to weights.
+    `lineages` maps models to sets of relatives, which are otherwise inferred.
     """
-    responses = as_responses(data).dense("An audit", _LEAST_MODELS, _LEAST_ITEMS)
+    everyone = as_responses(data).dense("An audit", _LEAST_MODELS, _LEAST_ITEMS)
+    items = items_in(data, items)
+    # A run that guesses passes hard items that good models fail, as if their keys were wrong.
+    outliers = find_outliers(everyone)
+    responses = everyone
+    if outliers.names:
+        responses = everyone.select(~outliers.mask).dense("An audit", _LEAST_MODELS, _LEAST_ITEMS)
     require_connected(responses)
-    known = aligned(items_in(data, items), "item", responses.items)
+    relatives = relatives_of(responses, lineages)
+    known = aligned(items, "item", responses.items)
     subtasks = subtasks_of(known)
     scores = responses.scores.astype(np.float64, copy=False)
     kind, _ = selection.kind_by_type(responses)
     fitted = fit(responses, Model.suited_to(responses, kind), resolve_device(device))
-    reweighting = reweight(responses, subtasks, weights, seed)
+    reweighting = reweight(everyone, subtasks_of(aligned(items, "item", everyone.items)), weights, seed)
 
     rest = rest_scores(scores, fitted)
     options = option_table(responses, fitted.theta)
-    signals = item_signals(scores, rest, fitted).join(reports.item_fit(fitted))
-    wrong_keys = _wrong_keys(fitted, options, subtasks)
+    kinship = Kinship.of(scores, fitted, relatives.codes)
+    signals = item_signals(scores, rest, fitted, kinship).join(reports.item_fit(fitted))
+    wrong_keys = _wrong_keys(fitted, options, subtasks, kinship)
     signals["wrong_key"] = wrong_keys.chance
     queue = review_queue(signals, options, known)
 
-    omega = omega_h(scores, subtasks, seed)
+    omega = omega_h(scores, subtasks, relatives.codes, seed)
     saturation = saturation_of(scores, fitted)
     summary = _summary(scores, queue, omega, saturation, _negative_by_chance(fitted, seed))
     diagnostics = Diagnostics(
         converged=fitted.solution.converged and wrong_keys.converged,
         **summary,
-        warnings=_warnings(responses, wrong_keys, saturation, reweighting),
+        effective_models=relatives.effective_models,
+        warnings=Warnings(_warnings(responses, wrong_keys, saturation, reweighting), outliers.notes, relatives.notes),
     )
     options["item"] = responses.items[options["column"]]
     return Audit(
@@ -99,18 +115,24 @@ def audit(
     )
 
 
-def _wrong_keys(fitted: Fit, options: pd.DataFrame, subtasks: np.ndarray | None) -> WrongKeys:
+def _wrong_keys(fitted: Fit, options: pd.DataFrame, subtasks: np.ndarray | None, kinship: Kinship) -> WrongKeys:
     responses = fitted.responses
     if not responses.is_right_or_wrong:
         # Such scores have no key.
         return WrongKeys(chance=np.full(responses.shape[1], np.nan), converged=True)
-    return find_wrong_keys(responses, fitted.theta * reports.unit(fitted), options, subtasks)
+    return find_wrong_keys(responses, fitted.theta * reports.unit(fitted), options, subtasks, kinship.of_residuals)
 
 
 def _negative_by_chance(fitted: Fit, seed: int) -> int:
-    """How many item-rest correlations are negative in one benchmark simulated from the fit."""
-    simulated = fitted.simulate(np.random.default_rng(seed)).scores
-    return int((correlations(simulated, rest_scores(simulated, fitted)) < 0).sum())
+    """How many item-rest correlations are negative, on average, in benchmarks simulated from the fit."""
+    random = np.random.default_rng(seed)
+    # A large benchmark's count is steady from one simulation.
+    n_simulations = int(np.clip(_SIMULATED_CELLS // fitted.responses.scores.size, 1, _MOST_SIMULATIONS))
+    counts = []
+    for _ in range(n_simulations):
+        simulated = fitted.simulate(random).scores
+        counts.append((correlations(simulated, rest_scores(simulated, fitted)) < 0).sum())
+    return round(float(np.mean(counts)))
 
 
 def _summary(

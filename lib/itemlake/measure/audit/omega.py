@@ -4,6 +4,7 @@
 
 Variables and factors all have a variance of 1. Three correlated factors are fitted to R, and one to their correlations;
 g is the product of the two sets of loadings (Schmid and Leiman). Where one factor already fits R, g is its loadings.
+So it is for parcels that mix topics: they are alike by their making, and three factors would only split their noise.
 """
 
 from dataclasses import dataclass
@@ -43,7 +44,9 @@ class Omega:
 class _Variables:
     # (models, variables), with no gaps.
     scores: np.ndarray
+    lineages: np.ndarray
     description: str
+    mix_topics: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,42 +56,42 @@ class _Factors:
     converged: bool
 
 
-def omega_h(scores: np.ndarray, subtasks: np.ndarray | None, seed: int) -> Omega:
-    """`scores` is (models, items), with NaN for a gap. The interval is ± 1.96 bootstrap errors over the models."""
-    variables = _variables(scores, subtasks)
+def omega_h(scores: np.ndarray, subtasks: np.ndarray | None, lineages: np.ndarray, seed: int) -> Omega:
+    """`scores` is (models, items), with NaN for a gap. The interval is ± 1.96 bootstrap errors over the lineages."""
+    variables = _variables(scores, subtasks, lineages)
     n_models, n_variables = variables.scores.shape
     if n_variables < _LEAST_VARIABLES or n_models < max(_MODELS_PER_VARIABLE * n_variables, _LEAST_MODELS):
         return Omega("Too few models met every part of the benchmark.")
 
     correlation = np.corrcoef(variables.scores.T)
     # Three factors forced on data that have one give an arbitrary general factor.
-    hierarchical = n_variables >= _LEAST_FOR_GROUPS and not _one_factor_fits(correlation, n_models)
+    may_have_groups = n_variables >= _LEAST_FOR_GROUPS and not variables.mix_topics
+    hierarchical = may_have_groups and not _one_factor_fits(correlation, n_models)
     general = _general_factor(correlation, hierarchical)
-    estimate = _share_explained(general, correlation)
-    half_width = _STANDARD_ERRORS * _bootstrap_error(variables.scores, hierarchical, np.random.default_rng(seed))
-    method = "three factors, by Schmid-Leiman" if hierarchical else "one factor, which suffices"
-    basis = f"{variables.description}; {method}."
     if not general.converged:
         # It is common where one factor dominates, since rotating the others then hardly changes the criterion.
-        basis += " The factors did not converge, so omega-h may be far off."
+        return Omega(f"{variables.description}. The factors did not converge, so there is no omega-h.")
+    estimate = _share_explained(general, correlation)
+    half_width = _STANDARD_ERRORS * _bootstrap_error(variables, hierarchical, np.random.default_rng(seed))
+    method = "three factors, by Schmid-Leiman" if hierarchical else "one factor, which suffices"
     return Omega(
-        basis=basis,
+        basis=f"{variables.description}; {method}.",
         estimate=estimate,
         low=np.clip(estimate - half_width, 0, 1),
         high=np.clip(estimate + half_width, 0, 1),
     )
 
 
-def _variables(scores: np.ndarray, subtasks: np.ndarray | None) -> _Variables:
+def _variables(scores: np.ndarray, subtasks: np.ndarray | None, lineages: np.ndarray) -> _Variables:
     """The items themselves where there are models enough. Otherwise their correlations are singular."""
     n_models, n_items = scores.shape
     affordable = n_models // _MODELS_PER_VARIABLE
     if n_items <= min(affordable, _MOST_ITEMS) and not np.isnan(scores).any():
-        return _Variables(scores[:, scores.std(0) > 0], "Items")
-    return _parcels(scores, subtasks, most=max(_LEAST_VARIABLES, min(affordable, _MOST_PARCELS, n_items)))
+        return _Variables(scores[:, scores.std(0) > 0], lineages, "Items")
+    return _parcels(scores, subtasks, lineages, most=max(_LEAST_VARIABLES, min(affordable, _MOST_PARCELS, n_items)))
 
 
-def _parcels(scores: np.ndarray, subtasks: np.ndarray | None, most: int) -> _Variables:
+def _parcels(scores: np.ndarray, subtasks: np.ndarray | None, lineages: np.ndarray, most: int) -> _Variables:
     """Means over parcels of items, for the models that met every parcel.
 
     Each subtask's items are dealt in turn into parcels of its own. If there are too many subtasks, several share one.
@@ -101,11 +104,13 @@ def _parcels(scores: np.ndarray, subtasks: np.ndarray | None, most: int) -> _Var
 
     # Less each item's mean, so that a model is not credited for having met easy ones.
     by_item = pd.DataFrame((scores - np.nanmean(scores, axis=0)).T)
-    means = by_item.groupby(parcels).mean().T.dropna().to_numpy()
+    by_model = by_item.groupby(parcels).mean().T.dropna()
+    means = by_model.to_numpy()
     if len(means):
         means = means[:, means.std(0) > 0]
-    kind = "within subtasks" if 1 < n_subtasks <= most else "that mix topics, which flatters it"
-    return _Variables(means, f"{means.shape[1]} parcels of items {kind}")
+    mix_topics = not 1 < n_subtasks <= most
+    kind = "that mix topics, which flatters it" if mix_topics else "within subtasks"
+    return _Variables(means, lineages[by_model.index], f"{means.shape[1]} parcels of items {kind}", mix_topics)
 
 
 def _one_factor_fits(correlation: np.ndarray, n_models: int) -> bool:
@@ -135,10 +140,13 @@ def _share_explained(general: _Factors, correlation: np.ndarray) -> float:
     return min(1.0, float(general.loadings.sum() ** 2 / correlation.sum()))
 
 
-def _bootstrap_error(scores: np.ndarray, hierarchical: bool, random: np.random.Generator) -> float:
+def _bootstrap_error(variables: _Variables, hierarchical: bool, random: np.random.Generator) -> float:
+    codes = pd.factorize(variables.lineages)[0]
+    n_lineages = codes.max() + 1
     estimates = []
     for _ in range(_REPLICATES):
-        resampled = scores[random.integers(len(scores), size=len(scores))]
+        times_drawn = np.bincount(random.integers(n_lineages, size=n_lineages), minlength=n_lineages)
+        resampled = variables.scores.repeat(times_drawn[codes], axis=0)
         # A variable that has become constant has no correlations.
         if resampled.std(0).all():
             correlation = np.corrcoef(resampled.T)

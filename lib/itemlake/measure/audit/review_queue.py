@@ -1,6 +1,7 @@
 """The items in the order in which a person should check them, each with a reason in words.
 
-An item's suspicion is the chance that its key is wrong or that it runs backwards, taking the two as independent.
+An item's suspicion joins the modelled chances that its key is wrong and that it runs backwards, as if independent. It
+orders the queue. It is shown as a score and not as a probability, since only MMLU has labels to check it against.
 """
 
 from typing import Any

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from itemlake.measure.audit.kinship import Kinship
 from itemlake.measure.core.ranks import correlations
 from itemlake.measure.core.results import Z95
 from itemlake.measure.irt.fitting import Fit
@@ -42,15 +43,18 @@ def rest_scores(scores: np.ndarray, fitted: Fit) -> np.ndarray:
     return fitted.theta[:, None] - slope * residuals / precision_without_item
 
 
-def item_signals(scores: np.ndarray, rest: np.ndarray, fitted: Fit) -> pd.DataFrame:
+def item_signals(scores: np.ndarray, rest: np.ndarray, fitted: Fit, kinship: Kinship) -> pd.DataFrame:
     """A row for each item. `backwards` is the chance that its true item-rest correlation is clearly negative."""
     is_binary = fitted.responses.is_binary
     n_models = (~np.isnan(scores)).sum(0)
     pass_rates = np.nanmean(scores, axis=0)
-    rate_low, rate_high = _wilson_interval(pass_rates, n_models) if is_binary else _student_interval(scores)
+    if is_binary:
+        rate_low, rate_high = _wilson_interval(pass_rates, n_models / kinship.of_scores)
+    else:
+        rate_low, rate_high = _student_interval(scores, kinship.of_scores)
     r = correlations(scores, rest)
     fisher_z = np.arctanh(r.clip(-_LARGEST_R, _LARGEST_R))
-    fisher_error = 1 / np.sqrt(np.where(n_models > 3, n_models - 3, np.nan))
+    fisher_error = np.sqrt(kinship.of_residuals / np.where(n_models > 3, n_models - 3, np.nan))
     table = pd.DataFrame(
         {
             "n_models": n_models,
@@ -78,10 +82,11 @@ def _wilson_interval(rates: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray,
     return low, high
 
 
-def _student_interval(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _student_interval(scores: np.ndarray, design_effect: float) -> tuple[np.ndarray, np.ndarray]:
     by_item = pd.DataFrame(scores)
     means = by_item.mean().to_numpy()
-    half_width = stats.t.ppf(0.975, by_item.count().to_numpy() - 1) * by_item.sem().to_numpy()
+    error = by_item.sem().to_numpy() * math.sqrt(design_effect)
+    half_width = stats.t.ppf(0.975, by_item.count().to_numpy() - 1) * error
     return (means - half_width).clip(0, 1), (means + half_width).clip(0, 1)
 
 

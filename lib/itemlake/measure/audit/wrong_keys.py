@@ -1,12 +1,15 @@
 """Whether an item is better explained by another option being right than by being hard.
 
-A model picks the truly right option with chance σ(θ − b), where b is normal over items. Its wrong picks follow a
+A model picks the truly right option with chance σ(aθ − b), where b is normal over items. Its wrong picks follow a
 Dirichlet-multinomial, so that one distractor can be tempting without being right. An item is either sound, or its
 rival, the leading wrong option, is the right one. The share of the latter is estimated for each subtask, since faults
 cluster.
 
-Abilities θ are given, in logits, and fix the scale. Each item's b is integrated out, and EM fits the mean and SD of b
-and the shares.
+The slope a is 1 under a wrong key. A sound item's may also be less, or else many models would take every hard item
+that separates them poorly for a wrong key.
+
+Abilities θ are given, in logits, and fix the scale. Each item's a and b are integrated out, and EM fits the mean and SD
+of b and the shares.
 """
 
 from dataclasses import dataclass
@@ -23,6 +26,8 @@ from itemlake.measure.core.responses import Responses
 _NODES = np.linspace(-4, 4, 49)
 _LOG_NODE_WEIGHTS = -(_NODES**2) / 2 - logsumexp(-(_NODES**2) / 2)
 _LEAST_SD = 0.3
+_SOUND_SLOPES = np.array([0, 0.5, 1])
+_EXPECTED_SLOPE_SHARES = np.array([0.03, 0.17, 0.8])
 _ROUNDS = 15
 # The fit has converged if its last round moved no item's chance by more than this.
 _TOLERANCE = 0.05
@@ -67,44 +72,53 @@ class _Evidence:
         chose_rival = responses.answers == rivals["code"].to_numpy()
         return cls(seen, chose_key, chose_rival, _choice_log_odds(options, rivals))
 
-    def log_likelihoods(self, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """If the item is sound, and if its key is wrong. `logits` is (models, nodes); each result is (items, nodes)."""
-        log_right = log_expit(logits)
+    def if_sound(self, logits: np.ndarray) -> np.ndarray:
+        """The log-likelihoods, (items, nodes), from `logits` of (models, nodes)."""
+        return self.chose_key.T @ logits + self.seen.T @ log_expit(-logits)
+
+    def if_key_is_wrong(self, logits: np.ndarray) -> np.ndarray:
         log_wrong = log_expit(-logits)
-        if_all_wrong = self.seen.T @ log_wrong
-        if_sound = self.chose_key.T @ (log_right - log_wrong) + if_all_wrong
         if self.chose_rival is not None:
-            return if_sound, self.chose_rival.T @ (log_right - log_wrong) + if_all_wrong
+            return self.chose_rival.T @ logits + self.seen.T @ log_wrong
         # Under a wrong key, a model is marked right only if it errs and then happens on the keyed option.
         log_lucky = log_wrong - np.log(_USUAL_OPTIONS - 1)
         log_unlucky = np.log1p(-np.exp(log_lucky))
-        return if_sound, self.chose_key.T @ (log_lucky - log_unlucky) + self.seen.T @ log_unlucky
+        return self.chose_key.T @ (log_lucky - log_unlucky) + self.seen.T @ log_unlucky
 
 
 def find_wrong_keys(
-    responses: Responses, theta: np.ndarray, options: pd.DataFrame, subtasks: np.ndarray | None
+    responses: Responses, theta: np.ndarray, options: pd.DataFrame, subtasks: np.ndarray | None, design_effect: float
 ) -> WrongKeys:
-    """`theta` is (models,), in logits. Without answers, the right option is known only as "some other one"."""
+    """`theta` is (models,), in logits. Without answers, the right option is known only as "some other one".
+
+    Relatives repeat each other's evidence, so the log-likelihoods are divided by the `design_effect`.
+    """
+    theta = theta - theta.mean()
     n_items = responses.shape[1]
     evidence = _Evidence.of(responses, options)
     subtask_codes = np.zeros(n_items, dtype=np.int64) if subtasks is None else pd.factorize(subtasks)[0]
 
     # Pass rates understate the spread of difficulties, so the start is wider than they are.
     ease = logit((evidence.chose_key.sum(0) + 0.5) / (evidence.seen.sum(0) + 1))
-    mean = theta.mean() - ease.mean()
+    mean = -ease.mean()
     sd = 1.5 * ease.std() + 0.5
     shares = np.full(n_items, _EXPECTED_SHARE)
+    slope_shares = _EXPECTED_SLOPE_SHARES
     chance = shares
     for _ in range(_ROUNDS):
         previous = chance
         difficulties = mean + sd * _NODES
-        if_sound, if_wrong = evidence.log_likelihoods(theta[:, None] - difficulties)
-        if_sound += _LOG_NODE_WEIGHTS
-        if_wrong += _LOG_NODE_WEIGHTS
-        log_bayes_factor = logsumexp(if_wrong, axis=1) - logsumexp(if_sound, axis=1) + evidence.choice_log_odds
-        chance = expit(log_bayes_factor + logit(shares))
+        # (items, slopes, nodes) and (items, nodes).
+        if_sound = np.stack([evidence.if_sound(slope * theta[:, None] - difficulties) for slope in _SOUND_SLOPES], 1)
+        if_sound = if_sound / design_effect + _LOG_NODE_WEIGHTS + np.log(slope_shares)[:, None]
+        if_wrong = evidence.if_key_is_wrong(theta[:, None] - difficulties) / design_effect + _LOG_NODE_WEIGHTS
+        log_bayes_factor = logsumexp(if_wrong, axis=1) - logsumexp(if_sound, axis=(1, 2))
+        chance = expit(log_bayes_factor + evidence.choice_log_odds / design_effect + logit(shares))
 
-        items_at_node = (1 - chance) @ softmax(if_sound, axis=1) + chance @ softmax(if_wrong, axis=1)
+        sound_items = np.tensordot(1 - chance, softmax(if_sound, axis=(1, 2)), axes=1)
+        items_at_slope = sound_items.sum(axis=1) + _PRIOR_ITEMS * _EXPECTED_SLOPE_SHARES
+        slope_shares = items_at_slope / items_at_slope.sum()
+        items_at_node = sound_items.sum(axis=0) + chance @ softmax(if_wrong, axis=1)
         mean = np.average(difficulties, weights=items_at_node)
         variance = np.average((difficulties - mean) ** 2, weights=items_at_node)
         sd = max(np.sqrt(variance), _LEAST_SD)
