@@ -16,3 +16,8 @@ def counted(count: float, noun: str) -> str:
     """As in "1 item" and "1,200 items"."""
     ending = "" if count == 1 else "s"
     return f"{count:,.0f} {noun}{ending}"
+
+
+def failure_notice(split: str, note: str) -> str:
+    """From a row of `backtests`."""
+    return f"A backtest on these data failed (split: {split.replace('_', ' ')}). {note}"

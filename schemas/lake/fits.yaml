@@ -25,3 +25,4 @@ columns:
   curves: {type: text, about: "Its convergence curves, as JSON."}
   traceback: {type: text, about: "Of a fit that failed."}
   analysis_version: {type: integer, about: "The version of the analysis's method. Empty in the fits of the first release, where it is 1."}
+  outline: {type: text, about: "Of a backtest: a sketch of its data, as JSON, by which a later run tells how much has changed."}

@@ -142,6 +142,10 @@ class Analysis(Generic[SectionT]):
     scopes: Callable[[Sequence[Source], Suites, SectionT], Scopes] = each_metric_and_suite
     # The table whose `content` is frozen items, which MLflow registers as a model.
     model_table: str | None = None
+    # A good fit stands until this share of its data has changed. None refits at any change.
+    tolerated_change: Callable[[SectionT], float] | None = None
+    # Its settings, completed from those of the other analyses, by name.
+    complete: Callable[[SectionT, Mapping[str, Any]], SectionT] = lambda settings, others: settings
 
 
 def _listed(value: Any) -> Any:

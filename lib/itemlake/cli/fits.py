@@ -28,7 +28,7 @@ def run(
         typer.Argument(
             metavar="[ANALYSIS]...",
             help="calibration, invariance, drift, missingness, audit, dimensions, subsets, anomalies, "
-            "reliability, judges, preferences, joint, prediction. Default: all.",
+            "reliability, judges, preferences, joint, prediction, lineages, backtest. Default: all.",
         ),
     ] = None,
     benchmark: Annotated[
@@ -42,7 +42,7 @@ def run(
     lake: Lake = None,
     config: ConfigFile = None,
 ) -> None:
-    """FitRecord what has changed since the last run, on Ray, and record it in MLflow."""
+    """Fit what has changed since the last run, on Ray, and record it in MLflow."""
     from itemlake.config import load_config
     from itemlake.runner.job import run as run_job
 

@@ -8,21 +8,28 @@ from dataclasses import astuple, dataclass
 from pyarrow.dataset import field
 
 from itemlake.lake.queries.sql import connect
+from itemlake.lake.sketches import BUCKETS, sketch_of
 from itemlake.lake.store import Store
 
 _CACHE = "_inventory.json"
 # A sum of row hashes ignores row order and file layout, so rewriting a file changes nothing.
-_BY_MODEL = """
-SELECT benchmark, metric, list(model), sum(n)::BIGINT, sum(digest)::VARCHAR
+_BY_MODEL = f"""
+SELECT benchmark, metric, list(model) FILTER (bucket IS NULL), (sum(n) FILTER (bucket IS NULL))::BIGINT,
+       (sum(digest) FILTER (bucket IS NULL))::VARCHAR, list(least_hash) FILTER (bucket IS NOT NULL)
 FROM (
-    SELECT benchmark, metric, model, count(*) AS n,
-           sum(hash(json_array(item, model, judge, condition, trial, score, attempts, answer)::VARCHAR)) AS digest
-    FROM responses GROUP BY ALL
+    SELECT benchmark, metric, model, row_hash % {BUCKETS} AS bucket,
+           count(*) AS n, sum(row_hash) AS digest, min(row_hash) AS least_hash
+    FROM (
+        SELECT benchmark, metric, model,
+               hash(json_array(item, model, judge, condition, trial, score, attempts, answer)::VARCHAR) AS row_hash
+        FROM responses
+    )
+    GROUP BY GROUPING SETS ((benchmark, metric, model), (benchmark, metric, bucket))
 )
 GROUP BY ALL ORDER BY benchmark, metric
 """
 _BY_PAIRING = """
-SELECT benchmark, NULL, list_distinct(list(model_a) || list(model_b)), sum(n)::BIGINT, sum(digest)::VARCHAR
+SELECT benchmark, NULL, list_distinct(list(model_a) || list(model_b)), sum(n)::BIGINT, sum(digest)::VARCHAR, []
 FROM (
     SELECT benchmark, model_a, model_b, count(*) AS n,
            sum(hash(item, model_a, model_b, judge, winner, both_bad, weight, length_a, length_b, epoch_us(time)))
@@ -45,6 +52,8 @@ class Holding:
     models: list[str]
     rows: int
     digest: str
+    # Battles have an empty one. So has an entry that an earlier release cached, whose key no longer matches.
+    sketch: str = ""
 
 
 def holdings(store: Store, versions: Mapping[str, int]) -> list[Holding]:
@@ -84,4 +93,5 @@ def _summarise(store: Store, table: str, version: int, benchmarks: list[str]) ->
         return []
     with connect() as connection:
         connection.register(table, store.dataset(table, version).filter(field("benchmark").isin(benchmarks)))
-        return [Holding(table, *row) for row in connection.execute(_SUMMARIES[table]).fetchall()]
+        rows = connection.execute(_SUMMARIES[table]).fetchall()
+    return [Holding(table, *summary, sketch=sketch_of(least_hashes)) for *summary, least_hashes in rows]

@@ -12,6 +12,7 @@ import pyarrow.dataset
 
 from itemlake.lake.store import Store
 from itemlake.tables import tables
+from itemlake.wording import failure_notice
 
 Status = Literal["ok", "skipped", "failed"]
 ANY_STATUS: tuple[Status, ...] = ("ok", "skipped", "failed")
@@ -49,11 +50,12 @@ class FitRecord:
     seconds: float | None = None
     mlflow_run_id: str | None = None
     traceback: str | None = None
-    # These four hold JSON.
+    # These five hold JSON.
     versions: str | None = None
     settings: str | None = None
     diagnostics: str | None = None
     curves: str | None = None
+    outline: str | None = None
 
     @property
     def partition(self) -> PartitionKey:
@@ -125,6 +127,18 @@ def results_of(
         for fit_id, own in rows.drop_columns(["benchmark", "metric"]).to_pandas().groupby("fit_id"):
             found[fit_id][name] = own.drop(columns="fit_id").reset_index(drop=True)
     return found
+
+
+def failed_backtests(store: Store, benchmark: str, metric: str, analysis: str) -> list[str]:
+    """A sentence for each claim of this analysis that failed in the benchmark's current backtest."""
+    current = newest(all_fits(store), "ok").values()
+    fits = [fit for fit in current if (fit.analysis, fit.benchmark, fit.metric) == ("backtest", benchmark, metric)]
+    sentences = []
+    for found in results_of(store, fits, ["backtests"]).values():
+        records = found["backtests"]
+        failed = records[(records["analysis"] == analysis) & records["holds"].eq(False)]
+        sentences += [failure_notice(row.split, row.note) for row in failed.itertuples()]
+    return sentences
 
 
 def joined(results: dict[str, dict[str, pd.DataFrame]], fits: Sequence[FitRecord]) -> dict[str, pd.DataFrame]:

@@ -1,12 +1,13 @@
 """What a partition's result depends on, as one hash. A run refits a partition only when that has changed.
 
-Stored fits hold these hashes, so a change to how they are made refits every lake.
+Stored fits hold these hashes, so a change to how they are made refits every lake. An analysis that tolerates small
+changes also stores an outline, which says how much has changed.
 """
 
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import pandas as pd
@@ -15,9 +16,36 @@ from itemlake.analyses.base import Analysis
 from itemlake.analyses.scopes import BATTLES, Source
 from itemlake.config import Section
 from itemlake.lake.inventory import Holding, holdings
+from itemlake.lake.sketches import share_changed, sketch_of
 from itemlake.lake.snapshots import pin
 from itemlake.lake.store import Store
 from itemlake.sources.model_names import merged_models
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A partition in enough detail to tell a small change from a large one."""
+
+    # A hash of what may not change at all: the method, its settings, the scales and the aliases.
+    method: str
+    # Of each source's rows, and of each attribute of the models and items that the analysis uses.
+    sketches: dict[str, str]
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    def change_since(self, stored: str) -> float:
+        """The largest share by which the rows, or any one attribute, differ from those of a stored outline."""
+        earlier = Outline(**json.loads(stored))
+        if earlier.method != self.method or earlier.sketches.keys() != self.sketches.keys():
+            return 1.0
+        return max(share_changed(earlier.sketches[name], sketch) for name, sketch in self.sketches.items())
+
+
+@dataclass(frozen=True)
+class _Column:
+    digest: int
+    sketch: str
 
 
 @dataclass(frozen=True)
@@ -28,8 +56,8 @@ class _Digests:
     rows: list[tuple[str, str, list[Any] | None]]
     aliases: dict[str, str]
     # By attribute, so that an analysis depends only on those that it uses.
-    models: dict[str, int]
-    items: dict[str, int]
+    models: dict[str, _Column]
+    items: dict[str, _Column]
 
 
 class PinnedLake:
@@ -59,16 +87,29 @@ class PinnedLake:
         return sum(self._held[source].rows for source in members)
 
     def fingerprint(self, analysis: Analysis[Any], settings: Section, cohort: str, members: Sequence[Source]) -> str:
+        digests = self._digests_of(members)
+        models = _used(digests.models, analysis.model_columns(settings, cohort))
+        items = _used(digests.items, analysis.item_columns(settings, cohort))
+        return _hash(
+            (*_method(analysis, settings, cohort), (digests.rows, digests.aliases)),
+            {name: column.digest for name, column in models.items()},
+            {name: column.digest for name, column in items.items()},
+        )
+
+    def outline(self, analysis: Analysis[Any], settings: Section, cohort: str, members: Sequence[Source]) -> Outline:
+        digests = self._digests_of(members)
+        sketches = {f"rows of {source.benchmark}": self._held[source].sketch for source in members}
+        for name, column in _used(digests.models, analysis.model_columns(settings, cohort)).items():
+            sketches[f"{name} of models"] = column.sketch
+        for name, column in _used(digests.items, analysis.item_columns(settings, cohort)).items():
+            sketches[f"{name} of items"] = column.sketch
+        scales = [self._scale(source) for source in members]
+        return Outline(_hash(_method(analysis, settings, cohort), scales, digests.aliases), sketches)
+
+    def _digests_of(self, members: Sequence[Source]) -> _Digests:
         if tuple(members) not in self._digests:
             self._digests[tuple(members)] = self._digest(members)
-        digests = self._digests[tuple(members)]
-        own_settings = settings.model_dump(exclude=analysis.lists_cohorts)
-        depends_on = [
-            (analysis.name, analysis.version, own_settings, cohort, (digests.rows, digests.aliases)),
-            _used(digests.models, analysis.model_columns(settings, cohort)),
-            _used(digests.items, analysis.item_columns(settings, cohort)),
-        ]
-        return hashlib.sha256(json.dumps(depends_on, sort_keys=True, default=str).encode()).hexdigest()
+        return self._digests[tuple(members)]
 
     def _digest(self, members: Sequence[Source]) -> _Digests:
         as_written = {model for source in members for model in self._held[source].models}
@@ -86,15 +127,24 @@ class PinnedLake:
         return None if source.is_battles else self._scales.loc[source.benchmark, source.metric].tolist()
 
 
-def _column_digests(frame: pd.DataFrame, key: list[str]) -> dict[str, int]:
+def _method(analysis: Analysis[Any], settings: Section, cohort: str) -> tuple[str, int, dict[str, Any], str]:
+    return analysis.name, analysis.version, settings.model_dump(exclude=analysis.lists_cohorts), cohort
+
+
+def _hash(*values: Any) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def _column_digests(frame: pd.DataFrame, key: list[str]) -> dict[str, _Column]:
     """An empty column has none, so one that a release adds refits nothing."""
     digests = {}
     for name in frame.columns.difference(key):
         stated = frame[[*key, name]].dropna()
         if len(stated):
-            digests[name] = int(pd.util.hash_pandas_object(stated.astype(str), index=False).sum())
+            hashes = pd.util.hash_pandas_object(stated.astype(str), index=False)
+            digests[name] = _Column(int(hashes.sum()), sketch_of(hashes))
     return digests
 
 
-def _used(digests: dict[str, int], columns: Sequence[str] | None) -> dict[str, int]:
+def _used(digests: dict[str, _Column], columns: Sequence[str] | None) -> dict[str, _Column]:
     return {name: digest for name, digest in digests.items() if columns is None or name in columns}

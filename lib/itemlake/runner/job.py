@@ -94,7 +94,7 @@ def _reuse(partitions: Sequence[Partition], fits: Sequence[FitRecord], report: R
     changed = []
     for partition in partitions:
         fit = last_fits.get(partition.key)
-        if fit is None or fit.status == "failed" or fit.fingerprint != partition.fingerprint:
+        if fit is None or not partition.is_settled_by(fit):
             changed.append(partition)
         elif fit.status == "ok":
             report.reused.append(fit)

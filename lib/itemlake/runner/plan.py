@@ -8,9 +8,9 @@ from itemlake.analyses.base import Analysis
 from itemlake.analyses.scopes import Scopes, Source
 from itemlake.config import Config, Section, validated
 from itemlake.errors import BadInput
-from itemlake.lake.results import PartitionKey
+from itemlake.lake.results import FitRecord, PartitionKey
 from itemlake.lake.store import Store
-from itemlake.runner.fingerprints import PinnedLake
+from itemlake.runner.fingerprints import Outline, PinnedLake
 
 _BYTES_A_FIT = 2**28
 _BYTES_A_ROW = 128
@@ -28,6 +28,8 @@ class Partition:
     rows: int
     versions: Mapping[str, int]
     fingerprint: str
+    # Only where the analysis tolerates small changes.
+    outline: Outline | None = None
 
     @property
     def data_version(self) -> int:
@@ -42,6 +44,17 @@ class Partition:
     def key(self) -> PartitionKey:
         return PartitionKey(self.analysis.name, self.benchmark, self.metric, self.cohort)
 
+    def is_settled_by(self, fit: FitRecord) -> bool:
+        """Whether this earlier fit, or skip, still holds."""
+        if fit.status == "failed":
+            return False
+        if fit.fingerprint == self.fingerprint:
+            return True
+        tolerated = self.analysis.tolerated_change
+        if tolerated is None or self.outline is None or fit.outline is None or fit.status != "ok":
+            return False
+        return self.outline.change_since(fit.outline) < tolerated(self.settings)
+
 
 def choose(
     known: Mapping[str, Analysis[Any]], names: Sequence[str], config: Config
@@ -50,12 +63,12 @@ def choose(
     for name in (*names, *config.analyses):
         if name not in known:
             raise BadInput(f"There is no analysis called {name!r}. Choose from {', '.join(known)}.")
-    chosen = []
-    for name, analysis in known.items():
-        settings = validated(analysis.settings, config.analyses.get(name, {}), f"{name}.")
-        if not names or name in names:
-            chosen.append((analysis, settings))
-    return chosen
+    settings = {
+        name: validated(analysis.settings, config.analyses.get(name, {}), f"{name}.")
+        for name, analysis in known.items()
+    }
+    chosen = [name for name in known if not names or name in names]
+    return [(known[name], known[name].complete(settings[name], settings)) for name in chosen]
 
 
 def plan(
@@ -84,6 +97,7 @@ def plan(
                     rows=lake.count_rows(members),
                     versions=lake.versions,
                     fingerprint=lake.fingerprint(analysis, settings, cohort, members),
+                    outline=lake.outline(analysis, settings, cohort, members) if analysis.tolerated_change else None,
                 )
                 partitions.append(partition)
     return partitions

@@ -75,4 +75,5 @@ def _record(run_id: str, partition: Partition, outcome: Outcome, output: Storabl
         settings=partition.settings.model_dump_json(),
         diagnostics=output.diagnostics,
         curves=output.curves,
+        outline=partition.outline.to_json() if partition.outline else None,
     )

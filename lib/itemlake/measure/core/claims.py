@@ -8,7 +8,7 @@ what was stated. It holds when what was observed is tolerated. Otherwise, or wit
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -50,6 +50,7 @@ class Record:
     observed: float
     low: float
     high: float
+    tolerated: float
     n: int
     holds: bool | None
     # What was observed in a sentence, or why nobody can tell.
@@ -118,13 +119,24 @@ class Claim:
             holds = False
         else:
             note += f" With {n} cases, chance could explain that."
-        return Record(
-            self.analysis, self.name, split, self.stated, float(observed), float(low), float(high), n, holds, note
-        )
+        untested = self.untested(split, note)
+        return replace(untested, observed=float(observed), low=float(low), high=float(high), n=int(n), holds=holds)
 
     def untested(self, split: str, reason: str) -> Record:
         """`reason` is a sentence that says what data the test would need."""
-        return Record(self.analysis, self.name, split, self.stated, math.nan, math.nan, math.nan, 0, None, reason)
+        return Record(
+            analysis=self.analysis,
+            claim=self.name,
+            split=split,
+            stated=self.stated,
+            observed=math.nan,
+            low=math.nan,
+            high=math.nan,
+            tolerated=self.tolerated,
+            n=0,
+            holds=None,
+            note=reason,
+        )
 
 
 def _independent_outcomes(outcomes: np.ndarray, codes: np.ndarray) -> float:
