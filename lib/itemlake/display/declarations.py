@@ -37,6 +37,8 @@ class Sentences:
     say: Callable[[pd.DataFrame], Iterator[Finding]]
     _: KW_ONLY
     place: int
+    # The claims behind its first finding. Where a backtest of one has failed, the finding says so.
+    rests_on: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

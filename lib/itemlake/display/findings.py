@@ -1,8 +1,13 @@
-"""What a set of result tables says, in plain sentences."""
+"""What a set of result tables says, in plain sentences. A finding whose backtest has failed says so."""
+
+from collections.abc import Collection
+
+import pandas as pd
 
 from itemlake.display import Tables, has
 from itemlake.display.catalogue import SENTENCES
 from itemlake.display.declarations import Finding
+from itemlake.wording import failure_notice
 
 TABLES_READ = tuple(sentences.table for sentences in SENTENCES)
 
@@ -13,5 +18,17 @@ def findings(tables: Tables) -> list[Finding]:
         if has(tables, sentences.table):
             # Sentences look rows up by their labels, so no two rows may share one.
             table = tables[sentences.table].reset_index(drop=True)
-            found.extend(sentences.say(table))
+            doubts = _failures(tables, sentences.rests_on)
+            said = list(sentences.say(table))
+            if said and doubts:
+                said[0] = Finding("warning", " ".join([said[0].text, *doubts]))
+            found.extend(said)
     return found
+
+
+def _failures(tables: Tables, claims: Collection[str]) -> list[str]:
+    if not has(tables, "backtests"):
+        return []
+    records: pd.DataFrame = tables["backtests"]
+    failed = records[records["claim"].isin(claims) & records["holds"].eq(False)]
+    return [failure_notice(row.split, row.note) for row in failed.itertuples()]
