@@ -48,3 +48,16 @@ def test_bad_frames_name_their_cause():
             Responses.from_frame(bad)
     with pytest.raises(InsufficientData):
         Responses.from_frame(frame.assign(score=np.nan))
+
+
+@pytest.mark.parametrize("n_items", [2, 30], ids=["matrix", "list"])
+def test_a_model_with_no_score_is_named_and_leaves_a_frame_s_matrix(n_items):
+    matrix = np.full((3, n_items), np.nan)
+    matrix[[0, 2], [0, 1]] = [0, 1]
+    kept = Responses.from_matrix(matrix)
+    assert kept.shape == (3, n_items)
+    frame = pd.concat([tidy(matrix), pd.DataFrame({"model": ["1"], "item": ["0"], "score": [np.nan]})])
+    for responses in (Responses.from_frame(frame), kept.with_scored_models()):
+        assert responses.models.tolist() == ["0", "2"]
+        assert responses.cautions == kept.cautions == ("Models with no scores count for nothing here: 1.",)
+        pd.testing.assert_frame_equal(responses.to_frame(), tidy(matrix))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from itemlake import InsufficientData
+from itemlake import InsufficientData, Responses
 from itemlake.measure.irt import batched, em
 from itemlake.measure.irt.fitting import Model, fit
 from itemlake.measure.irt.iteration import Estimates, Step, iterate
@@ -87,3 +87,11 @@ def test_each_refit_of_a_batch_reports_for_itself(monkeypatch):
     monkeypatch.setattr(batched, "_MAX_PASSES", 2)
     near = torch.as_tensor(full.parameters)
     assert [result.converged for result in refit([responses, responses], [near + 1, near])] == [False, True]
+
+
+@pytest.mark.parametrize("kind", ["rasch", "2pl"])
+def test_an_empty_model_or_item_moves_no_estimate(kind):
+    scores = two_pl(6, 12, 0).scores
+    padded = np.pad(scores, (0, 3), constant_values=np.nan)
+    plain, with_empty = (fit(Responses.from_matrix(m), Model(kind), torch.device("cpu")) for m in (scores, padded))
+    np.testing.assert_allclose(with_empty.theta[:6], plain.theta, atol=2e-3)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from itemlake.errors import BadInput
-from itemlake.measure.core.tidy import PLACES_PER_ROW, coded, crossed, numbers, representatives, varies
+from itemlake.errors import BadInput, InsufficientData
+from itemlake.measure.core.setups import FACETS, Setups
+from itemlake.measure.core.tidy import PLACES_PER_ROW, coded, crossed, numbers, representatives
 
 
 class Cells(NamedTuple):
@@ -24,6 +25,7 @@ class Tabulated:
     models: np.ndarray
     items: np.ndarray
     cells: Cells
+    setups: Setups
     # Each cell's chosen option, as a place in `options` or NaN. None unless every cell comes from a single row.
     answers: np.ndarray | None = None
     options: np.ndarray | None = None
@@ -34,6 +36,8 @@ def tabulate(frame: pd.DataFrame, scores: np.ndarray) -> Tabulated:
     rows, models = coded(frame["model"])
     columns, items = coded(frame["item"])
     seen = ~np.isnan(scores)
+    if not seen.any():
+        raise InsufficientData("There are no scores.")
     scores = scores[seen]
     places = (rows * len(items) + columns)[seen]
     cell_of_row = _cell_codes(places, len(models) * len(items))
@@ -49,12 +53,13 @@ def tabulate(frame: pd.DataFrame, scores: np.ndarray) -> Tabulated:
     attempts = totals if is_countable.all() and (totals > 1).any() else None
     cell_rows, cell_columns = np.divmod(places[row_of_cell], len(items))
     cells = Cells(cell_rows, cell_columns, means, attempts)
+    setups = Setups.of({facet: frame[facet][seen] for facet in FACETS if facet in frame}, rows[seen], models)
 
     if has_repeats or "answer" not in frame or frame["answer"].isna().all():
-        return Tabulated(models, items, cells)
+        return Tabulated(models, items, cells, setups)
     codes, options = pd.factorize(frame["answer"].to_numpy(dtype=object), sort=True)
     answers = np.where(codes < 0, np.nan, codes)[seen][row_of_cell]
-    return Tabulated(models, items, cells, answers, options)
+    return Tabulated(models, items, cells, setups, answers, options)
 
 
 def _cell_codes(places: np.ndarray, matrix_size: int) -> np.ndarray:
@@ -73,14 +78,3 @@ def _stated_attempts(frame: pd.DataFrame, seen: np.ndarray) -> np.ndarray:
     if (stated < 1).any():
         raise BadInput("attempts must be 1 or more.")
     return stated
-
-
-def cautions_about(frame: pd.DataFrame) -> tuple[str, ...]:
-    """What averaging the rows of a cell hides."""
-    if "condition" not in frame or not varies(frame["condition"]):
-        return ()
-    met = frame[["model", "condition"]].drop_duplicates()
-    if len(met) == met["model"].nunique() * met["condition"].nunique():
-        return ()
-    shown = "; ".join(map(str, met["condition"].unique()[:3]))
-    return (f"The models did not all run under the same conditions ({shown}), which may explain some differences.",)

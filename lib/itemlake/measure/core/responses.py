@@ -13,10 +13,11 @@ import numpy as np
 import pandas as pd
 
 from itemlake.errors import BadInput, InsufficientData
-from itemlake.measure.core.cells import Cells, cautions_about, tabulate
+from itemlake.measure.core.cells import Cells, tabulate
 from itemlake.measure.core.margins import Margins, blocks, margins_of_cells, margins_of_matrix
 from itemlake.measure.core.scales import Scale, as_scale, scale_as_read, unit_scores
-from itemlake.measure.core.tidy import numbers, require_one_benchmark
+from itemlake.measure.core.setups import Setups
+from itemlake.measure.core.tidy import numbers, require_one_benchmark, some_names
 
 # Below this share of observed cells, a list of cells is smaller and faster than a matrix.
 _SPARSE_BELOW = 0.15
@@ -42,12 +43,15 @@ class Responses:
     cautions: tuple[str, ...] = ()
     # What the codes in `answers` stand for.
     options: np.ndarray | None = None
+    # The judges and conditions of the rows that were averaged into the cells.
+    setups: Setups = field(default_factory=Setups, kw_only=True)
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, scale: Scale | tuple[float, float] | None = None) -> "Responses":
         """From columns model, item, score and, optionally, attempts and answer.
 
         Several rows for one cell (trials, judges, conditions) are averaged; right/wrong ones count as attempts.
+        A model with no score is left out, and named in `cautions`.
         """
         _check_frame(frame)
         scale = as_scale(scale or scale_as_read(frame))
@@ -60,16 +64,20 @@ class Responses:
             index=(table.cells.rows, table.cells.columns),
             scale=scale,
             answers=table.answers,
-            cautions=cautions_about(frame),
+            cautions=tuple(table.setups.cautions()),
             options=table.options,
+            setups=table.setups,
         )
-        return listed._compact()
+        return listed.with_scored_models()._compact()
 
     @classmethod
     def from_matrix(
         cls, array: Any, attempts: Any = None, scale: Scale | tuple[float, float] | None = None
     ) -> "Responses":
-        """Models in rows, items in columns, NaN for missing. Both are labelled "0", "1", and so on."""
+        """Models in rows, items in columns, NaN for missing. Both are labelled "0", "1", and so on.
+
+        The matrix keeps its shape, so that positions hold. A model with no score is named in `cautions`.
+        """
         scores = np.asarray(array)
         if scores.ndim != 2 or scores.dtype.kind not in "biuf":
             raise BadInput(
@@ -84,7 +92,8 @@ class Responses:
             if not (attempts[~np.isnan(scores)] >= 1).all():
                 raise BadInput("attempts must be 1 or more wherever there is a score.")
         n_models, n_items = scores.shape
-        return cls(_numbered(n_models), _numbered(n_items), scores, attempts, scale=scale)._compact()
+        matrix = cls(_numbered(n_models), _numbered(n_items), scores, attempts, scale=scale)
+        return matrix._compact()._naming_unscored_models()
 
     @classmethod
     def pool(cls, benchmarks: Mapping[str, "Responses"]) -> "Responses":
@@ -93,7 +102,8 @@ class Responses:
         for name, part in benchmarks.items():
             items = pooled_name(name, pd.Series(part.items)).to_numpy()
             frames.append(replace(part, items=items).to_frame())
-        return cls.from_frame(pd.concat(frames))
+        cautions = tuple(f"{name}: {caution}" for name, part in benchmarks.items() for caution in part.cautions)
+        return replace(cls.from_frame(pd.concat(frames)), cautions=cautions)
 
     def to_frame(self) -> pd.DataFrame:
         """The observed cells, with scores from 0 to 1."""
@@ -194,6 +204,18 @@ class Responses:
             return self
         return self.select(rows, columns)
 
+    def with_scored_models(self) -> "Responses":
+        """Less the models that have no score, which `cautions` then names. A list of cells stays a list."""
+        is_scored = self.margins.model_counts > 0
+        if is_scored.all():
+            return self
+        named = self._naming_unscored_models()
+        if self.index is None:
+            return named.select(is_scored)
+        rows, columns = self.index
+        places = is_scored.cumsum() - 1
+        return replace(named, models=self.models[is_scored], index=(places[rows], columns))
+
     def without(self, hidden: np.ndarray) -> "Responses":
         """The same models and items, less the cells that `hidden` marks. It is laid out like `scores`."""
         if self.index is None:
@@ -219,6 +241,13 @@ class Responses:
             answers=None if self.answers is None else change(self.answers),
             **other_fields,
         )
+
+    def _naming_unscored_models(self) -> "Responses":
+        unscored = self.models[self.margins.model_counts == 0]
+        caution = f"Models with no scores count for nothing here: {some_names(unscored)}."
+        if not len(unscored) or caution in self.cautions:
+            return self
+        return replace(self, cautions=(*self.cautions, caution))
 
     def _compact(self) -> "Responses":
         """Stored as a matrix or as a list, whichever suits the coverage."""

@@ -3,7 +3,8 @@
 A column of labels becomes integer codes once, and everything after that is arithmetic on the codes.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from itemlake.errors import BadInput
 _SAMPLE = 10_000
 # Keys are counted in a table while that needs no more places than this for each row. Beyond it they are hashed.
 PLACES_PER_ROW = 4
+_MOST_NAMED = 3
 
 
 def require_columns(frame: pd.DataFrame, names: Iterable[str], what: str = "The data") -> None:
@@ -29,6 +31,12 @@ def require_one_benchmark(frame: pd.DataFrame, except_for: Iterable[str] = ()) -
         if name in frame and name not in except_for and varies(frame[name]):
             found = ", ".join(map(str, frame[name].dropna().unique()[:5]))
             raise BadInput(f"The data hold more than one {name} ({found}). Pass one at a time.")
+
+
+def some_names(names: Collection[str]) -> str:
+    """For a sentence: "a, b, c and 9 more"."""
+    shown = ", ".join(islice(names, _MOST_NAMED))
+    return shown if len(names) <= _MOST_NAMED else f"{shown} and {len(names) - _MOST_NAMED:,} more"
 
 
 def varies(column: pd.Series) -> bool:

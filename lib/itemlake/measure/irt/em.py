@@ -69,6 +69,7 @@ class _OneGroup:
         self._prior = prior
         self._averages = bool(prior.learns.any())
         self._covariance = torch.empty(0)
+        self._has_scores = _models_with_scores(family, parameters)
         self._posterior = posterior_of(family, parameters)
         self._trace = [self._log_likelihood(parameters)]
 
@@ -85,7 +86,7 @@ class _OneGroup:
         self._covariance = covariance if is_first else self._covariance.lerp(covariance, damping[:, :, None])
 
         # With posteriors this narrow, plain EM would take thousands of passes to find the origin and the unit.
-        mean, sd = self._posterior.moments()
+        mean, sd = self._posterior.moments(self._has_scores)
         target = rescaled(target, mean, sd)
         self._prior = replace(prior, mean=rescaled(prior.mean, mean, sd))
 
@@ -126,17 +127,23 @@ class _OneGroup:
         return self._posterior.log_evidence.sum() + self._family.total_constant(parameters)
 
 
+def _models_with_scores(family: Family, parameters: Tensor) -> Tensor:
+    """1 or 0 for each model. One with no score keeps its prior, and must not help to set the scale."""
+    trials = family.trials.by_model(torch.ones_like(parameters[:, :1]))[:, 0]
+    return (trials > 0).double().expand(family.layout.models)
+
+
 def starting_point(
     family: Family, margins: Margins, common_slope: bool = False, priors: bool = True
 ) -> tuple[Tensor, Prior]:
     """Parameters from the models' and items' mean scores, and the prior from which the fit begins."""
     abilities = log_odds((margins.model_sums + 0.5) / (margins.model_counts + 1))
-    slope = float(np.clip(abilities.std(), 0.3, 2.0))
+    slope = float(np.clip(abilities[margins.model_counts > 0].std(), 0.3, 2.0))
     # An item's mean is flattened by the spread of abilities, which the root undoes.
     intercepts = log_odds((margins.item_sums + 0.5) / (margins.item_counts + 1)) * math.sqrt(1 + slope**2 / 3)
     expectations = [
         Expectation(start=slope, spread=0.4, firmness=2.0),
-        Expectation(start=float(intercepts.mean()), spread=1.5, firmness=0.05),
+        Expectation(start=float(intercepts[margins.item_counts > 0].mean()), spread=1.5, firmness=0.05),
         *family.further,
     ]
     typical = np.array([expected.start for expected in expectations])

@@ -15,6 +15,7 @@ from scipy.stats import norm
 
 from itemlake.errors import BadInput, InsufficientData
 from itemlake.measure.core.results import Z95, Diagnostics, Result
+from itemlake.measure.core.setups import setup_warnings
 from itemlake.measure.core.warnings import Warnings
 from itemlake.measure.irt import em, reports
 from itemlake.measure.irt.families import logits
@@ -65,7 +66,7 @@ def stocking_lord(
             line = criterion.best_line(kept, start=line)
     covariance = _resampled_covariance(criterion, kept, line, seed)
 
-    warnings = Warnings()
+    warnings = Warnings(setup_warnings(old.responses.setups, new.responses.setups))
     if kept.sum() < _ADVISED_ANCHORS:
         warnings.add(f"Only {kept.sum()} anchors; {_ADVISED_ANCHORS} or more are advised.")
     return Link(
