@@ -38,3 +38,20 @@ def test_a_narrow_posterior_between_nodes_is_integrated_exactly():
     posterior = Posterior.of(-0.5e4 * (grid.nodes[None] - 0.1234) ** 2, grid)
     assert float(posterior.mean) == pytest.approx(0.1234 * 1e4 / (1e4 + 1), abs=1e-6)
     assert float(posterior.variance) == pytest.approx(1 / (1e4 + 1), rel=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["2pl", "3pl", "graded", "beta"])
+def test_a_cell_s_derivative_is_that_of_its_loss_and_its_information_that_of_the_fit(kind):
+    random = np.random.default_rng(0)
+    scores = {"graded": np.arange(4) / 3, "beta": random.random(4)}.get(kind, np.arange(4) % 2)
+    responses = Responses.from_matrix(np.tile(scores, (2, 1)))
+    family = Model.suited_to(responses, kind).family(responses, CPU)
+    parameters = em.starting_point(family, responses.margins)[0]
+    cells = torch.as_tensor(scores[:, None], dtype=torch.float64)
+    # At an ability of 0, which is the middle node, the logit is the intercept.
+    logit = parameters[:, 1:2].clone().requires_grad_()
+    (of_loss,) = torch.autograd.grad(family.cell_loss(parameters, logit, cells).sum(), logit)
+    curve = family.derivatives(parameters, family.posterior(parameters, Grid(CPU))).unit_information[0][0]
+    derivative, information = family.cell_derivatives(parameters, logit.detach(), cells)
+    np.testing.assert_allclose(derivative, -of_loss, atol=1e-9)
+    np.testing.assert_allclose(information[:, 0], curve[:, curve.shape[1] // 2], atol=1e-9)

@@ -98,6 +98,12 @@ class Guessing(Categorical):
         wrong, right = self.chances(parameters, logit)
         return -(scores * right.log() + (1 - scores) * wrong.log())
 
+    def cell_derivatives(self, parameters: Tensor, logit: Tensor, scores: Tensor) -> tuple[Tensor, Tensor]:
+        wrong, right = self.chances(parameters, logit)
+        # The part of the chance of being right that is not luck.
+        known = logit.clamp(-_LARGEST_LOGIT, _LARGEST_LOGIT).sigmoid() / right
+        return known * (scores - right), known**2 * right * wrong
+
 
 class Graded(Categorical):
     """P(level ≥ k) = σ(aθ + d − offset_k), where level k, counted from 0, is the score k / (levels − 1).
@@ -169,6 +175,13 @@ class Graded(Categorical):
         chances = torch.cat(self.chances(parameters, logit), dim=1)
         observed = _level_of(scores, levels=chances.shape[1]).long()
         return -chances.gather(1, observed).log()
+
+    def cell_derivatives(self, parameters: Tensor, logit: Tensor, scores: Tensor) -> tuple[Tensor, Tensor]:
+        """At level k, the derivative is P(level < k) − P(level > k)."""
+        chances = torch.stack(self.chances(parameters, logit))
+        by_level = 2 * chances.cumsum(0) - chances - 1
+        observed = _level_of(scores.nan_to_num(), levels=len(chances)).long()
+        return by_level.gather(0, observed[None])[0], (chances * by_level**2).sum(0)
 
 
 def _level_of(scores: Tensor, levels: int) -> Tensor:

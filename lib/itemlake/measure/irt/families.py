@@ -61,6 +61,13 @@ class Family(ABC):
     def cell_loss(self, parameters: Tensor, logit: Tensor, scores: Tensor) -> Tensor:
         """The negative log-likelihood of each of a list of cells, as (cells, 1). Each argument has a row for each."""
 
+    @abstractmethod
+    def cell_derivatives(self, parameters: Tensor, logit: Tensor, scores: Tensor) -> tuple[Tensor, Tensor]:
+        """Of each cell's log-likelihood by its logit: the derivative, and its variance, which is the information.
+
+        All have the shape of `logit`, which has a row for each row of `parameters`.
+        """
+
     def constant(self, parameters: Tensor) -> Tensor:
         """For each model, any term that `log_likelihood` leaves out."""
         return parameters.new_zeros(())

@@ -58,6 +58,10 @@ class Logistic(Family):
     def cell_loss(self, parameters: Tensor, logit: Tensor, scores: Tensor) -> Tensor:
         return softplus(logit) - scores * logit
 
+    def cell_derivatives(self, parameters: Tensor, logit: Tensor, scores: Tensor) -> tuple[Tensor, Tensor]:
+        chance = logit.sigmoid()
+        return scores - chance, chance.addcmul(chance, chance, value=-1)
+
 
 def _one_plus_exp(logit: Tensor) -> Tensor:
     """In place."""
