@@ -9,6 +9,8 @@ from itemlake.errors import InsufficientData
 from itemlake.measure.core.responses import Responses
 
 _MOST_PARTS_SHOWN = 4
+# With this many items of each part met by all, a model's place in another part is about as sure as in its own.
+LINKING_ITEMS = 20
 
 
 def components(responses: Responses) -> tuple[np.ndarray, np.ndarray]:
@@ -46,6 +48,17 @@ def linked_groups(n_models: int, sources: np.ndarray, targets: np.ndarray, both_
     return connected_components(graph, directed=both_ways, connection="strong")[1]
 
 
+def parts_by_sharing(members: np.ndarray, shared: np.ndarray) -> np.ndarray:
+    """Each member's part, numbered from 1 by size. A row says that a member, such as a model, met a shared thing.
+
+    Both arrays are (rows,) of codes from 0. Linking each of a thing's members to any one of them joins them all.
+    """
+    hubs = np.zeros(shared.max() + 1, dtype=np.int64)
+    hubs[shared] = members
+    groups = linked_groups(members.max() + 1, members, hubs[shared])
+    return places_by_size(np.bincount(groups))[groups]
+
+
 def places_by_size(sizes: np.ndarray) -> np.ndarray:
     """1 for the largest, 2 for the next. Of two equals, the earlier comes first."""
     return rankdata(-sizes, method="ordinal").astype(np.int64)
@@ -58,8 +71,18 @@ def require_connected(responses: Responses) -> None:
 
 
 def describe_parts(names: np.ndarray, parts: np.ndarray) -> str:
+    """Who is apart, and the overlap that would join them."""
+    return (
+        f"The models fall into {parts.max()} parts that share no items and cannot be compared: "
+        f"{list_parts(names, parts)}. To join them, run every model on {LINKING_ITEMS} items of each other part, or a "
+        "few models on all the items."
+    )
+
+
+def list_parts(names: np.ndarray, parts: np.ndarray) -> str:
+    """Such as "part 1 has 12, such as 'a'; part 2 has 3, such as 'x'"."""
     shown = []
     for part in np.unique(parts)[:_MOST_PARTS_SHOWN]:
         members = names[parts == part]
         shown.append(f"part {part} has {len(members)}, such as {members[0]!r}")
-    return f"The models fall into {parts.max()} parts that share no items and cannot be compared: {'; '.join(shown)}."
+    return "; ".join(shown)
