@@ -1,5 +1,9 @@
-"""Lineages: sets of models that answer too much alike to count as independent evidence."""
+"""Lineages: sets of models that answer too much alike to count as independent evidence.
 
-from itemlake.measure.lineages.analysis import Relatives, relatives_of
+Read `relatives.py`, which other analyses call, and then `inference.py`, `residuals.py`, `pairs.py` and `clustering.py`.
+"""
 
-__all__ = ["Relatives", "relatives_of"]
+from itemlake.measure.lineages.analysis import Lineages, find_lineages
+from itemlake.measure.lineages.relatives import Relatives, relatives_of
+
+__all__ = ["Lineages", "Relatives", "find_lineages", "relatives_of"]
