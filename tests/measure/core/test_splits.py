@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 from numpy.random import default_rng
 
-from itemlake.measure.core.splits import folds_of_cells, folds_of_clusters, folds_of_units, share_of_strata
+from itemlake.measure.core.splits import (
+    balanced_halves,
+    folds_of_cells,
+    folds_of_clusters,
+    folds_of_units,
+    share_of_strata,
+)
 
 
 def test_units_are_dealt_evenly_and_by_the_seed():
@@ -30,3 +36,12 @@ def test_a_share_is_taken_from_each_stratum_in_whole_clusters():
     chosen = share_of_strata(strata, np.arange(100) // 2, 0.3, default_rng(0))
     assert [chosen[:20].sum(), chosen[20:].sum()] == [6, 24]
     assert (chosen[0::2] == chosen[1::2]).all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_cluster_that_spans_two_groups_lies_in_one_half(seed):
+    clusters = default_rng(seed).integers(30, size=120)
+    first = np.arange(120) < 40
+    half = balanced_halves([first, ~first], clusters, default_rng(seed))
+    assert not set(clusters[half]) & set(clusters[~half])
+    assert [half[first].mean(), half[~first].mean()] == pytest.approx([0.5, 0.5], abs=0.05)

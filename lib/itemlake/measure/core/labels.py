@@ -51,7 +51,7 @@ def subtasks_of(items: pd.DataFrame) -> np.ndarray | None:
 
 
 def lineage_codes(models: np.ndarray, lineages: "Labels | None") -> np.ndarray:
-    """Codes from 0. A model of unknown lineage is a lineage of its own."""
+    """Codes from 0, with each model of unknown lineage on its own. Analyses use `relatives_of`, which infers those."""
     if lineages is None:
         return np.arange(len(models))
     codes = pd.factorize(labels_for(models, lineages, "lineages"), sort=True)[0]

@@ -36,18 +36,20 @@ def few_of_each_row(seen: np.ndarray, most: int, random: np.random.Generator) ->
 
 
 def balanced_halves(groups: list[np.ndarray], clusters: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """A mask of half of each group, in whole clusters. The largest go first, each to the half that has fewer."""
-    half = np.zeros(len(clusters), dtype=bool)
-    for members in groups:
-        _, codes, sizes = np.unique(clusters[members], return_inverse=True, return_counts=True)
-        tie_breaks = random.random(len(sizes))
-        chosen = np.zeros(len(sizes), dtype=bool)
-        lead = 0
-        for cluster in np.lexsort((tie_breaks, -sizes)):
-            chosen[cluster] = lead < 0
-            lead += sizes[cluster] if chosen[cluster] else -sizes[cluster]
-        half[members] = chosen[codes]
-    return half
+    """A mask of half of each group, in whole clusters, even those that span groups. `groups` holds masks.
+
+    The largest go first, each to the half that has the smaller shares of the groups in which it lies.
+    """
+    _, codes = np.unique(clusters, return_inverse=True)
+    # (clusters, groups): the share of the group that lies in the cluster.
+    shares = np.column_stack([np.bincount(codes, members) / max(members.sum(), 1) for members in groups])
+    tie_breaks = random.random(len(shares))
+    chosen = np.zeros(len(shares), dtype=bool)
+    leads = np.zeros(len(groups))
+    for cluster in np.lexsort((tie_breaks, -shares.sum(axis=1))):
+        chosen[cluster] = leads @ shares[cluster] < 0
+        leads += shares[cluster] if chosen[cluster] else -shares[cluster]
+    return chosen[codes] & np.any(groups, axis=0)
 
 
 def share_of_strata(strata: np.ndarray, clusters: np.ndarray, share: float, random: np.random.Generator) -> np.ndarray:

@@ -1,7 +1,8 @@
 """From correlations to sets of relatives, by average linkage.
 
-Two sets join if their members' correlations clear the bar on average. Among many models some do so by chance. So each
-join gets the number of joins as good that independent models would give, and Benjamini and Hochberg's rule decides.
+Two sets may join if their members' correlations clear the bar on average, or if the two are so large that a looser
+likeness matters. Among many models some sets are that alike by chance. So each join gets the number of joins as good
+that independent models would give, and Benjamini and Hochberg's rule decides.
 """
 
 from collections.abc import Iterator
@@ -63,7 +64,7 @@ def _parts(chains: np.ndarray, residuals: Residuals) -> Iterator[np.ndarray]:
 
 
 def _joins(residuals: Residuals, rows: np.ndarray, bar: Bar) -> Iterator[_Join]:
-    """Those among `rows` that clear the bar, from the closest on."""
+    """Those among `rows` that are close enough to matter, from the closest on."""
     part = residuals.of(rows)
     block, n_shared = correlations(part, part)
     likeness = squareform(block / bar.over(n_shared), checks=False)
@@ -74,17 +75,19 @@ def _joins(residuals: Residuals, rows: np.ndarray, bar: Bar) -> Iterator[_Join]:
 
     n_models = len(residuals.values)
     branches = {row: _Branch(np.array([row]), patterns[row]) for row in range(len(rows))}
-    for node, (first, second, _, _) in enumerate(tree[ceiling - tree[:, 2] >= 1], start=len(rows)):
+    for node, (first, second, height, _) in enumerate(tree, start=len(rows)):
         left = branches.pop(int(first))
         right = branches.pop(int(second))
-        evidence = left.evidence + right.evidence + z[np.ix_(left.rows, right.rows)].sum()
+        across = np.ix_(left.rows, right.rows)
+        evidence = left.evidence + right.evidence + z[across].sum()
         joined = _Branch(np.concatenate([left.rows, right.rows]), left.pattern + right.pattern, evidence)
         branches[node] = joined
-        # The set as a whole must be beyond chance, and so must the likeness of its two sides.
         size = len(joined.rows)
-        whole = _log_expected(evidence / np.sqrt(size * (size - 1) / 2), size, n_models)
-        sides = _log_expected(_z_scores(left.pattern, right.pattern), 2, n_models)
-        yield _Join(rows[joined.rows], max(whole, sides))
+        if ceiling - height >= 1 or block[across].mean() >= bar.for_a_set_of(size):
+            # The set as a whole must be beyond chance, and so must the likeness of its two sides.
+            whole = _log_expected(evidence / np.sqrt(size * (size - 1) / 2), size, n_models)
+            sides = _log_expected(_z_scores(left.pattern, right.pattern), 2, n_models)
+            yield _Join(rows[joined.rows], max(whole, sides))
 
 
 def _z_scores(some: np.ndarray, others: np.ndarray) -> np.ndarray:

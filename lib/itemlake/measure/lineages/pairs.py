@@ -16,6 +16,8 @@ LEAST_SHARED_ITEMS = 20
 _CHANCE_NEIGHBOURS = 0.5
 # Curves that are fitted to n models leave correlations of up to about this over n between strangers.
 _LEFT_BY_CURVES = 4.0
+# However large a set is, its correlations must reach this share of those that matter for a pair.
+_LOOSEST_SHARE = 0.5
 _PAIRS_AT_ONCE = 2**21
 
 
@@ -31,6 +33,10 @@ class Bar:
     def over(self, n_shared: np.ndarray) -> np.ndarray:
         bars = np.maximum(self.least, self.standard_errors / np.sqrt(np.maximum(n_shared, 1)))
         return np.where(n_shared >= LEAST_SHARED_ITEMS, bars, np.inf)
+
+    def for_a_set_of(self, size: int) -> float:
+        """A correlation r multiplies the variance of a set's mean by 1 + (size − 1)·r. This one doubles it."""
+        return max(1 / (size - 1), _LOOSEST_SHARE * self.least)
 
 
 @dataclass(frozen=True)

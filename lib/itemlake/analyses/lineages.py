@@ -1,0 +1,20 @@
+"""Which models are relatives, and how many independent models they amount to."""
+
+from itemlake.analyses.base import Analysis, Inputs, Output
+from itemlake.config import Section
+
+
+class Settings(Section):
+    lineage: str = "lineage"
+
+
+def _fit(inputs: Inputs, settings: Settings) -> Output:
+    from itemlake.measure.lineages import find_lineages
+
+    result = find_lineages(inputs.responses, lineages=inputs.known(settings.lineage))
+    return Output({"model_lineages": result.lineages}, dict(result.diagnostics))
+
+
+LINEAGES = Analysis(
+    name="lineages", version=1, settings=Settings, fit=_fit, model_columns=lambda settings, cohort: [settings.lineage]
+)
