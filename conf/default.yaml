@@ -30,6 +30,7 @@ gates:                      # `itemlake pipeline` exits with 3 when any benchmar
   new_drift: null           # subtasks or items newly flagged by this run; 0 allows none
   new_dif: null
   new_suspects: null
+  new_failed_backtests: null
   reliability_fall: null    # since the fit before, such as 0.02
   least_reliability: null   # of Eρ², such as 0.8
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from itemlake.lake.queries.api import Lake
     from itemlake.measure.anomalies import person_fit
     from itemlake.measure.audit import audit, difficulty_coverage
+    from itemlake.measure.backtest import backtest
     from itemlake.measure.calibration import calibrate
     from itemlake.measure.comparison import compare
     from itemlake.measure.core.responses import Responses
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from itemlake.measure.invariance import discover_groups, invariance
     from itemlake.measure.joint import calibrate_jointly
     from itemlake.measure.judges import rate_judges
+    from itemlake.measure.lineages import find_lineages
     from itemlake.measure.missingness import adjust_scores, sparsity_study
     from itemlake.measure.prediction import explain_difficulty, fit_predictor, profile_skills, rate_detectors
     from itemlake.measure.preferences import rank_preferences
@@ -32,6 +34,7 @@ _HOMES = {
     "Responses": "measure.core.responses",
     "adjust_scores": "measure.missingness",
     "audit": "measure.audit",
+    "backtest": "measure.backtest",
     "calibrate": "measure.calibration",
     "calibrate_jointly": "measure.joint",
     "compare": "measure.comparison",
@@ -40,6 +43,7 @@ _HOMES = {
     "discover_groups": "measure.invariance",
     "drift": "measure.drift",
     "explain_difficulty": "measure.prediction",
+    "find_lineages": "measure.lineages",
     "fit_predictor": "measure.prediction",
     "generalizability": "measure.reliability",
     "invariance": "measure.invariance",
@@ -64,6 +68,7 @@ __all__ = [
     "Responses",
     "adjust_scores",
     "audit",
+    "backtest",
     "calibrate",
     "calibrate_jointly",
     "compare",
@@ -72,6 +77,7 @@ __all__ = [
     "discover_groups",
     "drift",
     "explain_difficulty",
+    "find_lineages",
     "fit_predictor",
     "generalizability",
     "invariance",

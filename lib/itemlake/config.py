@@ -52,6 +52,7 @@ class GatesConfig(Section):
     new_drift: int | None = Field(ge=0)
     new_dif: int | None = Field(ge=0)
     new_suspects: int | None = Field(ge=0)
+    new_failed_backtests: int | None = Field(ge=0)
     reliability_fall: float | None = Field(ge=0, le=1)
     least_reliability: float | None = Field(ge=0, le=1)
 

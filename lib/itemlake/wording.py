@@ -18,6 +18,11 @@ def counted(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{ending}"
 
 
+def claim_title(claim: str, split: str) -> str:
+    """From a row of `backtests`."""
+    return f"{claim} ({split})".replace("_", " ")
+
+
 def failure_notice(split: str, note: str) -> str:
     """From a row of `backtests`."""
     return f"A backtest on these data failed (split: {split.replace('_', ' ')}). {note}"

@@ -8,6 +8,7 @@ from itemlake.display.declarations import Chart, Sentences
 ANALYSES = (
     "anomalies",
     "audit",
+    "backtest",
     "calibration",
     "comparison",
     "dimensions",
@@ -15,6 +16,7 @@ ANALYSES = (
     "invariance",
     "joint",
     "judges",
+    "lineages",
     "missingness",
     "prediction",
     "preferences",

@@ -8,16 +8,18 @@ import pandas as pd
 from itemlake.display import Tables, has
 from itemlake.lake.results import FitRecord, diagnostics_of, joined, newest, results_of
 from itemlake.lake.store import Store
-from itemlake.wording import counted, shortened
+from itemlake.wording import claim_title, counted, shortened
 
-Kind = Literal["first", "models", "leader", "reliability", "drift", "dif", "suspects", "average", "cleared", "failed"]
+Kind = Literal[
+    "first", "models", "leader", "reliability", "drift", "dif", "suspects", "average", "backtest", "cleared", "failed"
+]
 _RANKINGS = ("abilities", "ratings", "joint_abilities")
 _FLAGS: dict[str, tuple[Kind, str, str]] = {
     "drift_items": ("drift", "drifted", "Drift"),
     "item_dif": ("dif", "flagged", "Bias by group"),
     "item_audit": ("suspects", "suspicion > 0.5", "Suspicion"),
 }
-_READ = (*_RANKINGS, *_FLAGS, "score_verdicts")
+_READ = (*_RANKINGS, *_FLAGS, "score_verdicts", "backtests")
 
 
 class Change(NamedTuple):
@@ -74,6 +76,22 @@ def between(before: Tables, after: Tables) -> Iterator[tuple[Kind, str, float]]:
         was_safe, is_safe = (side["score_verdicts"]["verdict"].iloc[0] == "safe" for side in (before, after))
         if was_safe != is_safe:
             yield "average", f"The plain average is {'now' if is_safe else 'no longer'} safe.", int(was_safe)
+    if has(before, "backtests") and has(after, "backtests"):
+        yield from _backtests(before["backtests"], after["backtests"])
+
+
+def _backtests(before: pd.DataFrame, after: pd.DataFrame) -> Iterator[tuple[Kind, str, float]]:
+    failed_before = _failures(before)
+    failed_now = _failures(after)
+    if new := failed_now - failed_before:
+        yield "backtest", f"Backtests that newly fail: {'; '.join(sorted(new))}.", len(new)
+    if gone := failed_before - failed_now:
+        yield "cleared", f"Backtests that no longer fail: {'; '.join(sorted(gone))}.", 0
+
+
+def _failures(claims: pd.DataFrame) -> set[str]:
+    failed = claims[claims["holds"].eq(False)]
+    return {claim_title(row.claim, row.split) for row in failed.itertuples()}
 
 
 def _reliability(pairs: Sequence[tuple[FitRecord, FitRecord]]) -> Iterator[tuple[Kind, str, float]]:

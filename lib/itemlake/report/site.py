@@ -15,6 +15,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import itemlake
 from itemlake.display import Tables, has
+from itemlake.display.backtest import track_record
 from itemlake.display.charts import CHARTS, Chart, charts_of, image
 from itemlake.display.findings import TABLES_READ, findings
 from itemlake.errors import BadInput
@@ -133,6 +134,7 @@ def _write_pages(
         findings=said,
         listings=listings,
         page_rows=PAGE_ROWS,
+        record=track_record(found["backtests"]) if has(found, "backtests") else [],
     )
     if decisions:
         designs = found["study_designs"].query("kind != 'grid'").to_dict("records")

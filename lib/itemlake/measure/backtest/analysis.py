@@ -83,6 +83,10 @@ def _gather(cautions: tuple[str, ...], by_test: list[list[Record]]) -> Backtest:
             warnings.add(failure_notice(record.split, record.note))
     verdicts = [record.holds for record in records]
     diagnostics = Diagnostics(
-        held=verdicts.count(True), failed=verdicts.count(False), undecided=verdicts.count(None), warnings=warnings
+        converged=True,
+        held=verdicts.count(True),
+        failed=verdicts.count(False),
+        undecided=verdicts.count(None),
+        warnings=warnings,
     )
     return Backtest(diagnostics, claims)
