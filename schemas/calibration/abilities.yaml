@@ -5,6 +5,9 @@ columns:
   se: {type: number, about: "Its standard error."}
   low: {type: number, about: "The interval's lower end."}
   high: {type: number, about: "Its upper end."}
+  subtask_se: {type: number, about: "The standard error had the benchmark other subtasks like these, where `se` is for more items of the same subtasks. Null without two subtasks."}
+  subtask_low: {type: number, about: "The lower end of the interval for other subtasks."}
+  subtask_high: {type: number, about: "Its upper end."}
   rank: {type: integer, about: "1 is best, within the component."}
   rank_low: {type: integer, about: "The best rank that the data allow."}
   rank_high: {type: integer, about: "The worst."}
