@@ -1,7 +1,8 @@
 """Testing the mean of paired differences, d = b − a, with one pair for each item.
 
 Right/wrong scores of independent items get McNemar's exact test. Anything else gets a t test whose error comes from
-leaving out one cluster at a time, which for clusters of one item is the usual paired t test.
+leaving out one cluster at a time, which for clusters of one item is the usual paired t test. The p-values are
+those of `core.paired`, which leaderboards use too.
 """
 
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from itemlake.measure.core.paired import MCNEMAR, PAIRED_T, floored_by_signs, mcnemar_p_values, t_p_values
 from itemlake.measure.core.results import Z95
 from itemlake.measure.core.significance import effective_count
 
@@ -57,7 +59,7 @@ def paired_test(pairs: pd.DataFrame, alpha: float) -> PairedTest:
     elif pairs[["a", "b"]].isin([0, 1]).all(axis=None):
         found = _mcnemar(gained, lost, len(gaps))
     else:
-        found = _jackknife_t("paired t", gaps, clusters)
+        found = _jackknife_t(PAIRED_T, gaps, clusters)
     return PairedTest(
         n_items=len(gaps),
         score_a=pairs["a"].mean(),
@@ -80,15 +82,14 @@ def detectable_difference(interval_width: Values, level: Values) -> Values:
 
 
 def _mcnemar(gained: int, lost: int, n_items: int) -> _Inference:
-    """With no true difference, each item that differs is as likely to be gained as lost."""
-    p_value = min(1.0, 2 * stats.binom.cdf(min(gained, lost), gained + lost, 0.5))
+    p_value = float(mcnemar_p_values(gained, lost))
     se = np.sqrt(gained + lost - (gained - lost) ** 2 / n_items) / n_items
     # Bonett and Price's interval adds one gain and one loss, so it holds when few items differ.
     share_gained = (gained + 1) / (n_items + 2)
     share_lost = (lost + 1) / (n_items + 2)
     centre = share_gained - share_lost
     reach = Z95 * np.sqrt((share_gained + share_lost - centre**2) / (n_items + 2))
-    return _Inference("McNemar", se, max(centre - reach, -1.0), min(centre + reach, 1.0), p_value)
+    return _Inference(MCNEMAR, se, max(centre - reach, -1.0), min(centre + reach, 1.0), p_value)
 
 
 def _jackknife_t(name: str, gaps: np.ndarray, clusters: np.ndarray) -> _Inference:
@@ -100,8 +101,5 @@ def _jackknife_t(name: str, gaps: np.ndarray, clusters: np.ndarray) -> _Inferenc
     freedom = effective_count(clusters) - 1
     difference = gaps.mean()
     reach = stats.t.ppf(0.975, freedom) * se
-    by_t = 2 * stats.t.sf(abs(difference) / np.maximum(se, 1e-300), freedom)
-    # However alike the gaps, a handful of signs can agree by chance.
-    by_signs = 2.0 ** (1 - (sums != 0).sum())
-    p_value = np.maximum(by_t, by_signs).clip(max=1)
+    p_value = float(floored_by_signs(t_p_values(difference, se, freedom), (sums != 0).sum()))
     return _Inference(name, se, difference - reach, difference + reach, p_value)
