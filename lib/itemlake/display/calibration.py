@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from itemlake.display import Tables, marks, ranking
-from itemlake.display.declarations import Chart, Finding, Sentences
+from itemlake.display.declarations import Chart, Finding, Sentences, named
 from itemlake.wording import counted
 
 if TYPE_CHECKING:
@@ -24,11 +24,55 @@ _MOST_MODEL_TICKS = 200
 
 
 def _say_leaders(abilities: pd.DataFrame) -> Iterator[Finding]:
-    yield from ranking.say_components(abilities)
-    if _strays_from_averages(ranking.largest_component(abilities)):
+    models = ranking.best_first(abilities)
+    if _strays_from_averages(models):
         yield Finding("warning", "The abilities do not follow the models' averages, so they are no leaderboard.")
     else:
         yield ranking.who_leads(abilities)
+        if ranking.is_filled(models, "leader_p_needed"):
+            yield from _say_top_scorer(models)
+            yield from _say_precision(models)
+    yield from ranking.say_components(abilities)
+
+
+def _say_top_scorer(models: pd.DataFrame) -> Iterator[Finding]:
+    """Why the model with the best average is not first, where it is not."""
+    leader = models.iloc[0]
+    if leader["score_rank"] == 1:
+        return
+    scorer = models[models["score_rank"] == 1].iloc[0]
+    fact = (
+        f"{named(scorer['model'])} has the best average, {scorer['observed_score']:.3f} to the leader's "
+        f"{leader['observed_score']:.3f}, but is ranked {scorer['rank']:,}."
+    )
+    shared = scorer["leader_shared_items"]
+    if shared == scorer["n_items"] == leader["n_items"]:
+        reason = (
+            "Ranks go by ability, which gives more weight to the items that tell strong models from weak ones, and its "
+            "extra points came on items with less."
+        )
+    else:
+        reason = (
+            f"It met {counted(scorer['n_items'], 'item')} and the leader {leader['n_items']:,}, with {shared:,.0f} in "
+            "common. Ranks go by ability, which allows for how hard and how telling each model's items were."
+        )
+    is_paired = scorer["leader_test"] != "abilities"
+    if is_paired and scorer["leader_gap"] < 0 and scorer["leader_p_value"] <= scorer["leader_p_needed"]:
+        yield Finding("warning", f"{fact} {reason} On the items that both met, it is clearly ahead of the leader.")
+    else:
+        yield Finding("note", f"{fact} {reason}")
+
+
+def _say_precision(models: pd.DataFrame) -> Iterator[Finding]:
+    places = (models["rank_high"] - models["rank_low"] + 1).median()
+    spread = f"On more items like these, a typical model could hold any of {places:,.0f} ranks."
+    if places < 2:
+        spread = "On more items like these, a typical model would keep its rank."
+    tiers = models["tier"].max()
+    if tiers == 1:
+        yield Finding("note", f"{spread} No gap is clear enough to part the models into tiers.")
+    else:
+        yield Finding("note", f"{spread} Clear gaps part the models into {tiers:,} tiers.")
 
 
 def _strays_from_averages(abilities: pd.DataFrame) -> bool:
@@ -42,13 +86,18 @@ def _strays_from_averages(abilities: pd.DataFrame) -> bool:
 
 
 def _draw_leaderboard(axes: Axes, tables: Tables) -> str:
-    return ranking.draw(axes, tables["abilities"], "Ability")
+    reading = ranking.draw(axes, tables["abilities"], "Ability")
+    top = ranking.best_first(tables["abilities"]).head(marks.MOST_ROWS)
+    if not ranking.is_filled(top, "subtask_low"):
+        return f"{reading} The intervals are for more items like these."
+    axes.hlines(range(len(top)), top["subtask_low"], top["subtask_high"], color=marks.INK, linewidth=0.6, zorder=1)
+    return f"{reading} A thick interval is for more items of these subtasks, and a thin one for other subtasks."
 
 
 def _draw_item_map(axes: Axes, tables: Tables) -> str:
-    """Items, models and the test's information, on their one scale."""
-    items = tables["item_parameters"]
-    theta = tables["abilities"]["theta"]
+    """Items, models and the test's information, on their one scale. Each component has a scale of its own."""
+    items = ranking.largest_component(tables["item_parameters"])
+    theta = ranking.largest_component(tables["abilities"])["theta"]
     curve = tables["test_information"].query("subtask == '(all)'").sort_values("theta")
     low = min(-_REACH, theta.min() - 0.5)
     high = max(_REACH, theta.max() + 0.5)
@@ -67,6 +116,8 @@ def _draw_item_map(axes: Axes, tables: Tables) -> str:
     reading = f"The benchmark measures best at an ability of {_peak(curve)}."
     if len(shown) < len(items):
         reading += f" Beyond these axes: {counted(len(items) - len(shown), 'item')}."
+    if len(theta) < len(tables["abilities"]):
+        reading += " The models and items are those of the largest group."
     return reading
 
 
@@ -104,7 +155,7 @@ def _peak(curve: pd.DataFrame) -> str:
     return ability
 
 
-SENTENCES = (Sentences("abilities", _say_leaders, place=10),)
+SENTENCES = (Sentences("abilities", _say_leaders, place=10, rests_on=("rank_range_coverage", "behind_leader_repeats")),)
 CHARTS = (
     Chart("leaderboard", "Leaderboard", _draw_leaderboard, tables=("abilities",), place=10, height=4.4),
     Chart(

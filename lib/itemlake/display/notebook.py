@@ -45,7 +45,7 @@ def _sentences(tables: Tables, warnings: Sequence[str]) -> list[str]:
 
 def _preview(name: str, frame: pd.DataFrame, unfolded: bool) -> str:
     if "rank" in frame:
-        frame = frame.sort_values("rank", kind="stable")
+        frame = frame.sort_values([column for column in ("component", "rank") if column in frame], kind="stable")
     table = frame.head(_ROWS_SHOWN).to_html(index=False, float_format="{:.3f}".format, border=0, na_rep="")
     opening = "<details open>" if unfolded else "<details>"
     return f"{opening}<summary><code>.{name}</code>: {len(frame):,} rows</summary>{table}</details>"

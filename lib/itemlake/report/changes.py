@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 import pandas as pd
 
 from itemlake.display import Tables, has
+from itemlake.display.declarations import named
+from itemlake.display.ranking import best_first, is_tied_with_leader
 from itemlake.lake.results import FitRecord, diagnostics_of, joined, newest, results_of
 from itemlake.lake.store import Store
 from itemlake.wording import claim_title, counted, shortened
@@ -64,7 +66,7 @@ def between(before: Tables, after: Tables) -> Iterator[tuple[Kind, str, float]]:
             if names:
                 yield "models", f"{counted(len(names), 'model')} {verb}: {_some(names)}.", 0
         if _leader(old) != _leader(new):
-            yield "leader", f"{shortened(_leader(new), 60)} now leads, in place of {shortened(_leader(old), 60)}.", 0
+            yield "leader", _change_of_leader(_leader(old), new), 0
     for name, (kind, condition, what) in _FLAGS.items():
         if has(before, name) and has(after, name):
             was, now = (set(side[name].query(condition)["item"]) for side in (before, after))
@@ -107,7 +109,18 @@ def _reliability(pairs: Sequence[tuple[FitRecord, FitRecord]]) -> Iterator[tuple
 
 
 def _leader(table: pd.DataFrame) -> str:
-    return table.sort_values([name for name in ("component", "rank", "model") if name in table])["model"].iloc[0]
+    return best_first(table)["model"].iloc[0]
+
+
+def _change_of_leader(former: str, table: pd.DataFrame) -> str:
+    models = best_first(table)
+    change = f"{named(_leader(table))} now leads, in place of {named(former)}"
+    is_former = models["model"] == former
+    if not is_former.any():
+        return f"{change}, which is no longer in this ranking."
+    if is_tied_with_leader(models)[is_former].any():
+        return f"{change}, though it is not clearly ahead of it."
+    return f"{change}, and is clearly ahead of it."
 
 
 def _some(names: set[str]) -> str:

@@ -1,16 +1,19 @@
 """Searchable tables, within a budget of bytes."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 from markupsafe import Markup
 
 from itemlake.display import Tables, has
+from itemlake.display.ranking import is_filled, is_tied_with_leader, what_is_corrected
 
 PAGE_ROWS = 20
 _MOST_ROWS = 50_000
+_MOST_MODELS = 10_000
+_MOST_GROUPS = 8
 _MOST_BYTES = 6_000_000
 # The head of the queue keeps its text while the rest gives way.
 _LEADING_ROWS = 500
@@ -41,55 +44,93 @@ def _texts(column: pd.Series, form: str = "{}") -> pd.Series:
 
 
 def _span(table: pd.DataFrame, low: str, high: str, form: str) -> pd.Series:
-    return _texts(table[low], form) + " to " + _texts(table[high], form)
-
-
-def _models(name: str, title: str, analysis: str, table: pd.DataFrame, columns: Mapping[str, pd.Series]) -> Listing:
-    leading = {"Rank": _texts(table["rank"]), "Model": table["model"].str.slice(0, 200), "Tier": _texts(table["tier"])}
-    shown = pd.DataFrame({**leading, "Possible ranks": _span(table, "rank_low", "rank_high", "{}"), **columns})
-    if "component" in table and table["component"].max() > 1:
-        shown.insert(0, "Group", _texts(table["component"]))
-    ranked = table.sort_values([name for name in ("component", "rank") if name in table], kind="stable")
-    order = ranked.index[: _MOST_ROWS // 5]
-    note = f"The first {len(order):,} of {len(table):,}." if len(order) < len(table) else ""
-    return Listing(
-        name,
-        title,
-        analysis,
-        {heading: heading == "Model" for heading in shown},
-        shown.loc[order].to_numpy().tolist(),
-        note,
-    )
+    spans = _texts(table[low], form) + " to " + _texts(table[high], form)
+    return spans.where(table[low].notna(), "")
 
 
 def leaderboards(tables: Tables) -> list[Listing]:
     found = []
     if has(tables, "abilities"):
         table = tables["abilities"]
-        columns = {"Ability": _texts(table["theta"], "{:.2f}"), "95% interval": _span(table, "low", "high", "{:.2f}")}
-        columns["Average"] = _texts(table["observed_score"], "{:.3f}")
-        if (
-            has(tables, "adjusted_scores")
-            and (adjusted := tables["adjusted_scores"].set_index("model"))["coverage"].min() < 1
-        ):
-            marks = adjusted["extrapolated"].map({True: " (extrapolated)", False: ""})
-            columns["Adjusted"] = _texts(table["model"].map(_texts(adjusted["dr"], "{:.3f}") + marks))
-        found.append(_models("models", "All models", "calibration", table, columns))
+        found += _rankings("models", "calibration", table, _ability_columns(tables), _ability_notes(table))
     if has(tables, "ratings"):
         table = tables["ratings"]
-        columns = {"Elo": _texts(table["elo"], "{:.0f}"), "95% interval": _span(table, "elo_low", "elo_high", "{:.0f}")}
-        columns |= {
+        columns = {
+            "Elo": _texts(table["elo"], "{:.0f}"),
+            "95% interval": _span(table, "elo_low", "elo_high", "{:.0f}"),
             "Votes": _texts(table["wins"] + table["losses"] + table["ties"], "{:,}"),
             "Flag": _texts(table["flag"]),
         }
-        found.append(_models("ratings", "All models", "preferences", table, columns))
+        found += _rankings("ratings", "preferences", table, columns)
     if has(tables, "joint_abilities"):
         table = tables["joint_abilities"]
         columns = {"Ability": _texts(table["theta"], "{:.2f}"), "95% interval": _span(table, "low", "high", "{:.2f}")}
         ranks = table.filter(regex="_rank$").dropna(axis=1, how="all")
         columns |= {f"By {name.removesuffix('_rank')}": _texts(ranks[name], "{:.0f}") for name in ranks}
-        found.append(_models("joint", "All models", "joint", table, columns))
+        found += _rankings("joint", "joint", table, columns)
     return found
+
+
+def _ability_columns(tables: Tables) -> dict[str, pd.Series]:
+    table = tables["abilities"]
+    columns = {"Average": _texts(table["observed_score"], "{:.3f}")}
+    if _has_two_orders(table):
+        columns["By average"] = _texts(table["score_rank"], "{:.0f}")
+    if has(tables, "adjusted_scores") and tables["adjusted_scores"]["coverage"].min() < 1:
+        adjusted = tables["adjusted_scores"].set_index("model")
+        marks = adjusted["extrapolated"].map({True: " (extrapolated)", False: ""})
+        columns["Adjusted"] = _texts(table["model"].map(_texts(adjusted["dr"], "{:.3f}") + marks))
+    columns["Ability"] = _texts(table["theta"], "{:.2f}")
+    columns["95% interval"] = _span(table, "low", "high", "{:.2f}")
+    if is_filled(table, "subtask_low"):
+        columns["On other subtasks"] = _span(table, "subtask_low", "subtask_high", "{:.2f}")
+    return columns
+
+
+def _has_two_orders(abilities: pd.DataFrame) -> bool:
+    return is_filled(abilities, "score_rank") and bool((abilities["score_rank"] != abilities["rank"]).any())
+
+
+def _ability_notes(abilities: pd.DataFrame) -> list[str]:
+    notes = ["The possible ranks and the 95% interval are for more items like these."]
+    if is_filled(abilities, "subtask_low"):
+        notes.append("The interval on other subtasks is for a benchmark made of other subtasks like these.")
+    if _has_two_orders(abilities):
+        notes.append(
+            "Rank is by ability, which allows for how hard a model's items were and how well each tells strong models "
+            "from weak ones. An average counts all items alike."
+        )
+    return notes
+
+
+def _rankings(
+    name: str, analysis: str, table: pd.DataFrame, columns: Mapping[str, pd.Series], notes: Sequence[str] = ()
+) -> list[Listing]:
+    """One for each component, since models of different components cannot be compared."""
+    standing = {
+        "Rank": _texts(table["rank"]),
+        "Possible ranks": _span(table, "rank_low", "rank_high", "{}"),
+        "Model": table["model"].str.slice(0, 200),
+        "Behind the leader": is_tied_with_leader(table).map({True: "not clearly", False: "yes"}),
+    }
+    shown = pd.DataFrame({**standing, **columns, "Tier": _texts(table["tier"], "{:.0f}")})
+    headings = {heading: heading == "Model" for heading in shown}
+    components = table["component"] if "component" in table else pd.Series(1, index=table.index)
+    n_groups = components.max()
+    listings = []
+    for group, models in table[components <= _MOST_GROUPS].groupby(components):
+        order = models.sort_values(["rank", "model"]).index[:_MOST_MODELS]
+        rows = shown.loc[order]
+        rows.loc[order[0], "Behind the leader"] = ""
+        said = [what_is_corrected(models), *notes]
+        if len(order) < len(models):
+            said.append(f"The first {len(order):,} of {len(models):,}.")
+        if group == _MOST_GROUPS < n_groups:
+            said.append("The smaller groups are in the lake.")
+        title = "All models" if n_groups == 1 else f"Group {group} of {n_groups}"
+        anchor = name if group == 1 else f"{name}-{group}"
+        listings.append(Listing(anchor, title, analysis, headings, rows.to_numpy().tolist(), " ".join(said)))
+    return listings
 
 
 def review_queue(audited: pd.DataFrame, items: pd.DataFrame) -> Listing:
@@ -98,7 +139,7 @@ def review_queue(audited: pd.DataFrame, items: pd.DataFrame) -> Listing:
         {
             "Order": _texts(queue["review_rank"]),
             "Item": queue["item"].str.slice(0, 200),
-            "Suspicion": _texts(queue["suspicion"], "{:.0%}"),
+            "Suspicion": _texts(queue["suspicion"], "{:.2f}"),
             "Pass rate": _texts(queue["pass_rate"], "{:.0%}"),
             "Why": queue["reason"],
         }

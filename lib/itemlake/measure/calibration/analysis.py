@@ -67,7 +67,7 @@ def calibrate(
     # Score.
     model_parts, item_parts = components(responses)
     abilities = tables.abilities(fitted, model_parts, item_parts)
-    ranking = rank_models(responses, abilities, model_parts, subtasks)
+    ranking = rank_models(responses, abilities, model_parts)
     item_parameters = tables.item_parameters(fitted, item_parts)
 
     # Report.

@@ -19,16 +19,14 @@ import torch
 from itemlake.errors import BadInput
 from itemlake.measure.calibration import tables
 from itemlake.measure.core.labels import positions
-from itemlake.measure.core.ranks import clearly_apart
 from itemlake.measure.core.responses import Responses, Scale, as_responses
+from itemlake.measure.core.standings import ranks_among
 from itemlake.measure.irt import em
 from itemlake.measure.irt.fitting import Fit
 from itemlake.measure.irt.kinds import KINDS, Model
 
 FORMAT_VERSION = 1
 _NO_CALIBRATION = "This is not a saved calibration, or it is damaged. Give the bytes that `to_bytes` wrote."
-# Abilities nearer than this are tied, so that a calibrated model, scored again, does not rank below itself.
-_TIED_WITHIN = 1e-5
 
 Json: TypeAlias = Any
 
@@ -136,11 +134,8 @@ class FrozenItems:
         ranks = np.zeros((len(abilities), 3), dtype=np.int64)
         for part in np.unique(parts):
             theta, se = abilities.loc[parts == part, ["theta", "se"]].to_numpy().T
-            rivals = known_theta[known_parts == part]
-            rivals_se = known_se[known_parts == part]
-            above = (rivals > theta[:, None] + _TIED_WITHIN).sum(1)
-            clearly_above, clearly_below = clearly_apart(theta, se**2, rivals, rivals_se**2)
-            ranks[parts == part] = 1 + np.column_stack([above, clearly_above, len(rivals) - clearly_below])
+            is_rival = known_parts == part
+            ranks[parts == part] = ranks_among(theta, se, known_theta[is_rival], known_se[is_rival])
         return pd.DataFrame(ranks, columns=["rank", "rank_low", "rank_high"])
 
 

@@ -11,34 +11,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from itemlake.measure.core.margins import blocks
-from itemlake.measure.core.results import Z95
-
 # Equal scores give abilities that differ only by rounding: by less than these, from EM and from a Newton fit.
-_ABILITY_DECIMALS = 5
 _LEAST_GAP = 1e-7
 _LEAST_SCORE_GAP = 1e-12
-
-
-def rank_table(theta: np.ndarray, se: np.ndarray, parts: np.ndarray) -> pd.DataFrame:
-    """For abilities with independent errors. All three arrays are (models,)."""
-    table = np.zeros((len(theta), 4), dtype=np.int64)
-    for part in np.unique(parts):
-        inside = np.flatnonzero(parts == part)
-        table[inside] = _ranks_of_part(theta[inside], se[inside] ** 2)
-    return pd.DataFrame(table, columns=["rank", "rank_low", "rank_high", "tier"])
-
-
-def _ranks_of_part(theta: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    def is_clearly_below(model: int, leader: int) -> bool:
-        return theta[leader] - theta[model] > Z95 * (variance[leader] + variance[model]) ** 0.5
-
-    rank = rankdata(-theta.round(_ABILITY_DECIMALS), method="min")
-    above, below = clearly_apart(theta, variance, theta, variance)
-    order = np.argsort(-theta)
-    tiers = np.zeros(len(theta), dtype=np.int64)
-    tiers[order] = _tiers(order, is_clearly_below)
-    return np.column_stack([rank, 1 + above, len(theta) - below, tiers])
 
 
 def correlated_rank_table(theta: np.ndarray, reach: np.ndarray, parts: np.ndarray) -> pd.DataFrame:
@@ -79,26 +54,6 @@ def gap_variances(covariance: np.ndarray) -> np.ndarray:
     """The variance of the difference of each pair of estimates."""
     variances = covariance.diagonal()
     return (variances + variances[:, None] - 2 * covariance).clip(0)
-
-
-def clearly_apart(
-    theta: np.ndarray, variance: np.ndarray, others: np.ndarray, other_variance: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each of `theta`, how many of `others` are significantly above it and how many below."""
-    # Tens of thousands of models make too many pairs to hold, so they are compared in blocks, in float32.
-    theta = theta.astype(np.float32)
-    variance = variance.astype(np.float32)
-    others = others.astype(np.float32)
-    other_variance = other_variance.astype(np.float32)
-    row_of_pair = np.broadcast_to(np.arange(len(theta))[:, None], (len(theta), len(others)))
-    above = []
-    below = []
-    for block in blocks(row_of_pair):
-        rows = block[:, 0]
-        z = (others - theta[rows, None]) / np.sqrt(other_variance + variance[rows, None])
-        above.append(np.count_nonzero(z > Z95, axis=1))
-        below.append(np.count_nonzero(z < -Z95, axis=1))
-    return np.concatenate(above), np.concatenate(below)
 
 
 def rank_correlation(first: np.ndarray, second: np.ndarray) -> float:
