@@ -116,3 +116,11 @@ analyses:
     skills: null            # the item attribute that names skills; null takes tags, or else subtask
     text_model: tfidf
     seed: 0
+  lineages:
+    lineage: lineage        # the model attribute that gives lineages; those of the other models are inferred
+  backtest:
+    rerun_at: 0.1           # the share of the data that must change before it runs again; 0 reruns at any change
+    form_size: null         # the short form to test; null takes the first of subsets.sizes
+    form_strategy: null     # null takes subsets.strategy
+    lineage: lineage
+    seed: 0

@@ -148,6 +148,29 @@ def test_a_task_reads_the_version_that_was_planned(lake, write):
         assert refused.status == 2 and message in refused.err
 
 
+def test_a_backtest_stands_until_a_tenth_of_its_data_has_changed(lake, tmp_path):
+    quick = replace(ANALYSES["backtest"], fit=lambda inputs, settings: Output({}, {}))
+    whole = lake.frame[lake.frame["benchmark"] == "whole"]
+
+    def is_refitted(strategy="auto"):
+        settings = {"ray.gpus_per_task": 0, "subsets.strategy": strategy}
+        config = load_config(lake=str(lake.lake), settings=settings)
+        return bool(run(config, ["backtest"], ["whole"], known=ANALYSES | {"backtest": quick}).fitted)
+
+    def add_models(numbers):
+        rows = whole[whole["model"].astype(int).isin(numbers)]
+        rows.assign(model="new-" + rows["model"]).to_csv(tmp_path / "more.csv", index=False)
+        assert lake("ingest", tmp_path / "more.csv").status == 0
+
+    assert is_refitted()
+    add_models(range(7))
+    assert not is_refitted()
+    # Changes add up, since each is measured from the fit that stands.
+    add_models(range(7, 28))
+    assert is_refitted()
+    assert is_refitted(strategy="regression")
+
+
 def test_real_data_end_to_end(cli, real_data, ray_cluster):
     sources = real_data / "openllm-v2-items", real_data / "epoch-sparse"
     assert cli("ingest", *sources, "--json").json["inserted"] == 1_187_509 + 1_906

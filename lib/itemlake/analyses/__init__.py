@@ -4,6 +4,7 @@ from typing import Any
 
 from itemlake.analyses.anomalies import ANOMALIES
 from itemlake.analyses.audit import AUDIT
+from itemlake.analyses.backtest import BACKTEST
 from itemlake.analyses.base import Analysis
 from itemlake.analyses.calibration import CALIBRATION
 from itemlake.analyses.dimensions import DIMENSIONS
@@ -11,6 +12,7 @@ from itemlake.analyses.drift import DRIFT
 from itemlake.analyses.invariance import INVARIANCE
 from itemlake.analyses.joint import JOINT
 from itemlake.analyses.judges import JUDGES
+from itemlake.analyses.lineages import LINEAGES
 from itemlake.analyses.missingness import MISSINGNESS
 from itemlake.analyses.prediction import PREDICTION
 from itemlake.analyses.preferences import PREFERENCES
@@ -31,5 +33,7 @@ _IN_ORDER: list[Analysis[Any]] = [
     JOINT,
     JUDGES,
     PREDICTION,
+    LINEAGES,
+    BACKTEST,
 ]
 ANALYSES = {analysis.name: analysis for analysis in _IN_ORDER}
