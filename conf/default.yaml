@@ -41,6 +41,7 @@ analyses:
     kind: auto              # or rasch, 2pl, 3pl, graded, beta
     priors: true
     guessing: null          # a fixed floor for the 3PL; null estimates one for each item
+    lineage: lineage        # the model attribute that names relatives; they are inferred where it is empty
     seed: 0
   invariance:
     by: [family]            # model attributes, or skill_profile or wrong_answers to learn the groups

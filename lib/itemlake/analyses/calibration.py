@@ -13,12 +13,20 @@ class Settings(Section):
     priors: bool
     guessing: Rate | None
     seed: Seed
+    lineage: str = "lineage"
 
 
 def _fit(inputs: Inputs, settings: Settings) -> Output:
     from itemlake.measure.calibration import calibrate
 
-    result = calibrate(inputs.responses, items=inputs.items, holdout=True, device=inputs.device, **dict(settings))
+    result = calibrate(
+        inputs.responses,
+        items=inputs.items,
+        lineages=inputs.known(settings.lineage),
+        holdout=True,
+        device=inputs.device,
+        **settings.model_dump(exclude={"lineage"}),
+    )
     tables = {
         "abilities": result.abilities,
         "item_parameters": result.items.merge(result.item_fit, on="item"),
@@ -31,9 +39,10 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
 
 CALIBRATION = Analysis(
     name="calibration",
-    version=1,
+    version=2,
     settings=Settings,
     fit=_fit,
+    model_columns=lambda settings, cohort: [settings.lineage],
     item_columns=lambda settings, cohort: ["subtask"],
     model_table="frozen_calibrations",
 )

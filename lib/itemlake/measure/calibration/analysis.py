@@ -8,19 +8,21 @@ import numpy as np
 import pandas as pd
 import torch
 
-from itemlake.errors import BadInput
+from itemlake.errors import BadInput, InsufficientData
 from itemlake.measure.calibration import tables
+from itemlake.measure.calibration.kinship import design_effects
 from itemlake.measure.calibration.ranking import Ranking, rank_models
 from itemlake.measure.calibration.result import Calibration
 from itemlake.measure.core.connectivity import components, describe_parts
 from itemlake.measure.core.devices import falls_back_to_cpu, resolve_device
-from itemlake.measure.core.labels import aligned, items_in
+from itemlake.measure.core.labels import Labels, aligned, items_in, labels_for
 from itemlake.measure.core.responses import Responses, as_responses
 from itemlake.measure.core.results import Diagnostics
 from itemlake.measure.core.warnings import Warnings
 from itemlake.measure.irt import selection
 from itemlake.measure.irt.fitting import Fit, Model, fit
 from itemlake.measure.irt.selection import Choice, HeldOut
+from itemlake.measure.lineages import Relatives, relatives_of
 
 _FEW_MODELS = 50
 _LEAST_CELLS_TO_HOLD_OUT = 100
@@ -34,6 +36,8 @@ def calibrate(
     kind: str = "auto",
     *,
     items: pd.DataFrame | None = None,
+    clusters: "Labels | None" = None,
+    lineages: "Labels | None" = None,
     priors: bool = True,
     guessing: float | None = None,
     holdout: bool = False,
@@ -46,7 +50,10 @@ def calibrate(
     taken to be normal with mean 0 and SD 1, which fixes the scale; a Rasch fit has discrimination 1 and a free SD.
 
     `kind` is rasch, 2pl, 3pl, graded, beta, or auto, which goes by the type of score and then by held-out loss.
-    `items` supplies subtasks for the information curves. `priors=False` drops the estimated item priors.
+    `items` supplies subtasks, for the information curves and for `subtask_se`, an ability's error on other subtasks.
+    `clusters` maps items to labels, and makes `se` and the ranks treat whole clusters as what was sampled.
+    `lineages` maps models to labels, which are otherwise inferred. Relatives widen the items' errors.
+    `priors=False` drops the estimated item priors.
     `guessing` fixes the 3PL's floor. `holdout` adds held-out loss and calibration error to the diagnostics.
     """
     # Prepare.
@@ -54,6 +61,8 @@ def calibrate(
     where = resolve_device(device)
     _check_guessing(guessing)
     subtasks = _subtasks(items_in(data, items), responses)
+    cluster_codes = _cluster_codes(clusters, responses)
+    relatives = relatives_of(responses, lineages)
 
     # Choose.
     choice = _choose(responses, str(kind).lower(), priors, guessing, seed, where)
@@ -66,13 +75,14 @@ def calibrate(
 
     # Score.
     model_parts, item_parts = components(responses)
-    abilities = tables.abilities(fitted, model_parts, item_parts)
-    ranking = rank_models(responses, abilities, model_parts)
-    item_parameters = tables.item_parameters(fitted, item_parts)
+    abilities = _abilities(fitted, model_parts, item_parts, _subtask_codes(subtasks), cluster_codes)
+    ranking = rank_models(responses, abilities, model_parts, clustered=cluster_codes is not None)
+    effects = design_effects(fitted, relatives.codes)
+    item_parameters = tables.item_parameters(fitted, item_parts, effects)
 
     # Report.
-    diagnostics = _diagnostics(fitted, reason, held_out, model_parts, ranking)
-    return Calibration(diagnostics, abilities.join(ranking.table), item_parameters, fitted, subtasks)
+    diagnostics = _diagnostics(fitted, reason, held_out, model_parts, ranking, relatives)
+    return Calibration(diagnostics, abilities.join(ranking.table), item_parameters, fitted, subtasks, effects)
 
 
 def _check_guessing(guessing: float | None) -> None:
@@ -84,6 +94,40 @@ def _subtasks(items: pd.DataFrame | None, responses: Responses) -> np.ndarray | 
     """Each item's subtask, in the order of the responses."""
     table = aligned(items, "item", responses.items)
     return table["subtask"].to_numpy() if "subtask" in table else None
+
+
+def _subtask_codes(subtasks: np.ndarray | None) -> np.ndarray | None:
+    """None unless there are two or more."""
+    if subtasks is None:
+        return None
+    codes = pd.factorize(subtasks, use_na_sentinel=False)[0]
+    return codes if codes.max() > 0 else None
+
+
+def _cluster_codes(clusters: "Labels | None", responses: Responses) -> np.ndarray | None:
+    if clusters is None:
+        return None
+    labels = labels_for(responses.items, clusters, "clusters")
+    if pd.isna(labels).any():
+        raise BadInput(f"clusters gives no label to the item {responses.items[pd.isna(labels)][0]!r}.")
+    codes = pd.factorize(labels)[0]
+    if codes.max() == 0:
+        raise InsufficientData("Errors across clusters need two clusters or more, and all the items are in one.")
+    return codes
+
+
+def _abilities(
+    fitted: Fit,
+    model_parts: np.ndarray,
+    item_parts: np.ndarray,
+    subtasks: np.ndarray | None,
+    clusters: np.ndarray | None,
+) -> pd.DataFrame:
+    """`subtasks` and `clusters` hold codes."""
+    table = tables.abilities(fitted, model_parts, item_parts)
+    if clusters is not None:
+        table[["se", "low", "high"]] = tables.errors_across_clusters(fitted, clusters)
+    return table.join(tables.errors_across_clusters(fitted, subtasks).add_prefix("subtask_"))
 
 
 def _choose(
@@ -117,7 +161,12 @@ def _has_cells_to_spare(responses: Responses) -> bool:
 
 
 def _diagnostics(
-    fitted: Fit, reason: str, held_out: dict[str, HeldOut], model_parts: np.ndarray, ranking: Ranking
+    fitted: Fit,
+    reason: str,
+    held_out: dict[str, HeldOut],
+    model_parts: np.ndarray,
+    ranking: Ranking,
+    relatives: Relatives,
 ) -> Diagnostics:
     responses = fitted.responses
     agreement = selection.agreement(fitted)
@@ -130,6 +179,7 @@ def _diagnostics(
         passes=fitted.solution.passes,
         log_likelihood=fitted.solution.trace[-1],
         n_models=responses.shape[0],
+        effective_models=relatives.effective_models,
         n_items=responses.shape[1],
         coverage=responses.coverage,
         components=model_parts.max(),

@@ -13,13 +13,14 @@ import torch
 from scipy import stats
 
 from itemlake.errors import BadInput, InsufficientData
-from itemlake.measure.core.labels import Labels, lineage_codes
+from itemlake.measure.core.labels import Labels
 from itemlake.measure.core.responses import Responses
 from itemlake.measure.core.results import Diagnostics, Result
 from itemlake.measure.core.significance import effective_count
 from itemlake.measure.irt import em
 from itemlake.measure.irt.batched import Refit, refit_together
 from itemlake.measure.irt.fitting import Fit
+from itemlake.measure.lineages import relatives_of
 
 _LEAST_CLUSTERS = 4
 _LEAST_REPLICATES = 20
@@ -82,9 +83,9 @@ def _cluster_codes(responses: Responses, by: str, subtasks: np.ndarray | None, l
     if by == "subtask" and subtasks is not None:
         codes, _ = pd.factorize(subtasks, use_na_sentinel=False)
         return codes
-    if by == "lineage" and lineages is not None:
-        return lineage_codes(responses.models, lineages)
-    raise BadInput("Bootstrap by='item', by='subtask' after calibrate(items=...), or by='lineage' with lineages=...")
+    if by == "lineage":
+        return relatives_of(responses, lineages).codes
+    raise BadInput("Bootstrap by='item', by='lineage', or by='subtask' after calibrate(items=...).")
 
 
 def _draw(clusters: np.ndarray, replicates: int, seed: int) -> list[np.ndarray]:

@@ -9,7 +9,8 @@ change an old one. The first release ignores new keys at the top of `facts`, but
 
 import io
 import json
-from dataclasses import dataclass, replace
+import warnings
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,6 +21,7 @@ from itemlake.errors import BadInput
 from itemlake.measure.calibration import tables
 from itemlake.measure.core.labels import positions
 from itemlake.measure.core.responses import Responses, Scale, as_responses
+from itemlake.measure.core.setups import Setups, setup_warnings
 from itemlake.measure.core.standings import ranks_among
 from itemlake.measure.irt import em
 from itemlake.measure.irt.fitting import Fit
@@ -45,6 +47,8 @@ class FrozenItems:
     averaged_over: np.ndarray
     # (models, 3): the calibrated models' theta, se and component.
     known: np.ndarray
+    # The judges and conditions that the scale was set with.
+    setups: Setups = field(default_factory=Setups)
 
     @classmethod
     def of(cls, fit: Fit, abilities: pd.DataFrame, item_parts: np.ndarray) -> "FrozenItems":
@@ -58,6 +62,7 @@ class FrozenItems:
             covariance=fit.solution.covariance.cpu().numpy(),
             averaged_over=np.zeros(0, dtype=np.float32) if averaged_over is None else averaged_over.cpu().numpy(),
             known=abilities[["theta", "se", "component"]].to_numpy(dtype=float),
+            setups=fit.responses.setups,
         )
 
     def to_bytes(self) -> bytes:
@@ -70,11 +75,18 @@ class FrozenItems:
         return _read(content)
 
     def score(self, data: pd.DataFrame | Responses) -> pd.DataFrame:
-        """Each new model's posterior ability on these items, and its rank among the calibrated models."""
+        """Each new model's posterior ability on these items, and its rank among the calibrated models.
+
+        It warns if their judges or conditions are not those of the calibration. `attrs["warnings"]` keeps the text.
+        """
         new = self._on_these_items(data)
         model_parts = self._parts_of(new)
         abilities = tables.abilities(self.as_fit(new), model_parts, self.item_parts)
-        return abilities.join(self._ranks(abilities))
+        table = abilities.join(self._ranks(abilities))
+        table.attrs["warnings"] = setup_warnings(self.setups, new.setups)
+        for sentence in table.attrs["warnings"]:
+            warnings.warn(sentence, stacklevel=2)
+        return table
 
     def as_fit(self, responses: Responses | None = None) -> Fit:
         """With `responses`, which have these very items, in place of the calibrated models.
@@ -156,6 +168,7 @@ def _write(frozen: FrozenItems) -> bytes:
             "higher_is_better": frozen.scale.higher_is_better,
         },
         "items": frozen.items.tolist(),
+        "setups": frozen.setups.mixes,
     }
     file = io.BytesIO()
     np.savez(
@@ -216,6 +229,7 @@ def _read_version_1(facts: Json, arrays: dict[str, np.ndarray]) -> FrozenItems:
         covariance=arrays["covariance"],
         averaged_over=arrays["averaged_over"],
         known=arrays["known"],
+        setups=Setups.of_mixes(facts.get("setups", {})),
     )
 
 

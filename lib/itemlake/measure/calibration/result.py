@@ -31,6 +31,8 @@ class Calibration(Result):
     engine: Fit = field(compare=False)
     # Each item's subtask, in the order of `items`.
     subtasks: np.ndarray | None = None
+    # What the models' kinship multiplies each item's variances by.
+    design_effects: np.ndarray | float = 1.0
     _shown: ClassVar = {"abilities": "abilities", "item_parameters": "items", "test_information": "information"}
 
     @property
@@ -50,7 +52,7 @@ class Calibration(Result):
     @cached_property
     def thresholds(self) -> pd.DataFrame:
         """Of a graded fit: the ability at which each level becomes as likely to be reached as not."""
-        return tables.thresholds(self.engine)
+        return tables.thresholds(self.engine, self.design_effects)
 
     @cached_property
     def frozen(self) -> FrozenItems:
@@ -77,5 +79,5 @@ class Calibration(Result):
     def bootstrap(
         self, by: str = "item", lineages: "Labels | None" = None, replicates: int = 200, seed: int = 0
     ) -> Bootstrap:
-        """Errors from refitting on resampled clusters: `item`, `subtask` or `lineage`."""
+        """Errors from refitting on resampled clusters: `item`, `subtask` or `lineage`, given or inferred."""
         return cluster_bootstrap(self.engine, self.abilities, self.items, by, self.subtasks, lineages, replicates, seed)

@@ -9,6 +9,7 @@ import torch
 from scipy.special import expit
 from torch import Tensor
 
+from itemlake.measure.calibration.clusters import clustered_variance
 from itemlake.measure.core.results import Z95
 from itemlake.measure.irt import reports
 from itemlake.measure.irt.categorical import Graded
@@ -36,6 +37,14 @@ def abilities(fitted: Fit, model_parts: np.ndarray, item_parts: np.ndarray) -> p
     )
 
 
+def errors_across_clusters(fitted: Fit, clusters: np.ndarray | None) -> pd.DataFrame:
+    """The columns `se`, `low` and `high` when whole clusters of items are sampled. NaN without `clusters`."""
+    unit = reports.unit(fitted)
+    theta = fitted.theta * unit
+    se = np.nan if clusters is None else np.sqrt(clustered_variance(fitted, clusters)) * abs(unit)
+    return pd.DataFrame({"se": se, "low": theta - Z95 * se, "high": theta + Z95 * se})
+
+
 def _expected_scores(fitted: Fit, model_parts: np.ndarray, item_parts: np.ndarray) -> np.ndarray:
     """Each model's mean over all the items of its part, met or not, and over its posterior."""
     solution = fitted.solution
@@ -49,10 +58,11 @@ def _expected_scores(fitted: Fit, model_parts: np.ndarray, item_parts: np.ndarra
     return (weights * part_curves[model_parts]).sum(1).clip(0, 1)
 
 
-def item_parameters(fitted: Fit, item_parts: np.ndarray) -> pd.DataFrame:
+def item_parameters(fitted: Fit, item_parts: np.ndarray, design_effects: np.ndarray) -> pd.DataFrame:
+    """`design_effects`, (items,), multiply the variances."""
     kind = fitted.model.kind
     parameters = fitted.solution.parameters.cpu().numpy().copy()
-    covariance = fitted.solution.covariance.cpu().numpy().copy()
+    covariance = fitted.solution.covariance.cpu().numpy() * design_effects[:, None, None]
     if kind == "rasch":
         # The common slope has gone into the abilities, which leaves exactly 1.
         parameters[:, 0] = 1
@@ -78,7 +88,7 @@ def item_parameters(fitted: Fit, item_parts: np.ndarray) -> pd.DataFrame:
     return table
 
 
-def thresholds(fitted: Fit) -> pd.DataFrame:
+def thresholds(fitted: Fit, design_effects: np.ndarray | float) -> pd.DataFrame:
     """A row for each item and each level after the lowest, with errors by the delta method. Empty unless graded."""
     if fitted.model.kind != "graded":
         return pd.DataFrame(columns=["item", "score", "difficulty", "difficulty_se"])
@@ -94,7 +104,7 @@ def thresholds(fitted: Fit) -> pd.DataFrame:
             "item": np.repeat(fitted.responses.items, n_thresholds),
             "score": np.tile(scores, n_items),
             "difficulty": difficulty.flatten().cpu().numpy(),
-            "difficulty_se": variance.sqrt().flatten().cpu().numpy(),
+            "difficulty_se": np.sqrt(variance.T.cpu().numpy() * design_effects).T.flatten(),
         }
     )
 

@@ -190,6 +190,16 @@ class Responses:
             index=None,
         )
 
+    def of_items(self, kept: np.ndarray) -> "Responses":
+        """All the models on the items that the mask `kept` marks. A list of cells stays a list."""
+        if self.index is None:
+            return self.select(columns=kept)
+        rows, columns = self.index
+        in_kept = kept[columns]
+        places = (np.cumsum(kept) - 1).astype(columns.dtype)
+        index = (rows[in_kept], places[columns[in_kept]])
+        return self._with_each_layer(lambda values: values[in_kept], items=self.items[kept], index=index)
+
     def dense(self, task: str, least_models: int, least_items: int) -> "Responses":
         """As a matrix with no empty row or column, for a `task` that needs one."""
         rows = self.margins.model_counts > 0
