@@ -75,6 +75,7 @@ analyses:
     seed: 0
   dimensions:
     max_factors: 8
+    lineage: lineage
     seed: 0
   subsets:
     sizes: [5%]             # shares or counts of items
@@ -83,6 +84,7 @@ analyses:
     seed: 0
   anomalies:
     baseline: null          # a model attribute that is true for trusted models; null trusts all
+    lineage: lineage
     seed: 0
   reliability:
     target: model           # or item
@@ -115,6 +117,7 @@ analyses:
     kind: auto              # or rasch, 2pl, skills, soft-impute, factor, hybrid, lookup, lltm, amortised, twin-tower
     features: null          # the item attributes that explain difficulty, in order; null takes all
     skills: null            # the item attribute that names skills; null takes tags, or else subtask
+    lineage: lineage
     text_model: tfidf
     seed: 0
   lineages:

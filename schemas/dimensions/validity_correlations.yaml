@@ -7,7 +7,7 @@ columns:
   kind: {type: text, about: "`convergent` (one trait), `same method` or `discriminant` (neither shared)."}
   n_models: {type: integer, about: "The models that have both."}
   r: {type: number, about: "Pearson's correlation of their scores."}
-  low: {type: number, about: "The interval's lower end."}
+  low: {type: number, about: "The lower end of its 95% interval, for more lineages like these on the same items."}
   high: {type: number, about: "Its upper end."}
   disattenuated: {type: number, about: "Corrected for both measures' unreliability."}
   partial: {type: number, about: "Given the mean of the other traits."}

@@ -6,6 +6,7 @@ from itemlake.config import Section
 
 class Settings(Section):
     baseline: str | None
+    lineage: str
     seed: Seed
 
 
@@ -18,15 +19,16 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
         if marks is None:
             raise no_such_attribute(settings.baseline)
         trusted = marks.index[marks.astype(str).str.lower().isin(["true", "yes", "1"])]
-    result = person_fit(inputs.responses, baseline=trusted, seed=settings.seed, device=inputs.device)
+    lineages = inputs.known(settings.lineage)
+    result = person_fit(inputs.responses, baseline=trusted, lineages=lineages, seed=settings.seed, device=inputs.device)
     tables = {"person_fit": result.models, "surprising_responses": result.cells, "item_surprises": result.items}
     return Output(tables, dict(result.diagnostics))
 
 
 ANOMALIES = Analysis(
     name="anomalies",
-    version=2,
+    version=3,
     settings=Settings,
     fit=_fit,
-    model_columns=lambda settings, cohort: [settings.baseline or "model"],
+    model_columns=lambda settings, cohort: [settings.baseline or "model", settings.lineage],
 )

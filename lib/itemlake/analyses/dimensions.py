@@ -9,6 +9,7 @@ from itemlake.config import Section
 
 class Settings(Section):
     max_factors: int = Field(ge=1, le=30)
+    lineage: str
     seed: Seed
 
 
@@ -22,7 +23,15 @@ def _by_trait(inputs: Inputs) -> pd.DataFrame:
 def _fit(inputs: Inputs, settings: Settings) -> Output:
     from itemlake.measure.dimensions import dimensions, validity
 
-    result = dimensions(inputs.responses, inputs.items, device=inputs.device, **dict(settings))
+    lineages = inputs.known(settings.lineage)
+    result = dimensions(
+        inputs.responses,
+        inputs.items,
+        max_factors=settings.max_factors,
+        lineages=lineages,
+        seed=settings.seed,
+        device=inputs.device,
+    )
     collected = Collected()
     collected.add(
         result,
@@ -33,11 +42,16 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
         cluster_makeup=result.makeup,
     )
     with collected.optional("correlations between subtasks or judges"):
-        compared = validity(_by_trait(inputs), "trait", seed=settings.seed)
+        compared = validity(_by_trait(inputs), "trait", lineages=lineages, seed=settings.seed)
         collected.add(compared, validity_correlations=compared.correlations)
     return collected.output()
 
 
 DIMENSIONS = Analysis(
-    name="dimensions", version=2, settings=Settings, fit=_fit, item_columns=lambda settings, cohort: ["subtask", "key"]
+    name="dimensions",
+    version=3,
+    settings=Settings,
+    fit=_fit,
+    model_columns=lambda settings, cohort: [settings.lineage],
+    item_columns=lambda settings, cohort: ["subtask", "key"],
 )

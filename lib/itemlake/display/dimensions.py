@@ -17,14 +17,22 @@ _CURVES = {"eigenvalue": "Observed", "one_factor": "If one factor", "permuted": 
 _LEAST_EIGENVALUE_DRAWN = 0.01
 
 
+def _n_undecided(factors: pd.DataFrame) -> int:
+    """Older fits have nulls here."""
+    return int(factors["undecided"].sum()) if "undecided" in factors else 0
+
+
 def _say_count(factors: pd.DataFrame) -> Iterator[Finding]:
     count = factors["kept"].sum()
+    may_be_more = _n_undecided(factors) > 0
     if count == 0:
-        yield Finding("warning", "The items share no common ability.")
+        yield Finding("warning", "No ability that the items share stands out from chance.")
+    elif count == 1 and may_be_more:
+        yield Finding("note", "It measures one main ability. Whether there are others is undecided.")
     elif count == 1:
         yield Finding("fine", "It measures one ability.")
     else:
-        yield Finding("note", f"It measures {count} abilities, not one.")
+        yield Finding("note", f"It measures {'at least ' if may_be_more else ''}{count} abilities, not one.")
 
 
 def _draw_scree(axes: Axes, tables: Tables) -> str:
@@ -33,8 +41,10 @@ def _draw_scree(axes: Axes, tables: Tables) -> str:
         marks.line(axes, factors["factor"], factors[column].clip(lower=_LEAST_EIGENVALUE_DRAWN), style, name)
     axes.set(xlabel="Factor", ylabel="Eigenvalue", xticks=factors["factor"], ylim=(0, None))
     marks.legend(axes, columns=3)
-    count = factors["kept"].sum()
-    return f"Factors kept: {count}. One must beat both kinds of chance, and predict held-out cells better."
+    return (
+        f"Factors kept: {factors['kept'].sum()}. Undecided: {_n_undecided(factors)}. To be kept, one must beat both "
+        "kinds of chance, and clearly predict held-out cells better."
+    )
 
 
 SENTENCES = (Sentences("factor_counts", _say_count, place=120),)

@@ -1,28 +1,32 @@
 """Judging each model on items that were calibrated without it.
 
-A model that helps to calibrate an item draws the item towards its own answer, and so hides its oddity. The trusted
-models are therefore dealt into folds, and each fold is judged by a 2PL fitted to the others:
+A model that helps to calibrate an item draws the item towards its own answer, and so hides its oddity. So does a
+relative. Whole lineages are therefore dealt into folds, and each fold is judged by a 2PL fitted to the other peers:
 
     P(right) = σ(slope·θ + intercept),    with θ of mean 0 and SD 1 among the models of that fit.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
 from scipy.special import expit, logit
 
 from itemlake.measure.anomalies import statistics
+from itemlake.measure.anomalies.peers import Peers
 from itemlake.measure.core.responses import Responses
-from itemlake.measure.core.splits import folds_of_units
+from itemlake.measure.core.splits import folds_by_rank
 from itemlake.measure.irt import em
 from itemlake.measure.irt.families import flattening, logit_variance
 from itemlake.measure.irt.fitting import Fit, Model, fit
 
 _FOLDS = 10
-# Models that are not trusted are in no calibration, so one further fold serves them all.
-_UNTRUSTED_FOLD = -1
-# Tolerances are in standard errors. A fold starts from the fit to all trusted models, so it needs few passes.
+# Lineages that have no peer are in no calibration, so one further fold serves them all.
+_FOLD_WITHOUT_PEERS = -1
+# A model is judged only on items that this many peers of other folds met.
+LEAST_WITNESSES = 3
+# Tolerances are in standard errors. A fold starts from the fit to all the peers, so it needs few passes.
 _WHOLE_TOLERANCE = 0.3
 _WHOLE_PASSES = 60
 _FOLD_TOLERANCE = 0.5
@@ -31,6 +35,8 @@ _FOLD_PASSES = 20
 
 @dataclass(frozen=True)
 class CrossFit:
+    # (models, items): those on which the model was judged, and NaN elsewhere.
+    scores: np.ndarray
     # Of a right answer: (models, items).
     chance: np.ndarray
     # (models,)
@@ -49,30 +55,35 @@ class _Placement:
     logits: np.ndarray
 
 
-def cross_fit(responses: Responses, trusted: np.ndarray, seed: int, device: torch.device) -> CrossFit:
-    """`trusted` is a mask of the models that may calibrate items."""
+def cross_fit(responses: Responses, peers: Peers, device: torch.device) -> CrossFit:
     n_models = responses.shape[0]
-    whole = fit(responses.select(trusted), Model("2pl"), device, tolerance=_WHOLE_TOLERANCE, max_passes=_WHOLE_PASSES)
-    folds = np.full(n_models, _UNTRUSTED_FOLD)
-    folds[trusted] = folds_of_units(int(trusted.sum()), _FOLDS, np.random.default_rng(seed))
+    calibrating = responses.select(peers.mask)
+    whole = fit(calibrating, Model("2pl"), device, tolerance=_WHOLE_TOLERANCE, max_passes=_WHOLE_PASSES)
+    has_peer = np.isin(peers.lineages, peers.lineages[peers.mask])
+    folds = np.full(n_models, _FOLD_WITHOUT_PEERS)
+    folds[has_peer] = folds_by_rank(responses.model_means[has_peer], peers.lineages[has_peer], _FOLDS)
 
+    scores = np.zeros(responses.shape)
     chance = np.zeros(responses.shape)
     lz_star = np.zeros(n_models)
     u3 = np.zeros(n_models)
     converged = whole.solution.converged
     for fold in np.unique(folds):
         in_fold = folds == fold
-        others = responses.select(trusted & ~in_fold)
+        others = responses.select(peers.mask & ~in_fold)
         frozen = fit(others, whole.model, device, start=whole, tolerance=_FOLD_TOLERANCE, max_passes=_FOLD_PASSES)
         converged = converged and frozen.solution.converged
 
-        judged = responses.select(in_fold)
+        judged = responses.select(in_fold).without(others.margins.item_counts < LEAST_WITNESSES)
         placed = _place(frozen, judged)
         weights = frozen.model.weights(judged.attempts)
+        scores[in_fold] = judged.scores
         chance[in_fold] = expit(placed.logits)
         lz_star[in_fold] = statistics.lz_star(judged.scores, placed.theta, placed.slopes, placed.logits, weights)
-        u3[in_fold] = statistics.u3(judged.scores, _ease(others))
-    return CrossFit(chance, lz_star, u3, converged)
+        u3[in_fold] = statistics.as_if_on_all_items(
+            partial(statistics.u3, ease=_ease(others)), judged.scores, chance[in_fold]
+        )
+    return CrossFit(scores, chance, lz_star, u3, converged)
 
 
 def _place(frozen: Fit, judged: Responses) -> _Placement:

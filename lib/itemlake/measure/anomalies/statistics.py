@@ -6,8 +6,13 @@ agree with the other models' answers, and U3 how far they are from the best patt
 Throughout, `scores` is (models, items) with NaN for a gap. A statistic is (models,), and NaN where it is undefined.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.special import expit
+
+from itemlake.measure.anomalies.peers import Peers
+from itemlake.measure.core.significance import summing
 
 # A denominator below this is zero but for rounding, as for a model that passes everything.
 _NEGLIGIBLE = 1e-9
@@ -29,7 +34,7 @@ def lz_star(
     attempts = ~np.isnan(scores) * 1.0 if weights is None else np.nan_to_num(~np.isnan(scores) * weights)
     variance = attempts * chance * (1 - chance)
     # Estimating the ability absorbs the part of the logits that lies along the slopes.
-    absorbed = (slopes * variance * logits).sum(1) / (slopes**2 * variance).sum(1)
+    absorbed = (slopes * variance * logits).sum(1) / np.maximum((slopes**2 * variance).sum(1), _NEGLIGIBLE)
     excess = (attempts * np.nan_to_num(scores - chance) * logits).sum(1) - absorbed * theta
     spread = np.sqrt(((logits - absorbed[:, None] * slopes) ** 2 * variance).sum(1))
     return excess / np.where(spread > 0, spread, np.nan)
@@ -58,27 +63,39 @@ def u3(scores: np.ndarray, ease: np.ndarray) -> np.ndarray:
     return (best - observed) / np.where(best - worst > _NEGLIGIBLE, best - worst, np.nan)
 
 
-def ht(scores: np.ndarray, filled: np.ndarray, trusted: np.ndarray) -> np.ndarray:
-    """HT = Σ cov(y, y′) / Σ (min(t, t′) − t·t′), over the other trusted models, with scores y′ and accuracy t′.
+def ht(scores: np.ndarray, filled: np.ndarray, peers: Peers) -> np.ndarray:
+    """HT = Σ cov(y, y′) / Σ (min(t, t′) − t·t′), over the peers of other lineages, with scores y′ and accuracy t′.
 
     The denominator is the most that those covariances could be, so HT is at most 1, and low for an odd pattern. Both
-    are taken over the items that the model met. `filled` is `scores` with its gaps filled, and `trusted` a mask.
+    are taken over the items that the model met. `filled` has every model's scores, with the gaps filled.
     """
-    accuracy = np.nanmean(scores, axis=1)
-    totals_of_others = filled[trusted].sum(0) - filled * trusted[:, None]
-    covariance = np.nanmean((scores - accuracy[:, None]) * totals_of_others, axis=1)
-    largest = _largest_covariance(accuracy, ~np.isnan(scores), filled, trusted)
+    seen = ~np.isnan(scores)
+    n_met = np.maximum(seen.sum(1, keepdims=True), 1)
+    accuracy = np.nansum(scores, axis=1, keepdims=True) / n_met
+    of_peers = filled[peers.mask]
+    by_lineage = summing(peers.lineages[peers.mask], peers.lineages.max() + 1) @ of_peers
+    totals_of_others = of_peers.sum(0) - by_lineage[peers.lineages]
+    covariance = np.nansum((scores - accuracy) * totals_of_others, axis=1) / n_met[:, 0]
+
+    is_complete = seen.all()
+    largest = np.zeros(len(scores))
+    for rows in np.array_split(np.arange(len(scores)), 1 + len(scores) // _BLOCK_MODELS):
+        own = accuracy[rows]
+        # Every peer's accuracy on the items that each of these met.
+        theirs = of_peers.mean(1) if is_complete else seen[rows] @ of_peers.T / n_met[rows]
+        is_stranger = peers.lineages[rows, None] != peers.lineages[peers.mask]
+        largest[rows] = ((np.minimum(own, theirs) - own * theirs) * is_stranger).sum(1)
     return covariance / np.where(largest > _NEGLIGIBLE, largest, np.nan)
 
 
-def _largest_covariance(accuracy: np.ndarray, seen: np.ndarray, filled: np.ndarray, trusted: np.ndarray) -> np.ndarray:
-    n_models = len(accuracy)
-    is_complete = seen.all()
-    largest = np.zeros(n_models)
-    for rows in np.array_split(np.arange(n_models), 1 + n_models // _BLOCK_MODELS):
-        own = accuracy[rows, None]
-        # Every model's accuracy on the items that each of these met.
-        theirs = filled.mean(1) if is_complete else seen[rows] @ filled.T / seen[rows].sum(1, keepdims=True)
-        largest[rows] = (np.minimum(own, theirs) - own * theirs) @ trusted
-    with_itself = trusted * accuracy * (1 - accuracy)
-    return largest - with_itself
+def as_if_on_all_items(
+    statistic: Callable[[np.ndarray], np.ndarray], scores: np.ndarray, chance: np.ndarray
+) -> np.ndarray:
+    """A statistic of `scores`, less what the choice of a model's items does to it where the answers are as expected.
+
+    Among items of one difficulty, no model can pass the easy ones first, so HT and U3 would call any model odd.
+    """
+    gaps = np.isnan(scores)
+    if not gaps.any():
+        return statistic(scores)
+    return statistic(scores) - statistic(np.where(gaps, np.nan, chance)) + statistic(chance)

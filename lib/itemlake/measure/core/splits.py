@@ -18,6 +18,13 @@ def folds_of_clusters(clusters: np.ndarray, folds: int, random: np.random.Genera
     return folds_of_units(int(clusters.max()) + 1, folds, random)[clusters]
 
 
+def folds_by_rank(values: np.ndarray, clusters: np.ndarray, folds: int) -> np.ndarray:
+    """Deals whole clusters in the order of their mean values, so that every fold spans the range. Nothing is drawn."""
+    _, codes = np.unique(clusters, return_inverse=True)
+    means = np.bincount(codes, values) / np.bincount(codes)
+    return (means.argsort(kind="stable").argsort() % folds)[codes]
+
+
 def folds_of_cells(shape: Shape, folds: int, random: np.random.Generator) -> np.ndarray:
     """Draws each cell's fold on its own. That takes a byte a cell, where dealing would take eight and a shuffle."""
     return random.integers(folds, size=shape, dtype=np.int8)

@@ -13,25 +13,19 @@ import torch
 from scipy.linalg import orthogonal_procrustes
 
 from itemlake.errors import BadInput
-from itemlake.measure.core.connectivity import require_connected
+from itemlake.measure.core.bridges import require_bridged
 from itemlake.measure.core.devices import falls_back_to_cpu, resolve_device
-from itemlake.measure.core.labels import aligned, items_in
+from itemlake.measure.core.labels import Labels, aligned, items_in
 from itemlake.measure.core.responses import Responses, as_responses
 from itemlake.measure.core.results import Diagnostics, Result
 from itemlake.measure.core.warnings import Warnings
 from itemlake.measure.dimensions.clusters import MOST_VALUES, Clustering, Makeup, cluster_items, makeup_of
-from itemlake.measure.dimensions.held_out import count_by_held_out_loss
-from itemlake.measure.dimensions.low_rank import Observed, fit_low_rank, linear_start, svd_loadings
-from itemlake.measure.dimensions.parallel_analysis import parallel_analysis
+from itemlake.measure.dimensions.counting import Count, count_factors
+from itemlake.measure.dimensions.low_rank import Observed, fit_low_rank, linear_start, placed, svd_loadings
+from itemlake.measure.dimensions.panel import LEAST_MODELS, panel_of
 from itemlake.measure.dimensions.rotation import varimax
 
-_LEAST_MODELS = 10
 _LEAST_ITEMS = 6
-# A factor needs this many models, and as many items.
-_LEAST_PER_FACTOR = 3
-# Factors are counted on a random part of a larger matrix. The part keeps this many models, if there are so many.
-_COUNTING_CELLS = 500_000
-_COUNTING_MODELS = 500
 _SUBSCORE_ITEMS = 100
 _NOTABLE_ASSOCIATION = 0.2
 
@@ -45,18 +39,6 @@ class Dimensions(Result):
     clusters: pd.DataFrame
     makeup: pd.DataFrame
     _shown: ClassVar = {"factor_counts": "factors"}
-
-
-@dataclass(frozen=True)
-class _Count:
-    n_factors: int
-    by_eigenvalues: int
-    # A row for each factor that was tried.
-    table: pd.DataFrame
-    # The one that predicted best, as a share of the noise level.
-    penalty: float
-    n_cells: int
-    converged: bool
 
 
 @dataclass(frozen=True)
@@ -75,6 +57,7 @@ def dimensions(
     items: pd.DataFrame | None = None,
     *,
     max_factors: int = 8,
+    lineages: "Labels | None" = None,
     seed: int = 0,
     device: str | None = None,
 ) -> Dimensions:
@@ -82,17 +65,19 @@ def dimensions(
 
     The model is logit E[score] = factor scores · loadings + intercept. The factor scores are uncorrelated, with mean 0
     and SD 1, and are rotated by varimax. Items on which all the models agree are left out.
+
+    `lineages` maps models to sets of relatives, which are otherwise inferred. `seed` affects only the item clusters.
     """
     if max_factors < 1:
         raise BadInput("max_factors should be 1 or more.")
     responses = _dense(replace(as_responses(data), answers=None))
     on_device = resolve_device(device)
     responses = _dense(responses.select(columns=np.nanstd(responses.scores, axis=0) > 0))
-    require_connected(responses)
+    require_bridged(responses, "whether the two measure the same ability")
 
-    count = _count_factors(_part_for_counting(responses, seed), max_factors, seed, on_device)
-    # Where no factor counts, the strongest is still shown.
-    factors = _fit_factors(Observed.of(responses.scores, on_device), max(count.n_factors, 1), count.penalty)
+    panel = panel_of(responses, lineages)
+    count = count_factors(responses.select(panel.counting), max_factors, panel.is_independent, on_device)
+    factors = _fit_factors(responses, panel.shaping, count, on_device)
     clustering = cluster_items(factors.loadings, seed)
     known = aligned(items_in(data, items), "item", responses.items)
     makeup = makeup_of(clustering.labels, known)
@@ -101,15 +86,20 @@ def dimensions(
     diagnostics = Diagnostics(
         converged=count.converged and factors.converged,
         n_factors=count.n_factors,
+        most_factors=count.most_factors,
         factors_by_parallel_analysis=count.by_eigenvalues,
         penalty=count.penalty,
+        counted_on_models=panel.counting.sum(),
         counted_on_cells=count.n_cells,
         n_items=responses.shape[1],
         first_to_second=eigenvalues[0] / eigenvalues.get(1, np.nan),
         **clustering.diagnostics(),
         **{f"{attribute}_association": strength for attribute, strength in makeup.associations.items()},
         warnings=Warnings(
-            responses.cautions, _factor_warnings(count, factors), _cluster_warnings(clustering, makeup, known)
+            responses.cautions,
+            _factor_warnings(count, factors),
+            _cluster_warnings(clustering, makeup, known),
+            panel.notes,
         ),
     )
     subscores = _subscores(responses, factors.loadings)
@@ -125,42 +115,17 @@ def dimensions(
 
 
 def _dense(responses: Responses) -> Responses:
-    return responses.dense("Factor analysis", _LEAST_MODELS, _LEAST_ITEMS)
+    return responses.dense("Factor analysis", LEAST_MODELS, _LEAST_ITEMS)
 
 
-def _part_for_counting(responses: Responses, seed: int) -> Responses:
-    if responses.scores.size <= _COUNTING_CELLS:
-        return responses
-    n_models, n_items = responses.shape
-    random = np.random.default_rng(seed)
-    rows = random.permutation(n_models)[: max(_COUNTING_MODELS, _COUNTING_CELLS // n_items)]
-    columns = random.permutation(n_items)[: _COUNTING_CELLS // len(rows)]
-    return _dense(responses.select(rows, columns))
-
-
-def _count_factors(responses: Responses, max_factors: int, seed: int, device: torch.device) -> _Count:
-    most = min(max_factors, min(responses.shape) // _LEAST_PER_FACTOR)
-    by_eigenvalues = parallel_analysis(responses, most, seed, device)
-    # One factor is tried in any case, since its loadings need a penalty.
-    by_loss = count_by_held_out_loss(Observed.of(responses.scores, device), max(by_eigenvalues.n_factors, 1), seed)
-    n_factors = min(by_eigenvalues.n_factors, by_loss.n_factors)
-    table = by_eigenvalues.table.assign(
-        holdout_loss=pd.Series([trial.loss for trial in by_loss.trials]),
-        kept=by_eigenvalues.table["factor"] <= n_factors,
-    )
-    return _Count(
-        n_factors=n_factors,
-        by_eigenvalues=by_eigenvalues.n_factors,
-        table=table,
-        penalty=by_loss.trials[by_loss.n_factors - 1].penalty,
-        n_cells=responses.scores.size,
-        converged=by_eigenvalues.converged and by_loss.converged,
-    )
-
-
-def _fit_factors(observed: Observed, n_factors: int, penalty: float) -> _Factors:
-    start = linear_start(observed, n_factors)
-    model = fit_low_rank(observed, start, penalty * observed.noise_level()).standardised()
+def _fit_factors(responses: Responses, shaping: np.ndarray, count: Count, device: torch.device) -> _Factors:
+    """The loadings are fitted to the `shaping` models, and then every model is placed by them."""
+    # Where no factor counts, the strongest is still shown.
+    n_factors = max(count.n_factors, 1)
+    observed = Observed.of(responses.scores[shaping], device)
+    penalty = count.penalty * observed.noise_level()
+    fitted = fit_low_rank(observed, linear_start(observed, n_factors), penalty)
+    model = replace(fitted, scores=placed(Observed.of(responses.scores, device), fitted, penalty)).standardised()
     scores = model.scores.cpu().numpy().astype(np.float64)
     unrotated = model.loadings.cpu().numpy().astype(np.float64)
     rotation = varimax(unrotated)
@@ -192,12 +157,12 @@ def _by_factor(key: str, names: np.ndarray, **matrices: np.ndarray) -> pd.DataFr
     return pd.DataFrame(labels | {name: matrix.ravel() for name, matrix in matrices.items()})
 
 
-def _factor_warnings(count: _Count, factors: _Factors) -> Warnings:
+def _factor_warnings(count: Count, factors: _Factors) -> Warnings:
     warnings = Warnings()
     n_tried = len(count.table)
     if count.n_factors == 0:
         warnings.add("No factor is beyond chance: these items do not order the models in any common way.")
-    if count.n_factors == n_tried and n_tried > 1:
+    if count.most_factors == n_tried and n_tried > 1:
         warnings.add(f"There may be more than {n_tried} factors, which is the most that were tried.")
     if not count.converged:
         warnings.add("A fit by which the factors were counted did not converge, so their count may be off.")

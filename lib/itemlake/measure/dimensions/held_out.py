@@ -1,73 +1,120 @@
-"""Counting factors by prediction: does one more predict hidden cells clearly better?
+"""Counting factors by prediction: does one more predict hidden cells better, and for the models at large?
 
-A fifth of the cells are hidden. Each count of factors is fitted to the rest under several penalties, and is represented
-by the penalty with the least log loss on the hidden cells.
+Each fifth of the cells is hidden in turn, so every cell is predicted once and the choice of the fifths matters little.
+Each count of factors takes the penalty with the least log loss on the first fifth.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 import torch
+from scipy import stats
 from torch import Tensor
 
-from itemlake.measure.core.splits import share_of_cells
+from itemlake.measure.core.splits import folds_of_cells
 from itemlake.measure.dimensions.low_rank import LowRank, Observed, fit_low_rank, linear_start
 
-_HIDDEN_SHARE = 0.2
+_FOLDS = 5
 # As shares of the noise level, so that they carry over to a matrix of another size.
 _PENALTIES = (0.1, 0.25, 0.5)
+_CONFIDENCE = 0.975
 
 
 @dataclass(frozen=True)
 class Trial:
+    """One count of factors."""
+
     # As a share of the noise level.
     penalty: float
-    # (hidden cells,)
-    losses: Tensor
+    loss: float
+    # How far the loss lies below that with one factor fewer, and the half-width of its 95% interval. NaN for the first.
+    gain: float
+    margin: float
     converged: bool
-
-    @property
-    def loss(self) -> float:
-        return float(self.losses.mean())
-
-    def beats(self, other: "Trial") -> bool:
-        """By over two standard errors of the paired difference."""
-        gains = other.losses - self.losses
-        return bool(gains.mean() > 2 * gains.std() / len(gains) ** 0.5)
 
 
 @dataclass(frozen=True)
 class HeldOutCount:
-    # The last count that was clearly better than the one before it. It is at least 1.
-    n_factors: int
-    # For 1 factor, 2 factors and so on, up to the first that was not.
+    # For 1 factor, 2 factors and so on, up to the first that gained nothing.
     trials: list[Trial]
+
+    @property
+    def n_clear(self) -> int:
+        """The first factor, and those after it while each gains beyond doubt."""
+        return 1 + int(np.cumprod([trial.gain > trial.margin for trial in self.trials[1:]]).sum())
+
+    @property
+    def n_possible(self) -> int:
+        """The first factor, and those after it that are not shown to gain nothing."""
+        return 1 + sum(trial.gain + trial.margin > 0 for trial in self.trials[1:])
 
     @property
     def converged(self) -> bool:
         return all(trial.converged for trial in self.trials)
 
 
-def count_by_held_out_loss(observed: Observed, most: int, seed: int) -> HeldOutCount:
-    drawn = share_of_cells(tuple(observed.seen.shape), _HIDDEN_SHARE, np.random.default_rng(seed))
-    hidden = torch.as_tensor(drawn, device=observed.seen.device) & (observed.seen > 0)
-    shown = observed.without(hidden)
-    start = linear_start(shown, most)
-    noise_level = shown.noise_level()
+@dataclass(frozen=True)
+class _Fold:
+    shown: Observed
+    # (models, items): 1 for a cell to predict.
+    hidden: Tensor
+    start: LowRank
+    noise_level: float
 
+    def fit(self, start: LowRank, penalty: float) -> LowRank:
+        return fit_low_rank(self.shown, start, penalty * self.noise_level)
+
+    def losses(self, model: LowRank) -> Tensor:
+        """(models, items), with 0 for a cell that was not hidden."""
+        return model.losses(self.shown.targets) * self.hidden
+
+
+def count_by_held_out_loss(observed: Observed, most: int, random: np.random.Generator) -> HeldOutCount:
+    folds = _folds(observed, most, random)
+    n_cells = float(observed.seen.sum())
     trials: list[Trial] = []
+    previous = torch.full_like(observed.seen, torch.nan)
     for n_factors in range(1, most + 1):
-        trials.append(_best_trial(shown, hidden, start.leading(n_factors), noise_level))
-        if n_factors > 1 and not trials[-1].beats(trials[-2]):
-            return HeldOutCount(n_factors - 1, trials)
-    return HeldOutCount(most, trials)
+        penalty, first = _best_penalty(folds[0], n_factors)
+        fits = [first, *(fold.fit(fold.start.leading(n_factors), penalty) for fold in folds[1:])]
+        losses = torch.stack([fold.losses(fit) for fold, fit in zip(folds, fits, strict=True)]).sum(0)
+        gains = previous - losses
+        trial = Trial(
+            penalty=penalty,
+            loss=float(losses.sum()) / n_cells,
+            gain=float(gains.sum()) / n_cells,
+            margin=max(_margin(gains, observed.seen), _margin(gains.T, observed.seen.T)),
+            converged=all(fit.converged for fit in fits),
+        )
+        trials.append(trial)
+        if trial.gain <= 0:
+            break
+        previous = losses
+    return HeldOutCount(trials)
 
 
-def _best_trial(shown: Observed, hidden: Tensor, start: LowRank, noise_level: float) -> Trial:
-    trials = []
-    model = start
+def _folds(observed: Observed, most: int, random: np.random.Generator) -> list[_Fold]:
+    numbers = torch.as_tensor(folds_of_cells(tuple(observed.seen.shape), _FOLDS, random), device=observed.seen.device)
+    folds = []
+    for number in range(_FOLDS):
+        shown = observed.without(numbers == number)
+        folds.append(_Fold(shown, observed.seen - shown.seen, linear_start(shown, most), shown.noise_level()))
+    return folds
+
+
+def _best_penalty(fold: _Fold, n_factors: int) -> tuple[float, LowRank]:
+    fits = {}
+    model = fold.start.leading(n_factors)
     for penalty in _PENALTIES:
         # Each fit starts from the last.
-        model = fit_low_rank(shown, model, penalty * noise_level)
-        trials.append(Trial(penalty, model.losses(shown.targets)[hidden], model.converged))
-    return min(trials, key=lambda trial: trial.loss)
+        model = fits[penalty] = fold.fit(model, penalty)
+    best = min(fits, key=lambda penalty: float(fold.losses(fits[penalty]).sum()))
+    return best, fits[best]
+
+
+def _margin(gains: Tensor, seen: Tensor) -> float:
+    """Of the mean gain, with the rows as the sampled units. A gain that three rows carry is thus never beyond doubt."""
+    n_rows = len(gains)
+    deviations = gains.sum(1) - seen.sum(1) * gains.sum() / seen.sum()
+    error = float(deviations.norm() / seen.sum()) * (n_rows / (n_rows - 1)) ** 0.5
+    return error * stats.t.ppf(_CONFIDENCE, n_rows - 1)

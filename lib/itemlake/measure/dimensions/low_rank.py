@@ -18,6 +18,7 @@ _CHANCE_MARGIN = 1e-4
 # Intercepts have a normal prior of SD 3.
 _INTERCEPT_PRECISION = 1 / 9
 _MOST_PASSES = 60
+_PLACING_STEPS = 12
 # A fit has converged when a pass changes the loss per cell by less than this.
 _LEAST_CHANGE = 2e-5
 # In logits, as a root mean square.
@@ -124,6 +125,16 @@ def fit_low_rank(observed: Observed, start: LowRank, penalty: float) -> LowRank:
             return model
         previous_loss = loss
     return replace(model, converged=False)
+
+
+def placed(observed: Observed, items: LowRank, penalty: float) -> Tensor:
+    """(models, factors): the scores of any models, given the loadings and intercepts of `items`."""
+    scores = items.scores.new_zeros((len(observed.targets), items.scores.shape[1]))
+    precision = scores.new_full(scores.shape[1:], 2 * penalty)
+    for _ in range(_PLACING_STEPS):
+        logits = torch.addmm(items.intercepts, scores, items.loadings.T)
+        scores = _newton_step(scores, items.loadings, logits, observed, precision)
+    return scores
 
 
 def _one_pass(observed: Observed, model: LowRank, precision: Tensor) -> LowRank:

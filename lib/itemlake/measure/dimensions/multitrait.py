@@ -8,21 +8,25 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from itemlake.errors import BadInput, InsufficientData
 from itemlake.measure.core.consistency import coefficient_alpha
+from itemlake.measure.core.labels import Labels
 from itemlake.measure.core.ranks import correlations
+from itemlake.measure.core.responses import Responses
 from itemlake.measure.core.results import Diagnostics, Result
 from itemlake.measure.core.warnings import Warnings
+from itemlake.measure.lineages import relatives_of
 
 _LEAST_MODELS = 8
+_LEAST_LINEAGES = 4
 _MOST_MEASURES = 120
 _REPLICATES = 200
 # Dividing by a reliability below this would mostly magnify noise.
 _LEAST_RELIABILITY = 0.3
 # Fisher's z is infinite at 1.
 _LARGEST_R = 0.9999
-_STANDARD_ERRORS = 1.96
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,6 +36,8 @@ class Validity(Result):
 
 @dataclass(frozen=True)
 class _Measures:
+    # (models,)
+    models: np.ndarray
     # These three are (measures,). The reliability is coefficient alpha.
     traits: np.ndarray
     methods: np.ndarray
@@ -49,17 +55,26 @@ class _Pairs:
     n_models: np.ndarray
 
 
-def validity(frame: pd.DataFrame, trait: str = "benchmark", method: str = "judge", *, seed: int = 0) -> Validity:
+def validity(
+    frame: pd.DataFrame,
+    trait: str = "benchmark",
+    method: str = "judge",
+    *,
+    lineages: "Labels | None" = None,
+    seed: int = 0,
+) -> Validity:
     """Correlate models' mean scores between every two measures, a measure being one trait under one method.
 
-    Higher scores must be better throughout. Intervals resample the models.
+    Higher scores must be better throughout. Intervals resample whole `lineages` of models, inferred unless given.
     """
     absent = [name for name in ("model", "item", "score", trait) if name not in frame]
     if absent:
         raise BadInput(f"The data have no {' or '.join(absent)} column.")
+    frame = frame.assign(model=frame["model"].astype(str))
     measures = _measures(frame, trait, method)
     pairs = _comparable_pairs(measures.scores)
-    table = _correlation_table(measures, pairs, np.random.default_rng(seed))
+    codes = _lineages(frame, [trait, method], measures.models, lineages)
+    table = _correlation_table(measures, pairs, codes, np.random.default_rng(seed))
     mean_r = table.groupby("kind")["r"].mean()
 
     warnings = Warnings()
@@ -72,6 +87,8 @@ def validity(frame: pd.DataFrame, trait: str = "benchmark", method: str = "judge
             f"Pairs of measures with under {_LEAST_MODELS} models in common have no correlation: "
             f"{n_possible - len(table):,} of {n_possible:,}."
         )
+    if table["low"].isna().all():
+        warnings.add(f"The correlations have no intervals, since those take {_LEAST_LINEAGES} lineages of models.")
     averages = {f"mean_{kind.replace(' ', '_')}_r": value for kind, value in mean_r.items()}
     return Validity(Diagnostics(**averages, warnings=warnings), table)
 
@@ -91,11 +108,28 @@ def _measures(frame: pd.DataFrame, trait: str, method: str) -> _Measures:
     means = pd.DataFrame(model_means)
     names = np.array(list(model_means), dtype=object).astype(str)
     return _Measures(
+        models=means.index.to_numpy(dtype=object),
         traits=names[:, 0],
         methods=names[:, 1],
         reliability=np.array(reliability),
         scores=((means - means.mean()) / means.std()).to_numpy(),
     )
+
+
+def _lineages(frame: pd.DataFrame, measure: list[str], models: np.ndarray, given: "Labels | None") -> np.ndarray:
+    """Codes for `models`, from their answers under all the measures. `measure` names the columns that tell those apart."""
+    rows = frame[frame["model"].isin(models)].dropna(subset="score")
+    keys = [name for name in measure if name in rows]
+    by_measure = rows.groupby(keys, observed=True)["score"]
+    lowest = by_measure.transform("min").astype(float)
+    spans = by_measure.transform("max").astype(float) - lowest
+    cells = {
+        "model": rows["model"],
+        "item": rows.groupby([*keys, "item"], observed=True).ngroup(),
+        "score": (rows["score"] - lowest) / spans.where(spans > 0, 1),
+    }
+    responses = Responses.from_frame(pd.DataFrame({name: column.to_numpy() for name, column in cells.items()}))
+    return relatives_of(responses, given).codes[pd.Index(responses.models).get_indexer(models)]
 
 
 def _comparable_pairs(scores: np.ndarray) -> _Pairs:
@@ -108,9 +142,11 @@ def _comparable_pairs(scores: np.ndarray) -> _Pairs:
     return _Pairs(first[enough], second[enough], n_models[enough])
 
 
-def _correlation_table(measures: _Measures, pairs: _Pairs, random: np.random.Generator) -> pd.DataFrame:
+def _correlation_table(
+    measures: _Measures, pairs: _Pairs, lineages: np.ndarray, random: np.random.Generator
+) -> pd.DataFrame:
     r = correlations(measures.scores[:, pairs.first], measures.scores[:, pairs.second])
-    half_width = _STANDARD_ERRORS * _fisher_error(measures.scores, pairs, random)
+    half_width = _fisher_margin(measures.scores, pairs, lineages, random)
     reliability = np.where(measures.reliability > _LEAST_RELIABILITY, measures.reliability, np.nan)
     return pd.DataFrame(
         {
@@ -139,14 +175,22 @@ def _fisher_z(r: np.ndarray) -> np.ndarray:
     return np.arctanh(r.clip(-_LARGEST_R, _LARGEST_R))
 
 
-def _fisher_error(scores: np.ndarray, pairs: _Pairs, random: np.random.Generator) -> np.ndarray:
-    """The bootstrap's error of Fisher's z, but never under the normal one: small samples understate it."""
+def _fisher_margin(scores: np.ndarray, pairs: _Pairs, lineages: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """The half-width for Fisher's z. Its error is the bootstrap's, but never under the normal one, which small samples
+    need. It is NaN for a pair that too few lineages have.
+    """
+    members = list(pd.Series(lineages).groupby(lineages).indices.values())
     resampled = []
-    for rows in random.integers(len(scores), size=(_REPLICATES, len(scores))):
+    for drawn in random.integers(len(members), size=(_REPLICATES, len(members))):
+        rows = np.concatenate([members[lineage] for lineage in drawn])
         matrix = pd.DataFrame(scores[rows]).corr().to_numpy()
         resampled.append(matrix[pairs.first, pairs.second])
     by_bootstrap = pd.DataFrame(_fisher_z(np.array(resampled))).std().to_numpy()
-    return np.fmax(by_bootstrap, 1 / np.sqrt(pairs.n_models - 3))
+    error = np.fmax(by_bootstrap, 1 / np.sqrt(pairs.n_models - 3))
+
+    measured = pd.DataFrame(~np.isnan(scores)).groupby(lineages).any().to_numpy(dtype=float)
+    n_lineages = (measured.T @ measured)[pairs.first, pairs.second]
+    return error * stats.t.ppf(0.975, np.where(n_lineages >= _LEAST_LINEAGES, n_lineages - 1, np.nan))
 
 
 def _partial_correlations(measures: _Measures, pairs: _Pairs) -> np.ndarray:

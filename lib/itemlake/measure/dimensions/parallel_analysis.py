@@ -13,7 +13,7 @@ import torch
 from itemlake.measure.core.responses import Responses
 from itemlake.measure.irt.fitting import Model, fit
 
-_PERMUTATIONS = 200
+_PERMUTATIONS = 60
 _SIMULATIONS = 40
 _QUANTILE = 0.95
 # In standard errors. A fit that is only simulated from need not be exact.
@@ -33,9 +33,10 @@ class ParallelAnalysis:
         return int(self.table["above_nulls"].sum())
 
 
-def parallel_analysis(responses: Responses, most: int, seed: int, device: torch.device) -> ParallelAnalysis:
+def parallel_analysis(
+    responses: Responses, most: int, random: np.random.Generator, device: torch.device
+) -> ParallelAnalysis:
     """Of the `most` largest eigenvalues. Counting stops at the first that does not beat its nulls."""
-    random = np.random.default_rng(seed)
     permuted = _permuted_eigenvalues(responses.scores, most, random)
     model = Model.suited_to(responses, "2pl" if responses.is_right_or_wrong else "beta")
     one_factor = fit(responses, model, device, tolerance=_TOLERANCE, max_passes=_MOST_PASSES)
@@ -74,7 +75,7 @@ def _permuted_eigenvalues(scores: np.ndarray, most: int, random: np.random.Gener
 
 def _eigenvalues(scores: np.ndarray, most: int) -> np.ndarray:
     """The largest of the items' correlation matrix, where a gap counts as the item's mean."""
-    # This runs hundreds of times, hence float32 and operations in place.
+    # This runs a hundred times, hence float32 and operations in place.
     standardised = torch.as_tensor(scores, dtype=torch.float32)
     standardised = (standardised - standardised.nanmean(0)).nan_to_num_()
     standardised /= standardised.square().sum(0).sqrt_().clamp_min_(1e-4)

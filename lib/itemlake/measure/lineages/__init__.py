@@ -4,6 +4,7 @@ Read `relatives.py`, which other analyses call, and then `inference.py`, `residu
 """
 
 from itemlake.measure.lineages.analysis import Lineages, find_lineages
+from itemlake.measure.lineages.members import some_of_each
 from itemlake.measure.lineages.relatives import Relatives, relatives_of
 
-__all__ = ["Lineages", "Relatives", "find_lineages", "relatives_of"]
+__all__ = ["Lineages", "Relatives", "find_lineages", "relatives_of", "some_of_each"]
