@@ -1,7 +1,10 @@
 """`select_items`: a short form of a benchmark.
 
-Strategies are compared on held-out models. The one that is taken then chooses the form's items from all the models,
+The strategies are tried on held-out models. The one that is taken then chooses the form's items from all the models,
 and its held-out errors become the form's intervals.
+
+`auto` does not take the strategy with the least held-out error. That error is for models like the panel, the winner
+would often be a matter of the seed, and the next model to be scored is usually stronger than the panel.
 """
 
 from collections.abc import Collection, Mapping
@@ -14,17 +17,19 @@ import pandas as pd
 from itemlake.errors import BadInput, InsufficientData
 from itemlake.measure.calibration import Calibration
 from itemlake.measure.core.devices import falls_back_to_cpu
-from itemlake.measure.core.labels import Labels, items_in, lineage_codes
+from itemlake.measure.core.labels import Labels, items_in
 from itemlake.measure.core.responses import Responses, as_responses
 from itemlake.measure.core.results import Diagnostics, Result
 from itemlake.measure.core.warnings import Warnings
+from itemlake.measure.lineages import relatives_of
+from itemlake.measure.subsets.estimates import Blend
 from itemlake.measure.subsets.panel import Panel
 from itemlake.measure.subsets.scoring import Scorer
+from itemlake.measure.subsets.selection import Selection
 from itemlake.measure.subsets.strategies import STRATEGIES, Strategy
 from itemlake.measure.subsets.validation import compare_strategies
 
 _LEAST_ITEMS = 2
-_FEW_MODELS = 30
 # Below this share of observed cells, the full scores themselves are in doubt.
 _WELL_OBSERVED = 0.8
 
@@ -52,32 +57,34 @@ def select_items(
     seed: int = 0,
     device: str | None = None,
 ) -> ShortForm:
-    """`size` is a count of items, or a share such as 0.05. `lineages` keeps near-copies on one side of each trial."""
+    """`size` is a count of items, or a share such as 0.05.
+
+    `lineages` keeps near-copies on one side of each trial. Without it they are inferred from the responses.
+    """
+    taken = strategy_named(strategy)
+    panel = _panel_of(fit, items, device)
+    count = count_of(size, panel.responses.shape[1])
+    tried = STRATEGIES if strategy == "auto" else {name: STRATEGIES[name] for name in ("random", taken)}
+    return validated_form(panel, tried, taken, count, lineages, seed)
+
+
+def strategy_named(strategy: str) -> str:
+    """The key in `STRATEGIES`."""
     if strategy not in ("auto", *STRATEGIES):
         raise BadInput(f"strategy={strategy!r} is not known. Choose from auto, {', '.join(STRATEGIES)}.")
-    panel = _panel_of(fit, items, device)
-    n_models, n_items = panel.responses.shape
-    count = _count_of(size, n_items)
-
-    if strategy != "auto":
-        tried = {"random": STRATEGIES["random"], strategy: STRATEGIES[strategy]}
-        return _validated_form(panel, tried, count, lineages, seed, taken=strategy)
-    if n_models < _FEW_MODELS:
-        # With few models, selection mostly fits their noise, and so would the choice between strategies.
-        return _validated_form(panel, STRATEGIES, count, lineages, seed, taken="stratified")
-    return _validated_form(panel, STRATEGIES, count, lineages, seed, taken=None)
+    return "balanced" if strategy == "auto" else strategy
 
 
-def given_form(panel: Panel, ids: Collection[str], lineages: "Labels | None" = None) -> ShortForm:
+def given_form(panel: Panel, ids: Collection[str], lineages: "Labels | None", is_sample: bool) -> ShortForm:
     """A form of items chosen elsewhere. Its errors are too small if these models' results were used to choose them."""
     columns = np.flatnonzero(np.isin(panel.responses.items, list(ids)))
     if len(columns) < _LEAST_ITEMS:
         raise InsufficientData(f"Only {len(columns)} of these items are in the benchmark. Check the ids.")
 
-    def given(panel: Panel, size: int, random: np.random.Generator) -> np.ndarray:
-        return columns
+    def given(panel: Panel, size: int, random: np.random.Generator) -> Selection:
+        return Selection.even_sample(columns) if is_sample else Selection(columns)
 
-    return _validated_form(panel, {"given": given}, len(columns), lineages, seed=0, taken="given")
+    return validated_form(panel, {"given": given}, "given", len(columns), lineages, seed=0)
 
 
 def _panel_of(fit: Calibration | pd.DataFrame | Responses, items: pd.DataFrame | None, device: str | None) -> Panel:
@@ -89,7 +96,7 @@ def _panel_of(fit: Calibration | pd.DataFrame | Responses, items: pd.DataFrame |
     return Panel.of(responses, items, device)
 
 
-def _count_of(size: int | float, n_items: int) -> int:
+def count_of(size: int | float, n_items: int) -> int:
     if 0 < size < 1:
         return max(_LEAST_ITEMS, round(size * n_items))
     if not (size >= _LEAST_ITEMS and float(size).is_integer()):
@@ -99,26 +106,25 @@ def _count_of(size: int | float, n_items: int) -> int:
     return int(size)
 
 
-def _validated_form(
-    panel: Panel, tried: Mapping[str, Strategy], size: int, lineages: "Labels | None", seed: int, taken: str | None
+def validated_form(
+    panel: Panel, tried: Mapping[str, Strategy], taken: str, size: int, lineages: "Labels | None", seed: int
 ) -> ShortForm:
-    """`taken` names the strategy that makes the form. None takes the one with the least held-out error."""
+    """`taken` names the one of the `tried` strategies that makes the form."""
     responses = panel.responses
     n_models = responses.shape[0]
-    clusters = lineage_codes(responses.models, lineages)
+    relatives = relatives_of(responses, lineages)
+    clusters = relatives.codes
     one_lineage_dominates = np.bincount(clusters).max() > n_models / 3
     if one_lineage_dominates:
         clusters = np.arange(n_models)
 
     comparison = compare_strategies(panel, tried, size, clusters, seed)
-    if taken is None:
-        taken = str(comparison.table.loc[list(tried), "mean_error"].idxmin())
-    columns = tried[taken](panel, size, np.random.default_rng(seed))
+    selection = tried[taken](panel, size, np.random.default_rng(seed))
     held_out = comparison.table.loc[taken]
-    scorer = Scorer(panel, columns, linear_share=held_out["linear_share"], margin=held_out["margin"])
+    scorer = Scorer(panel, selection, Blend(held_out["linear_share"], held_out["mean_share"]), held_out["margin"])
     converged = panel.fit.solution.converged and comparison.converged
 
-    warnings = Warnings(responses.cautions)
+    warnings = Warnings(responses.cautions, relatives.notes)
     if one_lineage_dominates:
         warnings.add(
             "One lineage holds over a third of the models, so it was not held out whole and the errors run small."
@@ -133,9 +139,20 @@ def _validated_form(
     # People read errors on the metric's own scale.
     table = comparison.table.copy()
     table[["mean_error", "mean_error_se", "margin"]] *= responses.scale.width
+    facts = {"strategy": taken, "size": size, **table.loc[taken], "effective_models": relatives.effective_models}
     return ShortForm(
-        Diagnostics(converged=converged, strategy=taken, size=size, **table.loc[taken].to_dict(), warnings=warnings),
-        items=pd.DataFrame({"item": responses.items[columns], "position": np.arange(1, size + 1)}),
+        Diagnostics(converged=converged, **facts, warnings=warnings),
+        items=_listed(panel, selection),
         strategies=table.assign(chosen=table.index == taken).reset_index(),
         scorer=scorer,
+    )
+
+
+def _listed(panel: Panel, selection: Selection) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "item": panel.responses.items[selection.columns],
+            "position": np.arange(1, len(selection.columns) + 1),
+            "weight": np.nan if selection.weights is None else selection.weights,
+        }
     )

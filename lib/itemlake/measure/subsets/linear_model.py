@@ -15,6 +15,8 @@ from torch import Tensor
 _MOST_COMPONENTS = 100
 # An item on which the known models all agree still gets this share of the mean item's noise.
 _NOISE_FLOOR = 0.1
+# The models of one fold may agree on every item.
+_LEAST_MEAN_VARIANCE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class LinearModel:
         loadings = _principal_loadings(centred).numpy().astype(np.float64)
         # A few models span few patterns, so as much again of each item's variance is put down to noise.
         variance = scores.var(0)
-        return cls(means, loadings, noise=variance + _NOISE_FLOOR * variance.mean())
+        return cls(means, loadings, noise=variance + _NOISE_FLOOR * max(variance.mean(), _LEAST_MEAN_VARIANCE))
 
     def predict(self, columns: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """The expected mean over all items, (models,), given `scores` on `columns`, (models, columns)."""

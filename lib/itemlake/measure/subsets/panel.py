@@ -7,11 +7,13 @@ errors differ, so a short form blends them. Scores here run from 0 to 1.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
+from itemlake.errors import InsufficientData
 from itemlake.measure.core.connectivity import require_connected
 from itemlake.measure.core.devices import resolve_device
 from itemlake.measure.core.labels import aligned, subtasks_of
@@ -30,17 +32,16 @@ _TOLERANCE = 0.3
 _MOST_PASSES = 60
 # Expected scores stay this far from 0 and 1, so that no one answer can rule an ability out.
 _CURVE_MARGIN = 1e-4
+# In logits. The infinite ends stand for a model that fails every item, and one that passes every item.
+_SHIFTS = np.concatenate([[-np.inf], np.linspace(-10, 10, 41), [np.inf]])
+_LEAST_VARIANCE = 1e-9
 
 
-@dataclass(frozen=True)
-class Predictions:
-    """Of the mean score over all items. The two arrays have one shape, whose last axis is the models."""
+class Predictions(NamedTuple):
+    """Of the mean score over all items: (models,) each."""
 
     by_curves: np.ndarray
     linear: np.ndarray
-
-    def blended(self, linear_share: float) -> np.ndarray:
-        return self.by_curves + linear_share * (self.linear - self.by_curves)
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Panel:
     def of(cls, responses: Responses, items: pd.DataFrame | None, device: str | None) -> "Panel":
         responses = replace(responses, answers=None).dense("A short form", _LEAST_MODELS, _LEAST_ITEMS)
         require_connected(responses)
+        _require_differences(responses)
         subtasks = subtasks_of(aligned(items, "item", responses.items))
         kind, _ = kind_by_type(responses)
         if kind == "rasch":
@@ -87,6 +89,45 @@ class Panel:
     def full_scores(self) -> np.ndarray:
         """(models,): what a short form tries to predict."""
         return self.filled.mean(1)
+
+    @cached_property
+    def edges(self) -> tuple[float, float]:
+        """The lowest and highest full scores, each fenced in so that one stray run cannot stretch the panel."""
+        scores = self.full_scores
+        lowest, low = np.quantile(scores, [0.05, 0.2], method="higher")
+        high, highest = np.quantile(scores, [0.8, 0.95], method="lower")
+        return max(scores.min(), 2 * lowest - low), min(scores.max(), 2 * highest - high)
+
+    @cached_property
+    def pass_rates(self) -> np.ndarray:
+        """(items,)"""
+        return self.filled.mean(0)
+
+    @cached_property
+    def difficulties(self) -> np.ndarray:
+        """(items,): the log-odds of failing. A flat item's 2PL difficulty can lie anywhere, so that is not used."""
+        pass_rates = (self.filled.sum(0) + 0.5) / (len(self.filled) + 1)
+        return np.log((1 - pass_rates) / pass_rates)
+
+    @cached_property
+    def shifted_rates(self) -> np.ndarray:
+        """(items, shifts): the pass rates of ever stronger models, were every item to get easier alike."""
+        return expit(_SHIFTS - self.difficulties[:, None])
+
+    @cached_property
+    def shifted_scores(self) -> np.ndarray:
+        """(shifts,): those models' full scores."""
+        return self.shifted_rates.mean(0)
+
+    @cached_property
+    def residual_variances(self) -> np.ndarray:
+        """(items,): the variance of each item's scores about their line on the full score."""
+        centred = self.full_scores - self.full_scores.mean()
+        covariances = centred @ self.filled / len(centred)
+        residual = self.filled.var(0) - covariances**2 / max(centred.var(), _LEAST_VARIANCE)
+        # A filled gap has no noise, so only the observed cells have added to it.
+        observed_share = self.responses.margins.item_counts.clip(min=1) / len(centred)
+        return (residual / observed_share).clip(min=_LEAST_VARIANCE)
 
     @cached_property
     def linear_model(self) -> LinearModel:
@@ -122,4 +163,13 @@ class Panel:
         return Predictions(
             by_curves=(form_scores.sum(1) + expected_on_rest) / len(self.curves),
             linear=self.linear_model.predict(columns, form_scores).clip(0, 1),
+        )
+
+
+def _require_differences(responses: Responses) -> None:
+    scores = responses.matrix()
+    if (np.nanmin(scores, axis=0) == np.nanmax(scores, axis=0)).all():
+        raise InsufficientData(
+            "The models agree on every item, so nothing shows which items tell models apart. "
+            "A short form needs models whose results differ."
         )

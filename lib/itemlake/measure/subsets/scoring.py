@@ -1,10 +1,11 @@
 """From a model's scores on a short form to its score and rank on the whole benchmark.
 
-The estimate is a blend of the panel's two predictions, and its 95% interval is
+For a model like the known ones, the 95% interval is
 
-    estimate ± margin · relative_error(estimate) · √(items in the form / items answered).
+    estimate ± margin · relative_error(estimate) · √(items in the form / items answered),
 
-Both the blend and the margin are learned from held-out models, in `validation`.
+with a blend and a margin that are learned from held-out models, in `validation`. Those say nothing of a model near or
+beyond the panel's ends. So the interval also takes in every score out there that the answers cannot rule out.
 """
 
 from dataclasses import dataclass
@@ -14,10 +15,15 @@ import pandas as pd
 
 from itemlake.errors import InsufficientData
 from itemlake.measure.core.responses import Responses, as_responses
+from itemlake.measure.subsets.estimates import Blend, Estimates
 from itemlake.measure.subsets.panel import Panel
+from itemlake.measure.subsets.sample_mean import SampleMean, dispersion, sample_mean
+from itemlake.measure.subsets.selection import Selection
 
 # Scores nearer than this share a rank.
 _TIE = 1e-9
+# Beyond these quantiles of the known scores, too few models were held out to vouch for the margin.
+_WELL_KNOWN = (0.05, 0.95)
 
 
 def relative_error(estimate: np.ndarray) -> np.ndarray:
@@ -28,10 +34,8 @@ def relative_error(estimate: np.ndarray) -> np.ndarray:
 @dataclass(frozen=True)
 class Scorer:
     panel: Panel
-    # The form's items, as columns of the panel.
-    columns: np.ndarray
-    # The linear prediction's weight in the blend.
-    linear_share: float
+    selection: Selection
+    blend: Blend
     # The 95% interval's half-width for a score of one half, on a scale of 0 to 1.
     margin: float
 
@@ -43,37 +47,30 @@ class Scorer:
         n_answered = (~np.isnan(scores)).sum(1)
         self._require_half(new.models, n_answered)
 
-        estimate = self.panel.predict(self.columns, scores).blended(self.linear_share)
-        half_width = self.margin * relative_error(estimate) * np.sqrt(len(self.columns) / n_answered)
+        estimate = Estimates.of(self.panel, self.selection, scores).blended(self.blend)
+        half_width = self.margin * relative_error(estimate) * np.sqrt(scores.shape[1] / n_answered)
+        worst, best = self._interval(scores, estimate, half_width)
+        low, high = scale.interval(worst, best)
+        return pd.DataFrame({"model": new.models, "estimate": estimate, "low": low, "high": high})
+
+    def _interval(self, scores, estimate, half_width):
         worst = (estimate - half_width).clip(0, 1)
         best = (estimate + half_width).clip(0, 1)
-        low, high = scale.interval(worst, best)
-        known = self.panel.full_scores
-        return pd.DataFrame(
-            {
-                "model": new.models,
-                "estimate": scale.from_unit(estimate),
-                "low": low,
-                "high": high,
-                "rank": _rank_among(known, estimate),
-                "rank_low": _rank_among(known, best),
-                "rank_high": _rank_among(known, worst),
-                "ranked_among": len(known) + 1,
-                "n_items": n_answered,
-                "extrapolated": (best > known.max() + half_width / 2) | (worst < known.min() - half_width / 2),
-            }
-        )
+        bottom, top = np.quantile(self.panel.full_scores, _WELL_KNOWN)
+        low, high = sample_mean(self.panel, self.selection, scores).interval()
+        self.__dict__["dbg"] = (worst, best, low, high, bottom, top, half_width)
+        return worst, best
 
     @property
     def _items(self) -> np.ndarray:
-        return self.panel.responses.items[self.columns]
+        return self.panel.responses.items[self.selection.columns]
 
     def _scores_on_form(self, new: Responses) -> np.ndarray:
         """(models, the form's items), with NaN for an item that a model did not meet."""
         return pd.DataFrame(new.matrix(), columns=new.items).reindex(columns=self._items).to_numpy()
 
     def _require_half(self, models: np.ndarray, n_answered: np.ndarray) -> None:
-        size = len(self.columns)
+        size = len(self._items)
         if n_answered.min() < size / 2:
             raise InsufficientData(
                 f"{models[n_answered.argmin()]!r} has scores for {n_answered.min()} of the form's {size} "

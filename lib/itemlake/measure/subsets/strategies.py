@@ -1,23 +1,29 @@
-"""Ways of choosing items. Each gives the columns of a form, the most valuable first where it has an order."""
+"""Ways of choosing items.
+
+`balanced`, `random` and `stratified` draw samples of the benchmark. The others pick items for what they say of the
+known models, the most valuable first where they have an order.
+"""
 
 from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
+from itemlake.measure.subsets.balanced import balanced_sample
 from itemlake.measure.subsets.panel import GRID, Panel
+from itemlake.measure.subsets.selection import Selection
 
-# From a panel, the form's size and a source of chance to the form's columns, (size,).
-Strategy = Callable[[Panel, int, np.random.Generator], np.ndarray]
-
-
-def _random(panel: Panel, size: int, random: np.random.Generator) -> np.ndarray:
-    return random.permutation(panel.responses.shape[1])[:size]
+# From a panel, the form's size and a source of chance to the form's items.
+Strategy = Callable[[Panel, int, np.random.Generator], Selection]
 
 
-def _stratified(panel: Panel, size: int, random: np.random.Generator) -> np.ndarray:
+def _random(panel: Panel, size: int, random: np.random.Generator) -> Selection:
+    return Selection.even_sample(random.permutation(panel.responses.shape[1])[:size])
+
+
+def _stratified(panel: Panel, size: int, random: np.random.Generator) -> Selection:
     """A systematic sample of the items in order of subtask and then of pass rate."""
-    pass_rates = panel.filled.mean(0)
+    pass_rates = panel.pass_rates
     n_items = len(pass_rates)
     subtasks = np.zeros(n_items) if panel.subtasks is None else pd.factorize(panel.subtasks, sort=True)[0]
     # Every other subtask runs backwards, so that the stride does not meet each at the same difficulty.
@@ -26,43 +32,43 @@ def _stratified(panel: Panel, size: int, random: np.random.Generator) -> np.ndar
     order = np.lexsort((tie_breaks, within_subtask, subtasks))
     offset = random.random()
     places = (np.arange(size) + offset) * n_items / size
-    return order[places.astype(np.int64)]
+    return Selection.even_sample(order[places.astype(np.int64)])
 
 
-def _information(panel: Panel, size: int, random: np.random.Generator) -> np.ndarray:
+def _information(panel: Panel, size: int, random: np.random.Generator) -> Selection:
     """The most informative items at average ability."""
     at_average = panel.information[:, len(GRID) // 2]
-    return np.argsort(-at_average, kind="stable")[:size]
+    return Selection(np.argsort(-at_average, kind="stable")[:size])
 
 
-def _integrated(panel: Panel, size: int, random: np.random.Generator) -> np.ndarray:
+def _integrated(panel: Panel, size: int, random: np.random.Generator) -> Selection:
     """The most informative items over the panel's abilities."""
-    return np.argsort(-_information_over_panel(panel), kind="stable")[:size]
+    return Selection(np.argsort(-_information_over_panel(panel), kind="stable")[:size])
 
 
-def _coverage(panel: Panel, size: int, random: np.random.Generator) -> np.ndarray:
+def _coverage(panel: Panel, size: int, random: np.random.Generator) -> Selection:
     """The most informative item in each of `size` equal-count bins of difficulty."""
     information = _information_over_panel(panel)
-    easiest_first = np.argsort(_difficulty(panel), kind="stable")
+    easiest_first = np.argsort(panel.difficulties, kind="stable")
     bins = np.array_split(easiest_first, size)
-    return np.array([columns[information[columns].argmax()] for columns in bins])
+    return Selection(np.array([columns[information[columns].argmax()] for columns in bins]))
 
 
-def _quantiles(panel: Panel, size: int, random: np.random.Generator) -> np.ndarray:
+def _quantiles(panel: Panel, size: int, random: np.random.Generator) -> Selection:
     """The unused item nearest each of `size` even steps through the range of difficulty."""
     # Of equally near items the first is taken, so the most informative are put first.
     order = np.argsort(-_information_over_panel(panel), kind="stable")
-    difficulty = _difficulty(panel)[order]
+    difficulty = panel.difficulties[order]
     targets = difficulty.min() + np.ptp(difficulty) * (np.arange(size) + 0.5) / size
     chosen = []
     for target in targets:
         nearest = np.abs(difficulty - target).argmin()
         chosen.append(nearest)
         difficulty[nearest] = np.inf
-    return order[chosen]
+    return Selection(order[chosen])
 
 
-def _regression(panel: Panel, size: int, random: np.random.Generator) -> np.ndarray:
+def _regression(panel: Panel, size: int, random: np.random.Generator) -> Selection:
     """Greedily, the item that most reduces the variance of the full score, given those before it.
 
     Under the linear model that reduction is cov(item, total)² / var(item). After each choice, both are conditioned on
@@ -85,19 +91,13 @@ def _regression(panel: Panel, size: int, random: np.random.Generator) -> np.ndar
         covariance_of_components -= np.outer(components_with_best, components_with_best) / variance[best]
         covariance_with_total -= items_with_best * covariance_with_total[best] / variance[best]
         variance = np.maximum(variance - items_with_best**2 / variance[best], noise)
-    return np.array(chosen)
+    return Selection(np.array(chosen))
 
 
 def _information_over_panel(panel: Panel) -> np.ndarray:
     """(items,): summed over the known models, each at its nearest point of the grid."""
     nearest = np.abs(panel.fit.theta[:, None] - GRID).argmin(1)
     return panel.information @ np.bincount(nearest, minlength=len(GRID))
-
-
-def _difficulty(panel: Panel) -> np.ndarray:
-    """(items,): the log-odds of failing. A flat item's 2PL difficulty can lie anywhere, so that is not used."""
-    pass_rates = (panel.filled.sum(0) + 0.5) / (len(panel.filled) + 1)
-    return np.log((1 - pass_rates) / pass_rates)
 
 
 STRATEGIES: dict[str, Strategy] = {
@@ -108,4 +108,5 @@ STRATEGIES: dict[str, Strategy] = {
     "coverage": _coverage,
     "quantiles": _quantiles,
     "regression": _regression,
+    "balanced": balanced_sample,
 }

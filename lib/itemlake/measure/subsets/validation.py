@@ -10,7 +10,7 @@ this: run random items and take their plain mean. Scores here run from 0 to 1.
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass, fields
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,8 @@ from scipy import stats
 
 from itemlake.measure.core.ranks import rank_correlation
 from itemlake.measure.core.splits import folds_of_clusters
-from itemlake.measure.subsets.panel import Panel, Predictions
+from itemlake.measure.subsets.estimates import Estimates
+from itemlake.measure.subsets.panel import Panel
 from itemlake.measure.subsets.scoring import relative_error
 from itemlake.measure.subsets.strategies import Strategy
 
@@ -47,7 +48,7 @@ class Accuracy:
 
 @dataclass(frozen=True)
 class Comparison:
-    # Indexed by strategy, with `PLAIN` last: linear_share, the fields of `Accuracy`, and error_ratio.
+    # Indexed by strategy, with `PLAIN` last: the fields of `Blend` and of `Accuracy`, and error_ratio.
     table: pd.DataFrame
     # Whether every fold's panel did.
     converged: bool
@@ -56,7 +57,9 @@ class Comparison:
 @dataclass(frozen=True)
 class _HeldOut:
     # By strategy. Each array is (rounds, models), since a round holds out every model once.
-    predictions: Mapping[str, Predictions]
+    estimates: Mapping[str, Estimates]
+    # The strategies that draw samples.
+    samplers: frozenset[str]
     converged: bool
 
 
@@ -69,16 +72,17 @@ def compare_strategies(
     held_out = _predict_held_out(panel, strategies, size, lineages, random)
 
     rows = []
-    for name, predictions in held_out.predictions.items():
-        linear_share = _best_linear_share(predictions, truth)
-        accuracy = _accuracy(predictions.blended(linear_share), truth)
-        rows.append({"strategy": name, "linear_share": linear_share, **asdict(accuracy)})
+    for name, estimates in held_out.estimates.items():
+        blend = estimates.best_blend(truth, is_sample=name in held_out.samplers)
+        rows.append({"strategy": name, **asdict(blend), **asdict(_accuracy(estimates.blended(blend), truth))})
     plain = _accuracy(_plain_means(panel, size, random), truth)
     rows.append({"strategy": PLAIN, **asdict(plain)})
 
     table = pd.DataFrame(rows).set_index("strategy")
     # A form of all the items leaves the plain mean no error to compare with.
     table["error_ratio"] = table["mean_error"] / plain.mean_error if plain.mean_error > 1e-9 else np.nan
+    # The newest column comes last, where it moves none that a program may count on.
+    table["mean_share"] = table.pop("mean_share")
     return Comparison(table, held_out.converged)
 
 
@@ -88,8 +92,9 @@ def _predict_held_out(
     scores = panel.responses.matrix()
     n_models = len(scores)
     n_rounds = min(_MOST_ROUNDS, math.ceil(_ENOUGH_HELD_OUT / n_models))
-    shape = (n_rounds, n_models)
-    predictions = {name: Predictions(by_curves=np.zeros(shape), linear=np.zeros(shape)) for name in strategies}
+    # By strategy: (the fields of `Estimates`, rounds, models).
+    found = {name: np.zeros((len(fields(Estimates)), n_rounds, n_models)) for name in strategies}
+    samplers = set()
     converged = True
     for round_number in range(n_rounds):
         folds = folds_of_clusters(lineages, _FOLDS, random)
@@ -98,19 +103,12 @@ def _predict_held_out(
             others = panel.among(~held)
             converged = converged and others.fit.solution.converged
             for name, choose in strategies.items():
-                columns = choose(others, size, random)
-                predicted = others.predict(columns, scores[held][:, columns])
-                predictions[name].by_curves[round_number, held] = predicted.by_curves
-                predictions[name].linear[round_number, held] = predicted.linear
-    return _HeldOut(predictions, converged)
-
-
-def _best_linear_share(predictions: Predictions, truth: np.ndarray) -> float:
-    """The blend of least squared error: the slope of the curves' error on the two predictions' disagreement."""
-    disagreement = predictions.linear - predictions.by_curves
-    error_of_curves = truth - predictions.by_curves
-    slope = (disagreement * error_of_curves).sum() / max((disagreement**2).sum(), 1e-12)
-    return float(np.clip(slope, 0, 1))
+                selection = choose(others, size, random)
+                estimates = Estimates.of(others, selection, scores[np.ix_(held, selection.columns)])
+                found[name][:, round_number, held] = astuple(estimates)
+                if selection.is_sample:
+                    samplers.add(name)
+    return _HeldOut({name: Estimates(*arrays) for name, arrays in found.items()}, frozenset(samplers), converged)
 
 
 def _plain_means(panel: Panel, size: int, random: np.random.Generator) -> np.ndarray:
