@@ -38,9 +38,12 @@ def expected_by_chance(p_values: np.ndarray, flagged: np.ndarray) -> float:
     return float(n_tests * p_values[flagged].max())
 
 
-def effective_count(codes: np.ndarray) -> float:
-    """The number of equal-sized clusters that would carry as much as these do: (Σn)² / Σn²."""
-    sizes = np.bincount(codes)
+def effective_count(codes: np.ndarray, weights: np.ndarray | None = None) -> float:
+    """The number of equal-sized clusters that would carry as much as these do: (Σn)² / Σn².
+
+    With `weights`, a cluster's size n is the sum of its members' weights.
+    """
+    sizes = np.bincount(codes, weights)
     return float(sizes.sum() ** 2 / (sizes**2).sum())
 
 
@@ -53,18 +56,20 @@ class Clusters:
     degrees_of_freedom: float
 
     @classmethod
-    def of(cls, lineages: np.ndarray, focal: np.ndarray) -> "Clusters":
-        """Both arrays are (models,). `focal` marks the second group."""
+    def of(cls, lineages: np.ndarray, focal: np.ndarray, weights: np.ndarray | None = None) -> "Clusters":
+        """The arrays are (models,). `focal` marks the second group, and `weights` says how much each model counts."""
+        if weights is None:
+            weights = np.ones(len(lineages))
         _, codes, sizes = np.unique(lineages, return_inverse=True, return_counts=True)
         if len(sizes) > _MOST_CLUSTERS:
             in_focal = np.bincount(codes, focal) > 0
             codes = _dealt_evenly(sizes, in_focal)[codes]
-        counts = np.array([effective_count(codes[~focal]), effective_count(codes[focal])])
+        counts = np.array([effective_count(codes[group], weights[group]) for group in (~focal, focal)])
         # Each group's mean has a variance in proportion to 1 / count, estimated on count − 1 degrees of freedom.
         own_freedom = np.maximum(counts - 1, 0.5)
         welch = (1 / counts).sum() ** 2 / (1 / (counts**2 * own_freedom)).sum()
         # A lineage that lies in both groups counts only once.
-        most = max(effective_count(codes) - 1, 1)
+        most = max(effective_count(codes, weights) - 1, 1)
         return cls(codes, float(min(welch, most)))
 
     @property
@@ -84,7 +89,8 @@ def _dealt_evenly(sizes: np.ndarray, in_focal: np.ndarray) -> np.ndarray:
     return clusters
 
 
-def summing(codes: np.ndarray, size: int) -> csr_array:
-    """A (size, rows) matrix that adds up rows by their code. Rows coded −1 are left out."""
+def summing(codes: np.ndarray, size: int, weights: np.ndarray | None = None) -> csr_array:
+    """A (size, rows) matrix that adds up rows by their code, each times its weight. Rows coded −1 are left out."""
     rows = np.flatnonzero(codes >= 0)
-    return csr_array((np.ones(len(rows), dtype=np.float32), (codes[rows], rows)), shape=(size, len(codes)))
+    entries = np.ones(len(rows), dtype=np.float32) if weights is None else weights[rows].astype(np.float32)
+    return csr_array((entries, (codes[rows], rows)), shape=(size, len(codes)))

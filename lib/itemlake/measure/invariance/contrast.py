@@ -1,7 +1,8 @@
 """Everything about one focal group against its reference.
 
 The items are screened for DIF, which also settles the anchors. Logistic tests on those anchors add non-uniform DIF,
-multi-group fits ask how much the groups can share, and the impact says whether any of it moves a score.
+the spread of the items' differences gives the level of invariance, multi-group fits describe each level, and the
+impact says whether any of it moves a score.
 """
 
 from dataclasses import dataclass, replace
@@ -13,27 +14,15 @@ import torch
 from itemlake.errors import InsufficientData
 from itemlake.measure.core.devices import resolve_device
 from itemlake.measure.core.significance import effective_count, expected_by_chance, q_values
-from itemlake.measure.invariance.bbh_study import screen_as_the_study
+from itemlake.measure.invariance.contributions import Term
 from itemlake.measure.invariance.impact import impact
-from itemlake.measure.invariance.item_tests import ItemTests
 from itemlake.measure.invariance.levels import Levels, invariance_levels
 from itemlake.measure.invariance.logistic import LogisticTests, logistic_tests
-from itemlake.measure.invariance.mantel_haenszel import mantel_haenszel
 from itemlake.measure.invariance.near_copies import near_copy_share
+from itemlake.measure.invariance.options import Options
 from itemlake.measure.invariance.panel import Panel
-from itemlake.measure.invariance.purification import Screening, screen
-
-REPLICATION = "bbh-study"
-
-
-@dataclass(frozen=True)
-class Options:
-    mode: str
-    fdr: float
-    min_group: int
-    purify: bool
-    multigroup: bool
-    seed: int
+from itemlake.measure.invariance.screening import Flags, detectable_gap, flag_items, main_tests
+from itemlake.measure.invariance.spread import Verdict, judge_level
 
 
 @dataclass(frozen=True)
@@ -52,8 +41,19 @@ class Summary:
     items_tested: int
     items_flagged: int
     flagged_by_chance: float
+    flags_withheld: int
+    detectable_gap: float
+    supported_level: str
+    items_differ: str
+    spread: float
+    spread_low: float
+    spread_high: float
+    most_influential: str | None
+    spread_without_it: float
+    slope_spread: float
+    slope_spread_low: float
+    slope_spread_high: float
     # From the multi-group fits, where there are any.
-    supported_level: str | None = None
     curve_gap: float | None = None
     curve_gap_at: float | None = None
 
@@ -75,78 +75,58 @@ class Comparison:
 def compare(panel: Panel, evaluation: Panel | None, options: Options, device_name: str) -> Comparison:
     """`evaluation` holds other models, on which to measure the impact."""
     device = resolve_device(device_name)
-    # An item that few of a group met gives a wild estimate with a tame-looking error.
-    well_met = panel.fewest_met >= options.min_group / 2
-    screening = _screen(panel, well_met, options, device)
-    logistic = _logistic_on(panel, screening.anchors, device)
-    reported = logistic.only(well_met)
+    flags = flag_items(panel, options, device)
+    screening = flags.screening
+    tested = np.isfinite(screening.tests.p_value)
+    covariate = panel.matching_covariate(screening.anchors)
+    logistic = logistic_tests(panel, covariate, device)
+    verdict = judge_level(flags.shift, Term.slope(panel, covariate, device), tested, flags.flagged)
 
     levels = None
     why_no_levels = None
     stages_settled = screening.converged
-    if options.multigroup and np.isfinite(screening.tests.p_value).any():
+    if options.multigroup and tested.any():
         try:
-            levels = _levels(panel, screening, logistic, options, device)
+            levels = _levels(panel, flags, options, device)
             stages_settled = stages_settled and levels.converged
         except InsufficientData as reason:
             why_no_levels = str(reason)
 
-    converged = stages_settled and why_no_levels is None and not reported.unsettled.any()
+    converged = stages_settled and why_no_levels is None and not logistic.unsettled.any()
+    summary = _summary(panel, flags, verdict, options, converged)
+    if levels is not None:
+        summary = replace(summary, curve_gap=levels.curve_gap, curve_gap_at=levels.curve_gap_at)
     return Comparison(
-        items=_items_table(panel, screening, reported),
+        items=_items_table(panel, flags, logistic),
         tests=pd.DataFrame(columns=["level"]) if levels is None else levels.table,
-        impact=impact(evaluation or panel, _pools(screening), options.seed),
-        summary=_summary(panel, screening, levels, converged),
+        impact=impact(evaluation or panel, _pools(flags), options.seed),
+        summary=summary,
         stages_settled=stages_settled,
-        unsettled_items=list(panel.responses.items[reported.unsettled]),
+        unsettled_items=list(panel.responses.items[logistic.unsettled]),
         why_no_levels=why_no_levels,
     )
 
 
-def _screen(panel: Panel, well_met: np.ndarray, options: Options, device: torch.device) -> Screening:
-    if options.mode == REPLICATION:
-        return screen_as_the_study(panel)
-
-    def test(anchors: np.ndarray) -> ItemTests:
-        if panel.responses.is_binary:
-            return mantel_haenszel(panel, anchors).only(well_met)
-        return _logistic_on(panel, anchors, device).uniform.only(well_met)
-
-    return screen(test, panel.n_items, options.fdr, options.purify)
-
-
-def _logistic_on(panel: Panel, anchors: np.ndarray, device: torch.device) -> LogisticTests:
-    return logistic_tests(panel, panel.matching_covariate(anchors), device)
-
-
-def _levels(
-    panel: Panel, screening: Screening, logistic: LogisticTests, options: Options, device: torch.device
-) -> Levels:
-    halves_settled = []
-
+def _levels(panel: Panel, flags: Flags, options: Options, device: torch.device) -> Levels:
     def flag(half: Panel) -> np.ndarray:
-        tests = _logistic_on(half, screening.anchors, device)
-        flagged = tests.flagged(options.fdr)
-        halves_settled.append(not (tests.unsettled & flagged).any())
-        return flagged
+        return main_tests(half, flags.screening.anchors, device).flagged(options.fdr)
 
-    levels = invariance_levels(panel, screening.flagged | logistic.flagged(options.fdr), flag, options.seed, device)
-    # A half's logistic fits only choose what to free, so they matter where an item was freed on an unsettled one.
-    return replace(levels, converged=levels.converged and all(halves_settled))
+    return invariance_levels(panel, flags.flagged, flag, options.seed, device)
 
 
-def _pools(screening: Screening) -> dict[str, np.ndarray]:
-    flagged = screening.flagged
+def _pools(flags: Flags) -> dict[str, np.ndarray]:
+    flagged = flags.flagged
+    delta = flags.screening.tests.delta
     return {
         "all": np.ones_like(flagged),
         "unflagged": ~flagged,
-        "favours_focal": flagged & (screening.tests.delta > 0),
-        "favours_reference": flagged & (screening.tests.delta < 0),
+        "favours_focal": flagged & (delta > 0),
+        "favours_reference": flagged & (delta < 0),
     }
 
 
-def _items_table(panel: Panel, screening: Screening, logistic: LogisticTests) -> pd.DataFrame:
-    tests = screening.tests
+def _items_table(panel: Panel, flags: Flags, logistic: LogisticTests) -> pd.DataFrame:
+    tests = flags.screening.tests
     return pd.DataFrame(
         {
             "item": panel.responses.items,
@@ -156,8 +136,10 @@ def _items_table(panel: Panel, screening: Screening, logistic: LogisticTests) ->
             "high": tests.delta + tests.margin,
             "p_value": tests.p_value,
             "q_value": q_values(tests.p_value),
-            "ets_class": screening.classes,
-            "flagged": screening.flagged,
+            "ets_class": flags.screening.classes,
+            "flagged": flags.flagged,
+            "most_influential": [panel.lineage_names.get(code) for code in flags.influence.lineages],
+            "influence": flags.influence.shares,
             "logistic_delta": logistic.uniform.delta,
             "logistic_delta_se": logistic.uniform.se,
             "slope_difference": logistic.slope_difference,
@@ -173,8 +155,9 @@ def _items_table(panel: Panel, screening: Screening, logistic: LogisticTests) ->
     )
 
 
-def _summary(panel: Panel, screening: Screening, levels: Levels | None, converged: bool) -> Summary:
-    summary = Summary(
+def _summary(panel: Panel, flags: Flags, verdict: Verdict, options: Options, converged: bool) -> Summary:
+    screening = flags.screening
+    return Summary(
         rounds=screening.rounds,
         usable_strata=screening.usable_strata,
         converged=converged,
@@ -185,11 +168,18 @@ def _summary(panel: Panel, screening: Screening, levels: Levels | None, converge
         lineages_focal=effective_count(panel.lineages[panel.focal]),
         near_copy_share=near_copy_share(panel),
         items_tested=int(np.isfinite(screening.tests.p_value).sum()),
-        items_flagged=int(screening.flagged.sum()),
-        flagged_by_chance=expected_by_chance(screening.tests.p_value, screening.flagged),
-    )
-    if levels is None:
-        return summary
-    return replace(
-        summary, supported_level=levels.supported, curve_gap=levels.curve_gap, curve_gap_at=levels.curve_gap_at
+        items_flagged=int(flags.flagged.sum()),
+        flagged_by_chance=expected_by_chance(screening.tests.p_value, flags.flagged),
+        flags_withheld=int(flags.carried.sum()),
+        detectable_gap=detectable_gap(flags, options.fdr),
+        supported_level=verdict.level,
+        items_differ=verdict.items_differ,
+        spread=verdict.shifts.estimate,
+        spread_low=verdict.shifts.low,
+        spread_high=verdict.shifts.high,
+        most_influential=panel.lineage_names.get(verdict.shifts.lineage),
+        spread_without_it=verdict.shifts.without_it,
+        slope_spread=verdict.slopes.estimate,
+        slope_spread_low=verdict.slopes.low,
+        slope_spread_high=verdict.slopes.high,
     )

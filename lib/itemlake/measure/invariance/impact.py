@@ -3,6 +3,8 @@
 A pool is a set of items, such as those that were not flagged. Any smaller pool moves the gap and the ranking a little,
 so each is set beside random pools of the same size and spread of difficulty. Several pools are held as one matrix of
 shape (items, pools), with 1 where an item is in a pool.
+
+A model with gaps counts with what a Rasch model expects in them, or easier items would pass for a better group.
 """
 
 from dataclasses import dataclass, replace
@@ -11,6 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from itemlake.measure.core.significance import Clusters
 from itemlake.measure.invariance.panel import Panel
 from itemlake.measure.invariance.rows import table_of
 
@@ -50,7 +53,7 @@ def impact(panel: Panel, pools: dict[str, np.ndarray], seed: int) -> pd.DataFram
     random = np.random.default_rng(seed)
     bands = _difficulty_bands(panel)
     overall = _mean_scores(panel, np.ones((panel.n_items, 1)))[:, 0]
-    ranks = stats.rankdata(overall, nan_policy="omit")
+    ranks = stats.rankdata(overall)
     rows = []
     for name, pool in pools.items():
         if not pool.any():
@@ -68,7 +71,7 @@ def impact(panel: Panel, pools: dict[str, np.ndarray], seed: int) -> pd.DataFram
 
 def _pool_row(panel: Panel, name: str, pool: np.ndarray, ranks: np.ndarray) -> _PoolRow:
     means = _mean_scores(panel, pool[:, None])[:, 0]
-    gap = float(_gaps(panel, means)[0])
+    gap = float(_gaps(panel, means))
     margin = _gap_margin(panel, means)
     correlation, largest_shift = _rank_change(ranks, means)
     return _PoolRow(name, int(pool.sum()), gap, gap - margin, gap + margin, correlation, largest_shift)
@@ -114,17 +117,14 @@ def _draw_pools(candidates: np.ndarray, size: int, n_pools: int, random: np.rand
 
 
 def _mean_scores(panel: Panel, pools: np.ndarray) -> np.ndarray:
-    """(models, pools), with NaN where a model met none of a pool."""
+    """(models, pools)"""
     pools = pools.astype(np.float32, copy=False)
-    counts = pools.sum(axis=0) if panel.responses.is_complete else panel.seen @ pools
-    return ((panel.scores @ pools) / np.where(counts > 0, counts, np.nan)).astype(np.float64)
+    return ((panel.completed @ pools) / pools.sum(axis=0)).astype(np.float64)
 
 
 def _gaps(panel: Panel, means: np.ndarray) -> np.ndarray:
-    """For each pool. pandas passes over NaN, and is silent where a group has nothing else."""
-    focal = pd.DataFrame(means[panel.focal]).mean()
-    reference = pd.DataFrame(means[panel.reference]).mean()
-    return (focal - reference).to_numpy() * panel.points_per_unit
+    """For each pool, or for the one pool if `means` is (models,)."""
+    return (means[panel.focal].mean(axis=0) - means[panel.reference].mean(axis=0)) * panel.points_per_unit
 
 
 def _middle_gaps(panel: Panel, means: np.ndarray) -> np.ndarray:
@@ -132,31 +132,27 @@ def _middle_gaps(panel: Panel, means: np.ndarray) -> np.ndarray:
 
 
 def _gap_margin(panel: Panel, means: np.ndarray) -> float:
-    """Half the width of one gap's 95% interval, from deleting one cluster at a time."""
-    clusters = panel.clusters
-    gaps = _means_without_each_cluster(panel, means, panel.focal)
-    gaps -= _means_without_each_cluster(panel, means, panel.reference)
+    """Half the width of one gap's 95% interval, from deleting one cluster at a time. Every model counts alike."""
+    clusters = Clusters.of(panel.lineages, panel.focal)
+    gaps = _means_without_each(clusters, means, panel.focal) - _means_without_each(clusters, means, panel.reference)
     se = np.sqrt((clusters.count - 1) * np.var(gaps))
     return float(se * stats.t.ppf(0.975, clusters.degrees_of_freedom) * abs(panel.points_per_unit))
 
 
-def _means_without_each_cluster(panel: Panel, means: np.ndarray, group: np.ndarray) -> np.ndarray:
-    members = group & ~np.isnan(means)
-    codes = panel.clusters.codes[members]
-    sums = np.bincount(codes, means[members], minlength=panel.clusters.count)
-    sizes = np.bincount(codes, minlength=panel.clusters.count)
+def _means_without_each(clusters: Clusters, means: np.ndarray, group: np.ndarray) -> np.ndarray:
+    codes = clusters.codes[group]
+    sums = np.bincount(codes, means[group], minlength=clusters.count)
+    sizes = np.bincount(codes, minlength=clusters.count)
     with np.errstate(invalid="ignore", divide="ignore"):
         return (sums.sum() - sums) / (sizes.sum() - sizes)
 
 
 def _rank_change(ranks: np.ndarray, means: np.ndarray) -> tuple[float, float]:
-    """Spearman's correlation and the largest move, among the models that have a mean."""
-    known = ~np.isnan(means)
-    before = ranks if known.all() else stats.rankdata(ranks[known])
-    after = _average_ranks(means[known])
+    """Spearman's correlation and the largest move."""
+    after = _average_ranks(means)
     with np.errstate(invalid="ignore", divide="ignore"):
-        correlation = np.corrcoef(before, after)[0, 1]
-    return float(correlation), float(np.abs(before - after).max(initial=0))
+        correlation = np.corrcoef(ranks, after)[0, 1]
+    return float(correlation), float(np.abs(ranks - after).max())
 
 
 def _average_ranks(values: np.ndarray) -> np.ndarray:

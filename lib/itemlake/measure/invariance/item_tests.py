@@ -15,7 +15,7 @@ from itemlake.measure.core.significance import q_values
 DELTA_PER_LOGIT = 2.35
 # Stands in for infinite degrees of freedom, which SciPy's F distribution does not take.
 MOST_FREEDOM = 1e9
-_MODERATE_DELTA = 1.0
+MODERATE_DELTA = 1.0
 _LARGE_DELTA = 1.5
 _CLASS_LEVEL = 0.05
 
@@ -47,14 +47,14 @@ class ItemTests:
 
     def flagged(self, fdr: float) -> np.ndarray:
         """Significant at this false discovery rate, and at least moderate in size."""
-        return (q_values(self.p_value) <= fdr) & (np.abs(self.delta) >= _MODERATE_DELTA)
+        return (q_values(self.p_value) <= fdr) & (np.abs(self.delta) >= MODERATE_DELTA)
 
     def ets_classes(self) -> np.ndarray:
         """B is significant with |Δ| ≥ 1. C also has |Δ| ≥ 1.5, and significantly above 1."""
         size = np.abs(self.delta)
         one_sided = stats.t.ppf(1 - _CLASS_LEVEL, min(self.degrees_of_freedom, MOST_FREEDOM))
-        notable = (size >= _MODERATE_DELTA) & (self.p_value <= _CLASS_LEVEL)
-        large = (size >= _LARGE_DELTA) & (size - _MODERATE_DELTA > one_sided * self.se)
+        notable = (size >= MODERATE_DELTA) & (self.p_value <= _CLASS_LEVEL)
+        large = (size >= _LARGE_DELTA) & (size - MODERATE_DELTA > one_sided * self.se)
         return self._classes(notable, large)
 
     def study_classes(self) -> np.ndarray:

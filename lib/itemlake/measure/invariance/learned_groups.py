@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from itemlake.errors import BadInput
-from itemlake.measure.core.labels import Labels, aligned, labels_for, lineage_codes
+from itemlake.measure.core.labels import Labels, aligned, labels_for
 from itemlake.measure.core.responses import Responses, as_responses
 from itemlake.measure.core.results import Diagnostics, Result
 from itemlake.measure.core.splits import share_of_strata
 from itemlake.measure.core.warnings import Warnings
 from itemlake.measure.invariance.clustering import Clustering, by_skill_profile, by_wrong_answers, share_between
+from itemlake.measure.lineages import relatives_of
 
 METHODS = ("skill_profile", "wrong_answers")
 _HELD_OUT_SHARE = 0.3
@@ -47,6 +48,7 @@ def discover_groups(
     """Cluster models by their subtask profile at equal score, or by choosing the same wrong options.
 
     30% of the items of each subtask are held out, and 30% of the models of each family, with lineages kept whole.
+    Models without `lineages` get those that their responses show.
     `min_group` defaults to 100, or a tenth of the models in a small panel, and at least 20.
     """
     if method not in METHODS:
@@ -57,7 +59,7 @@ def discover_groups(
     family_labels = labels_for(responses.models, {} if families is None else families, "families")
     family_codes = pd.factorize(family_labels, sort=True)[0]
     test_items = share_of_strata(subtasks, np.arange(len(subtasks)), _HELD_OUT_SHARE, random)
-    test_models = share_of_strata(family_codes, lineage_codes(responses.models, lineages), _HELD_OUT_SHARE, random)
+    test_models = share_of_strata(family_codes, relatives_of(responses, lineages).codes, _HELD_OUT_SHARE, random)
 
     learning = responses.select(columns=~test_items)
     min_group = min_group or int(np.clip((~test_models).sum() // 10, *_MIN_GROUP_BOUNDS))

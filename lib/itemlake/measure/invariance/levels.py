@@ -5,11 +5,12 @@ In each group, an item's expected score is σ(a·θ + d), in a 2PL or a Beta-2PL
     configural   nothing
     metric       the slopes a
     scalar       the slopes and the intercepts d
-    partial      both, but for the items that show DIF
+    partial      both, but for the flagged items
 
 The reference group's ability is N(0, 1). The focal group's SD is estimated where slopes are shared and its mean where
-intercepts are; otherwise they are 1 and 0. A likelihood ratio can seldom be trusted on these data, so the levels are
-judged by how well they predict lineages that they were not fitted to.
+intercepts are; otherwise they are 1 and 0. A likelihood ratio can seldom be trusted on these data, so each level also
+says how well it predicts lineages that it was not fitted to. That rests on one random split, and favours the strictest
+level wherever the lineages are few. It describes the fits, and `spread` gives the verdict.
 """
 
 from collections.abc import Callable
@@ -29,7 +30,6 @@ from itemlake.measure.irt.families import Family, logits
 from itemlake.measure.irt.fitting import Model, fit
 from itemlake.measure.irt.multigroup import GroupFit, fit_groups
 
-_STRICTEST_FIRST = ("scalar", "partial", "metric", "configural")
 # Each level is tested against the one named here.
 _LOOSER = {"metric": "configural", "scalar": "metric", "partial": "configural"}
 # A likelihood ratio on k degrees of freedom runs high by about √k / models standard deviations.
@@ -51,8 +51,6 @@ _MOST_HALF_PASSES = 60
 class Levels:
     table: pd.DataFrame
     converged: bool
-    # The strictest level that predicts unseen lineages about as well as the best does.
-    supported: str
     # The focal group's expected mean score less the reference group's, where that is largest.
     curve_gap: float
     curve_gap_at: float
@@ -76,10 +74,9 @@ class _LevelRow:
 
 @dataclass(frozen=True)
 class _Holdout:
-    """A level's negative log-likelihood of the held-out models, and how far it exceeds the best level's."""
+    """A level's negative log-likelihood of the held-out models, and the error of its excess over the best level's."""
 
     loss: float
-    excess: float
     excess_se: float
 
 
@@ -116,15 +113,11 @@ def invariance_levels(
     fits = {level: fit_groups(families, problem.start, mask, priors, tolerance) for level, mask in free.items()}
 
     holdouts = _against_the_best(panel, _held_out_losses(problem, free, flag, seed))
-    critical = stats.t.ppf(0.975, panel.clusters.degrees_of_freedom)
-    adequate = [level for level, holdout in holdouts.items() if holdout.excess <= critical * holdout.excess_se]
-
     anchored = fits.get("partial", fits["scalar"])
     gap, at = _largest_curve_gap(families, fits["configural"], anchored)
     return Levels(
         table=_table(panel, fits, free, holdouts),
         converged=all(level_fit.converged for level_fit in fits.values()),
-        supported=min(adequate, key=_STRICTEST_FIRST.index),
         curve_gap=gap * panel.points_per_unit,
         curve_gap_at=at,
     )
@@ -183,7 +176,7 @@ def _against_the_best(panel: Panel, losses: dict[str, np.ndarray]) -> dict[str, 
         excess = by_cluster.sum()
         centred = by_cluster - excess * np.bincount(clusters.codes) / panel.n_models
         excess_se = np.sqrt((centred**2).sum() * clusters.count / (clusters.count - 1))
-        holdouts[level] = _Holdout(loss.sum(), excess, excess_se)
+        holdouts[level] = _Holdout(loss.sum(), excess_se)
     return holdouts
 
 

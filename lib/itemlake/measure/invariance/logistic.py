@@ -4,7 +4,8 @@ The score is the matching covariate, with mean 0 and SD 1, and the group is 1 fo
 uniform DIF, and M3 against M2 non-uniform DIF.
 
 Each fit has Firth's penalty, so separation gives finite estimates. Likelihood ratios are divided by their design
-effects (Rao-Scott), which allows for lineages and for the smaller variance of fractional scores.
+effects (Rao-Scott), which allows for lineages and for the smaller variance of fractional scores. A model counts by its
+weight, which is 1 unless it has relatives.
 """
 
 from collections.abc import Iterator
@@ -16,7 +17,7 @@ import torch
 from scipy import stats
 from torch import Tensor
 
-from itemlake.measure.core.significance import q_values, summing
+from itemlake.measure.core.significance import summing
 from itemlake.measure.invariance.firth import Cluster, Design, log_likelihood
 from itemlake.measure.invariance.item_tests import DELTA_PER_LOGIT, MOST_FREEDOM, ItemTests, nan_unless
 from itemlake.measure.invariance.panel import Panel
@@ -59,10 +60,6 @@ class LogisticTests:
             r2_change=nan_unless(kept, self.r2_change),
             unsettled=self.unsettled & kept,
         )
-
-    def flagged(self, fdr: float) -> np.ndarray:
-        """Items that are shifted, and those whose slopes differ."""
-        return self.uniform.flagged(fdr) | (q_values(self.p_nonuniform) <= fdr)
 
 
 @dataclass(frozen=True)
@@ -134,6 +131,18 @@ def logistic_tests(panel: Panel, covariate: np.ndarray, device: torch.device, fi
     return tests.only(_testable(panel))
 
 
+def fitted_curves(panel: Panel, covariate: np.ndarray, device: torch.device, *, by_group: bool) -> np.ndarray:
+    """(items, 3): β₀, β₁ and β₂ of M2 if `by_group`, and otherwise of M1, in which β₂ is 0."""
+    rows = _design_rows(covariate, panel.focal)
+    design = Design(_design_matrix(covariate, panel.focal, rows, device), firth=True)
+    terms = _M2 if by_group else _M1
+    fits = [
+        design.fit(block.scores, block.seen, _flat_curves(block), terms)
+        for block in _blocks(panel, rows, clustered=False, device=device)
+    ]
+    return torch.cat([fit.coefficients[:, :_M2] for fit in fits]).cpu().numpy()
+
+
 def _testable(panel: Panel) -> np.ndarray:
     """The items that both groups met, and whose scores vary. fmax and fmin pass over the gaps."""
     scores = panel.responses.matrix()
@@ -161,7 +170,7 @@ def _blocks(panel: Panel, rows: np.ndarray, clustered: bool, device: torch.devic
     """The items, so few at a time that the fits' temporaries stay in the cache."""
     on_device = partial(torch.as_tensor, device=device)
     n_rows = int(rows.max()) + 1
-    pooling = summing(rows, n_rows)
+    pooling = summing(rows, n_rows, panel.weights)
     scores = pooling @ panel.scores
     seen = pooling @ panel.seen
     memberships = []
@@ -174,8 +183,8 @@ def _blocks(panel: Panel, rows: np.ndarray, clustered: bool, device: torch.devic
         clusters = [
             Cluster(
                 rows=on_device(rows[members]),
-                scores=on_device(panel.scores[members, columns]),
-                seen=on_device(panel.seen[members, columns]),
+                scores=on_device(panel.scores[members, columns] * panel.weights[members, None]),
+                seen=on_device(panel.seen[members, columns] * panel.weights[members, None]),
             )
             for members in memberships
         ]
@@ -183,11 +192,18 @@ def _blocks(panel: Panel, rows: np.ndarray, clustered: bool, device: torch.devic
         yield _Block(on_device(scores[:, columns].copy()), on_device(seen[:, columns].copy()), clusters)
 
 
+def _flat_curves(block: _Block) -> Tensor:
+    """(items, terms of M3): the coefficients that give every model the item's mean."""
+    mean = ((block.scores.sum(dim=0) + 0.25) / (block.seen.sum(dim=0) + 0.5)).double()
+    coefficients = mean.new_zeros(len(mean), _M3)
+    coefficients[:, 0] = mean.logit()
+    return coefficients
+
+
 def _fit_models(design: Design, block: _Block) -> _Fits:
     """Each model starts from the one before it, and M1 from the item's mean."""
-    mean = ((block.scores.sum(dim=0) + 0.25) / (block.seen.sum(dim=0) + 0.5)).double()
-    start = mean.new_zeros(len(mean), _M3)
-    start[:, 0] = mean.logit()
+    start = _flat_curves(block)
+    mean = start[:, 0].sigmoid()
     first = design.fit(block.scores, block.seen, start, _M1)
     second = design.fit(block.scores, block.seen, first.coefficients, _M2)
     third = design.fit(block.scores, block.seen, second.coefficients, _M3)

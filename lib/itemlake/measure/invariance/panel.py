@@ -4,14 +4,18 @@ An item has DIF if two groups do differently on it at the same ability. The mean
 that are taken to be free of DIF, stands in for ability.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit, logit
 
 from itemlake.measure.core.responses import Responses
 from itemlake.measure.core.significance import Clusters
+from itemlake.measure.invariance.design_effects import lineage_weights
+from itemlake.wording import counted
 
 # The Rasch fit only fills gaps in a matching score. It takes a fixed number of steps, and seeks no tolerance.
 _JOINT_STEPS = 6
@@ -20,6 +24,8 @@ _LONGEST_STEP = 1.5
 _PRIOR_VARIANCE = 9
 # A fractional score is moved off 0 and 1 as if it were the mean of at least this many items.
 _FRACTIONAL_RESOLUTION = 100
+# How alike two models are is judged on at most this many items.
+_MOST_ITEMS_COMPARED = 2000
 
 
 @dataclass(frozen=True)
@@ -46,10 +52,13 @@ class Panel:
     focal: np.ndarray
     lineages: np.ndarray
 
-    def only(self, rows: np.ndarray) -> "Panel":
-        if rows.all():
-            return self
-        return Panel(self.responses.select(rows), self.focal[rows], self.lineages[rows])
+    def only(self, rows: np.ndarray, columns: np.ndarray | None = None) -> "Panel":
+        """The models that `rows` marks, on the items that `columns` marks or else on all."""
+        if columns is None or columns.all():
+            if rows.all() and self.responses.index is None:
+                return self
+            return Panel(self.responses.select(rows), self.focal[rows], self.lineages[rows])
+        return Panel(self.responses.select(rows, columns), self.focal[rows], self.lineages[rows])
 
     @property
     def n_models(self) -> int:
@@ -77,9 +86,37 @@ class Panel:
         scale = self.responses.scale
         return scale.from_unit(1) - scale.from_unit(0)
 
+    @property
+    def spaced_items(self) -> slice:
+        """All the items or, of very many, an even selection."""
+        return evenly(self.n_items, _MOST_ITEMS_COMPARED)
+
+    @cached_property
+    def lineage_names(self) -> dict[int, str]:
+        """By code: the member whose name sorts first, and how many relatives it has here."""
+        members = pd.Series(self.responses.models, index=self.lineages).sort_values().groupby(level=0)
+        return {
+            code: first if size == 1 else f"{first} and {counted(size - 1, 'relative')}"
+            for code, first, size in members.agg(["first", "size"]).itertuples()
+        }
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """(models,): how much each counts in the tests of items. Relatives count for less."""
+        if not self.has_lineages:
+            return np.ones(self.n_models, dtype=np.float32)
+        scores = self.scores[:, self.spaced_items]
+        seen = self.seen[:, self.spaced_items]
+        return lineage_weights(scores, seen, self.overall_covariate, self.lineages, self.focal)
+
     @cached_property
     def clusters(self) -> Clusters:
-        return Clusters.of(self.lineages, self.focal)
+        return Clusters.of(self.lineages, self.focal, self.weights)
+
+    @cached_property
+    def overall_covariate(self) -> np.ndarray:
+        """The matching covariate, with every item as an anchor."""
+        return self.matching_covariate(np.ones(self.n_items, dtype=bool))
 
     @cached_property
     def seen(self) -> np.ndarray:
@@ -93,6 +130,14 @@ class Panel:
         if not self.responses.is_complete:
             matrix = np.fmax(matrix, 0)
         return matrix.astype(np.float32, copy=False)
+
+    @cached_property
+    def completed(self) -> np.ndarray:
+        """(models, items), with what a Rasch model expects where there is no score."""
+        if self.responses.is_complete:
+            return self.scores
+        expected = expit(self._rasch.theta[:, None] + self._rasch.ease)
+        return np.where(self.seen > 0, self.scores, expected)
 
     @cached_property
     def fewest_met(self) -> np.ndarray:
@@ -142,6 +187,11 @@ class Panel:
             theta = _newton_step(theta, ease, self.seen, margins.model_sums)
             ease = _newton_step(ease, theta, self.seen.T, margins.item_sums)
         return _Rasch(theta, ease)
+
+
+def evenly(count: int, most: int) -> slice:
+    """At most `most` of `count` places, at equal steps."""
+    return slice(None, None, math.ceil(count / most))
 
 
 def _newton_step(rows: np.ndarray, columns: np.ndarray, seen: np.ndarray, totals: np.ndarray) -> np.ndarray:
