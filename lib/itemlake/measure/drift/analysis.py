@@ -1,7 +1,7 @@
 """`drift`: fit each cohort apart, link them, and compare what differs with what shuffled labels give.
 
-`plan_drift` prepares the data and fits all cohorts together. Its pieces then fit each cohort, and each shuffle of the
-cohorts, and `_join` turns those fits into tables, diagnostics and warnings.
+`prepare` chooses what can be compared and fits all cohorts together. The pieces of `plan_drift` then fit each cohort,
+and each shuffle of the cohorts, and `_join` turns those fits into verdicts, tables, diagnostics and warnings.
 """
 
 from collections.abc import Callable
@@ -14,20 +14,24 @@ import pandas as pd
 
 from itemlake.errors import BadInput
 from itemlake.measure.core.devices import falls_back_to_cpu, resolve_device
-from itemlake.measure.core.labels import Labels, aligned, items_in, labels_for, lineage_codes
+from itemlake.measure.core.labels import Labels, aligned, items_in, labels_for
 from itemlake.measure.core.pieces import Pieces
 from itemlake.measure.core.responses import Responses, as_responses
 from itemlake.measure.core.results import Diagnostics, Result
-from itemlake.measure.core.significance import expected_by_chance
+from itemlake.measure.core.significance import effective_count, expected_by_chance
 from itemlake.measure.core.warnings import Warnings
 from itemlake.measure.drift import tables
-from itemlake.measure.drift.cohorts import Cohorts, comparable_cohorts, is_by_subtask, subtask_means
+from itemlake.measure.drift.cohorts import Cohorts, comparable_cohorts, subtasks_to_compare
+from itemlake.measure.drift.evidence import FEW_LINEAGES
 from itemlake.measure.drift.linking import Linked
-from itemlake.measure.drift.permutations import Null, Statistics, null_statistics, require_overlap, statistics_of
+from itemlake.measure.drift.permutations import Null, Statistics, null_statistics, statistics_of
 from itemlake.measure.drift.study import Study
+from itemlake.measure.drift.units import Units, require_overlap, units_of
+from itemlake.measure.drift.verdicts import verdicts_of
 from itemlake.measure.irt.batched import Refit
 from itemlake.measure.irt.fitting import Fit, Model, fit
 from itemlake.measure.irt.selection import LEAST_AGREEMENT, agreement
+from itemlake.measure.lineages import relatives_of
 
 LEVELS = ("auto", "subtask", "item")
 _PERMUTATIONS_PER_PIECE = 25
@@ -37,6 +41,8 @@ _ITEMS_FOR_RANKS = 7
 _COVERAGE_FOR_AGREEMENT = 0.5
 # A null is a spread of many shuffles, and a few that stopped early hardly move it.
 _MOST_UNSETTLED_SHUFFLES = 0.1
+# A cohort with fewer lineages to compare can show only a very large drift.
+_LINEAGES_FOR_POWER = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,7 +52,7 @@ class Drift(Result):
     items: pd.DataFrame
     abilities: pd.DataFrame
     cohorts: pd.DataFrame
-    _shown: ClassVar = {"drift_parameters": "parameters", "drift_items": "items"}
+    _shown: ClassVar = {"drift_parameters": "parameters", "drift_items": "items", "drift_pairs": "pairs"}
 
 
 @dataclass(frozen=True)
@@ -59,11 +65,11 @@ class Options:
 
 
 @dataclass(frozen=True)
-class _Plan:
+class Plan:
     """What is known before the pieces run."""
 
     study: Study
-    names: list[str]
+    cohorts: Cohorts
     level: str
     fdr: float
     pooled_converged: bool
@@ -90,8 +96,10 @@ def drift(
     In each cohort, an item's expected score is σ(a·θ + d). Mean scores get a Beta-2PL and right/wrong items a 2PL.
     The cohorts are linked to a scale on which all their models together have mean 0 and SD 1.
 
-    The null shuffles cohorts between models of like ability that share a `within` label: pass families there to test
-    time, and quarters to test families.
+    The null shuffles cohorts between lineages of like ability that share a `within` label: pass families there to test
+    time, and quarters to test families. Without `lineages`, they are inferred. Runs that only guess are set aside.
+
+    No flag depends on `seed` or `permutations`, which give the null figures of the whole study and of pairs of cohorts.
     """
     items = items_in(data, items)
     options = Options(level, min_cohort, permutations, fdr, seed)
@@ -109,32 +117,46 @@ def plan_drift(
     permutations_per_piece: int = _PERMUTATIONS_PER_PIECE,
 ) -> Pieces[Drift]:
     """A piece for each cohort, and then one for each block of permutations."""
-    _check(options)
-    subtasks = aligned(items, "item", responses.items).get("subtask")
-    level = "item"
-    if is_by_subtask(options.level, subtasks):
-        level = "subtask"
-        responses = subtask_means(responses, subtasks)
-
-    warnings = Warnings()
-    labels = labels_for(responses.models, cohorts, "cohorts")
-    kept = comparable_cohorts(responses, labels, options.min_cohort, warnings)
-    pooled = _fit_pooled(kept.responses, level, device)
-    study = _study(kept, pooled, within, lineages, options.seed)
-    require_overlap(study)
-    if kept.responses.coverage > _COVERAGE_FOR_AGREEMENT and agreement(pooled) < LEAST_AGREEMENT:
-        warnings.add(
-            "The fitted ability does not follow the models' scores, so these parameters describe some other habit."
-        )
-
+    plan = prepare(responses, cohorts, items, within, lineages, options, device)
+    study = plan.study
     pieces: list[Callable[[str], Any]] = []
     for cohort in range(study.n_cohorts):
         pieces.append(partial(study.fit_cohort, cohort))
     for first in range(0, options.permutations, permutations_per_piece):
         numbers = range(first, min(first + permutations_per_piece, options.permutations))
         pieces.append(partial(null_statistics, study, numbers))
-    plan = _Plan(study, kept.names, level, options.fdr, pooled.solution.converged, warnings)
     return Pieces(pieces, partial(_join, plan))
+
+
+def prepare(
+    responses: Responses,
+    cohorts: Labels,
+    items: pd.DataFrame | None,
+    within: "Labels | None",
+    lineages: "Labels | None",
+    options: Options,
+    device: str | None,
+) -> Plan:
+    """Every refusal comes from here."""
+    _check(options)
+    subtasks = subtasks_to_compare(options.level, aligned(items, "item", responses.items).get("subtask"))
+    level = "item" if subtasks is None else "subtask"
+
+    warnings = Warnings(responses.cautions)
+    labels = labels_for(responses.models, cohorts, "cohorts")
+    kept = comparable_cohorts(responses, labels, subtasks, options.min_cohort, warnings)
+    # All the items and all the models show more of who is related than the compared ones do.
+    relatives = relatives_of(responses, lineages)
+    warnings.extend(relatives.notes)
+
+    pooled = _fit_pooled(kept.responses, level, device)
+    study = _study(kept, pooled, within, relatives.codes[kept.rows], options.seed)
+    require_overlap(units_of(study))
+    if kept.responses.coverage > _COVERAGE_FOR_AGREEMENT and agreement(pooled) < LEAST_AGREEMENT:
+        warnings.add(
+            "The fitted ability does not follow the models' scores, so these parameters describe some other habit."
+        )
+    return Plan(study, kept, level, options.fdr, pooled.solution.converged, warnings)
 
 
 def _check(options: Options) -> None:
@@ -150,16 +172,16 @@ def _fit_pooled(responses: Responses, level: str, device: str | None) -> Fit:
     return fit(responses, Model.suited_to(responses, kind), resolve_device(device))
 
 
-def _study(cohorts: Cohorts, pooled: Fit, within: "Labels | None", lineages: "Labels | None", seed: int) -> Study:
-    """A study travels to the workers, so it holds nothing on a GPU and leaves the chosen answers behind."""
+def _study(cohorts: Cohorts, pooled: Fit, within: "Labels | None", lineages: np.ndarray, seed: int) -> Study:
+    """A study travels to the workers, so it holds nothing on a GPU."""
     models = cohorts.responses.models
     controls = labels_for(models, {} if within is None else within, "within")
     return Study(
-        responses=replace(cohorts.responses, answers=None),
+        responses=cohorts.responses,
         model=pooled.model,
         cohorts=cohorts.codes,
         controls=pd.factorize(controls, sort=True)[0],
-        lineages=lineage_codes(models, lineages),
+        lineages=np.unique(lineages, return_inverse=True)[1],
         pooled_parameters=pooled.solution.parameters.cpu().numpy(),
         pooled_theta=pooled.theta,
         grid=replace(pooled.solution.posterior.grid, device=resolve_device("cpu")),
@@ -167,17 +189,20 @@ def _study(cohorts: Cohorts, pooled: Fit, within: "Labels | None", lineages: "La
     )
 
 
-def _join(plan: _Plan, values: list[Any]) -> Drift:
+def _join(plan: Plan, values: list[Any]) -> Drift:
     """`values` holds what the pieces returned: each cohort's fit, and then each block's statistics."""
     study = plan.study
+    names = plan.cohorts.names
     fits: list[Refit] = values[: study.n_cohorts]
     blocks: list[list[Statistics]] = values[study.n_cohorts :]
     null = Null.of([shuffle for block in blocks for shuffle in block])
 
     linked = study.link(fits)
     observed = statistics_of(fits, linked)
-    pairs = tables.pairs_table(plan.names, observed, null)
-    items = tables.items_table(study, plan.names, linked, null, plan.fdr)
+    units = units_of(study)
+    scores = tables.cohort_means(study, plan.cohorts.mean_scores)
+    pairs = tables.pairs_table(names, observed, null, scores)
+    items = tables.items_table(study, names, linked, null, verdicts_of(study, units, fits, linked, plan.fdr))
 
     unsettled = _what_did_not_settle(plan, fits, linked, null)
     diagnostics = Diagnostics(
@@ -195,19 +220,22 @@ def _join(plan: _Plan, values: list[Any]) -> Drift:
         mean_dissociation=pairs["dissociation"].mean(),
         null_dissociation=null.dissociation.mean(),
         dissociation_p_value=tables.permutation_p(pairs["dissociation"].mean(), null.dissociation.mean(axis=1)),
-        warnings=Warnings(plan.warnings, unsettled, _doubts_about_items(items)),
+        effective_models=effective_count(study.lineages),
+        models_set_aside=plan.cohorts.n_set_aside,
+        items_withheld=items["withheld"].sum(),
+        warnings=Warnings(plan.warnings, unsettled, _doubts_about_cohorts(names, units), _doubts_about_items(items)),
     )
     return Drift(
         diagnostics=diagnostics,
-        parameters=tables.parameters_table(study, plan.names, fits, linked),
+        parameters=tables.parameters_table(study, names, fits, linked),
         pairs=pairs,
         items=items,
-        abilities=tables.abilities_table(study, plan.names, fits, linked),
-        cohorts=tables.cohorts_table(study, plan.names, fits, linked),
+        abilities=tables.abilities_table(study, names, fits, linked),
+        cohorts=tables.cohorts_table(study, names, fits, linked, scores),
     )
 
 
-def _what_did_not_settle(plan: _Plan, fits: list[Refit], linked: Linked, null: Null) -> list[str]:
+def _what_did_not_settle(plan: Plan, fits: list[Refit], linked: Linked, null: Null) -> list[str]:
     """A sentence for each iteration that ran out of steps."""
     warnings = Warnings()
     if not plan.pooled_converged:
@@ -220,6 +248,16 @@ def _what_did_not_settle(plan: _Plan, fits: list[Refit], linked: Linked, null: N
     if unsettled.mean() > _MOST_UNSETTLED_SHUFFLES:
         warnings.add(f"{unsettled.sum()} of {len(unsettled)} permutations did not settle, so the p-values are rough.")
     return list(warnings)
+
+
+def _doubts_about_cohorts(names: list[str], units: Units) -> list[str]:
+    thin = [name for cohort, name in enumerate(names) if units.comparable_lineages(cohort) < _LINEAGES_FOR_POWER]
+    if not thin:
+        return []
+    return [
+        f"Under {_LINEAGES_FOR_POWER} unrelated models of {', '.join(thin)} have a counterpart of like ability in "
+        f"another cohort. Drift there could go unseen, since no flag may rest on {FEW_LINEAGES} lineages."
+    ]
 
 
 def _doubts_about_items(items: pd.DataFrame) -> Warnings:

@@ -61,6 +61,14 @@ class Study:
     def link(self, fits: list[Refit]) -> Linked:
         return link_each([self.unlinked(fits)])[0]
 
+    def linked_theta(self, fits: list[Refit], linked: Linked) -> np.ndarray:
+        """Each model's ability in its own cohort's fit, on the common scale."""
+        theta = np.empty(len(self.cohorts))
+        for cohort, fit in enumerate(fits):
+            scale, shift = linked.links[cohort]
+            theta[self.cohorts == cohort] = scale * fit.theta + shift
+        return theta
+
     def unlinked(self, fits: list[Refit]) -> Unlinked:
         """Only slopes and intercepts go into the link, since a precision does not depend on the scale of ability."""
         return Unlinked(

@@ -1,39 +1,23 @@
 """The tables of a drift study. Every parameter and ability in them is on the common scale."""
 
-from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 from itemlake.measure.core.results import Z95
-from itemlake.measure.core.significance import q_values
+from itemlake.measure.core.significance import effective_count, q_values
 from itemlake.measure.drift.linking import Linked
 from itemlake.measure.drift.permutations import Null, Statistics
+from itemlake.measure.drift.sampling import Mean
 from itemlake.measure.drift.study import Study
+from itemlake.measure.drift.verdicts import Verdicts
 from itemlake.measure.irt.batched import Refit
 from itemlake.measure.irt.reports import slope_and_difficulty
+from itemlake.wording import counted
 
-# The least change that matters: in ability SDs for a difficulty, and in logs for a discrimination.
-MATERIAL = 0.3
-# As a share of the median slope. A flatter item says little about ability, and its difficulty is undefined.
-_LEAST_ANCHOR_SLOPE = 0.25
-# Keeps the logarithm finite where a cohort's slope has vanished or changed its sign.
-_LEAST_SLOPE_RATIO = 0.05
 # Statistics this close are tied, and a tie counts against a finding.
 _TIED = 1e-12
-
-
-@dataclass(frozen=True)
-class _Changes:
-    """How far each cohort's items lie from the consensus."""
-
-    # (items,)
-    consensus_difficulty: np.ndarray
-    steep_enough: np.ndarray
-    # (cohorts, items)
-    difficulty: np.ndarray
-    log_discrimination: np.ndarray
 
 
 def permutation_p(observed: np.ndarray, shuffled: np.ndarray) -> np.ndarray:
@@ -42,10 +26,12 @@ def permutation_p(observed: np.ndarray, shuffled: np.ndarray) -> np.ndarray:
     return (1 + as_large) / (1 + len(shuffled))
 
 
-def pairs_table(names: list[str], observed: Statistics, null: Null) -> pd.DataFrame:
+def pairs_table(names: list[str], observed: Statistics, null: Null, scores: list[Mean]) -> pd.DataFrame:
+    """`scores` holds each cohort's mean score."""
     pairs = pd.DataFrame(combinations(names, 2), columns=["cohort_a", "cohort_b"])
     null_low, null_high = np.quantile(null.dissociation, [0.025, 0.975], axis=0)
     p_values = permutation_p(observed.dissociation, null.dissociation)
+    gains = [second.less(first) for first, second in combinations(scores, 2)]
     return pairs.assign(
         rho_difficulty=observed.rho_difficulty,
         rho_discrimination=observed.rho_discrimination,
@@ -55,63 +41,49 @@ def pairs_table(names: list[str], observed: Statistics, null: Null) -> pd.DataFr
         null_high=null_high,
         p_value=p_values,
         q_value=q_values(p_values),
+        **_score_columns("score_difference", gains),
     )
 
 
-def items_table(study: Study, names: list[str], linked: Linked, null: Null, fdr: float) -> pd.DataFrame:
-    """An item has drifted if the cohorts disagree beyond chance, and two of them by a material amount."""
-    p_values = _item_p_values(linked.disagreement, null.disagreement)
-    adjusted = q_values(p_values)
-    changes = _changes(linked)
-    difficulty_range = np.ptp(changes.difficulty, axis=0)
-    log_discrimination_range = np.ptp(changes.log_discrimination, axis=0)
-    drifted = (adjusted <= fdr) & (np.maximum(difficulty_range, log_discrimination_range) >= MATERIAL)
-    largest_change = np.maximum(np.abs(changes.difficulty), np.abs(changes.log_discrimination)).max(axis=0)
+def _score_columns(name: str, means: list[Mean]) -> dict[str, np.ndarray]:
+    values = np.array([mean.value for mean in means])
+    margins = np.array([mean.margin for mean in means])
+    return {name: values, "score_low": values - margins, "score_high": values + margins}
+
+
+def items_table(study: Study, names: list[str], linked: Linked, null: Null, verdicts: Verdicts) -> pd.DataFrame:
+    changes = verdicts.changes
+    evidence = verdicts.evidence
+    lineage_names = _lineage_names(study)
     return pd.DataFrame(
         {
             "item": study.responses.items,
             "difficulty": changes.consensus_difficulty,
             "discrimination": linked.consensus[:, 0],
-            "difficulty_range": difficulty_range,
-            "log_discrimination_range": log_discrimination_range,
+            "difficulty_range": np.ptp(changes.difficulty, axis=0),
+            "log_discrimination_range": np.ptp(changes.log_discrimination, axis=0),
             "most_different_cohort": np.array(names)[_most_different_cohort(linked)],
             "statistic": linked.disagreement,
             "null_statistic": null.disagreement.mean(axis=0),
-            "p_value": p_values,
-            "q_value": adjusted,
-            "drifted": drifted,
-            "anchor": ~drifted & (largest_change < MATERIAL) & changes.steep_enough,
+            "p_value": evidence.p_values,
+            "q_value": verdicts.q_values,
+            "drifted": verdicts.drifted,
+            "anchor": ~verdicts.drifted & changes.are_steady,
+            "most_influential": ["; ".join(lineage_names[few]) for few in evidence.influential],
+            "p_value_without": evidence.p_values_without,
+            "withheld": verdicts.withheld,
         }
     )
 
 
-def _item_p_values(observed: np.ndarray, shuffled: np.ndarray) -> np.ndarray:
-    """`observed` is (items,) and `shuffled` is (permutations, items).
-
-    Each item's disagreement is scaled by its own mean, and the items then share one null. A hundred permutations so
-    give p-values small enough for false-discovery control.
-    """
-    means = np.maximum(np.vstack([observed, shuffled]).mean(axis=0), _TIED)
-    shared_null = np.sort(shuffled / means, axis=None)
-    as_large = len(shared_null) - np.searchsorted(shared_null, observed / means - _TIED)
-    return (1 + as_large) / (1 + len(shared_null))
-
-
-def _changes(linked: Linked) -> _Changes:
-    slope, intercept = linked.consensus.T
-    least_slope = _LEAST_ANCHOR_SLOPE * np.median(np.abs(slope))
-    divisor = np.where(np.abs(slope) < least_slope, least_slope, slope)
-    difficulty = -intercept / divisor
-
-    slope_change = linked.parameters[..., 0] - slope
-    intercept_change = linked.parameters[..., 1] - intercept
-    return _Changes(
-        consensus_difficulty=difficulty,
-        steep_enough=slope >= least_slope,
-        # To first order, and so finite even where a cohort's own slope is near zero.
-        difficulty=-(slope_change * difficulty + intercept_change) / divisor,
-        log_discrimination=np.log(np.maximum(1 + slope_change / divisor, _LEAST_SLOPE_RATIO)),
-    )
+def _lineage_names(study: Study) -> np.ndarray:
+    """A lineage goes by its first model's name."""
+    _, firsts, sizes = np.unique(study.lineages, return_index=True, return_counts=True)
+    names = [
+        str(model) if size == 1 else f"{model} and {counted(size - 1, 'relative')}"
+        for model, size in zip(study.responses.models[firsts], sizes, strict=True)
+    ]
+    return np.array(names, dtype=object)
 
 
 def _most_different_cohort(linked: Linked) -> np.ndarray:
@@ -152,18 +124,29 @@ def abilities_table(study: Study, names: list[str], fits: list[Refit], linked: L
     return pd.concat(frames, ignore_index=True)
 
 
-def cohorts_table(study: Study, names: list[str], fits: list[Refit], linked: Linked) -> pd.DataFrame:
-    """A cohort's SD and mean are its link's A and B. The interval covers the error of the link alone."""
+def cohort_means(study: Study, values: np.ndarray) -> list[Mean]:
+    """Of `values`, which is (models,)."""
+    return [Mean.of(values, study.lineages, study.cohorts == cohort) for cohort in range(study.n_cohorts)]
+
+
+def cohorts_table(
+    study: Study, names: list[str], fits: list[Refit], linked: Linked, scores: list[Mean]
+) -> pd.DataFrame:
+    """A cohort's SD and mean are its link's A and B. The mean's error is the link's and that of sampling lineages."""
     sd, mean = linked.links.T
-    se = np.sqrt(linked.link_covariance[:, 1, 1])
+    of_link = Z95 * np.sqrt(linked.link_covariance[:, 1, 1])
+    of_lineages = [ability.margin for ability in cohort_means(study, study.linked_theta(fits, linked))]
+    margin = np.hypot(of_link, of_lineages)
     return pd.DataFrame(
         {
             "cohort": names,
             "n_models": np.bincount(study.cohorts),
             "mean_theta": mean,
-            "low": mean - Z95 * se,
-            "high": mean + Z95 * se,
+            "low": mean - margin,
+            "high": mean + margin,
             "sd_theta": sd,
             "converged": [fit.converged for fit in fits],
+            "effective_models": [effective_count(study.lineages[study.cohorts == at]) for at in range(len(names))],
+            **_score_columns("mean_score", scores),
         }
     )
