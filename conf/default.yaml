@@ -95,6 +95,7 @@ analyses:
     likelihood: linear      # or binomial, ordinal, ordinal-by-judge
     goal: 0.8
     costs: {score: 1}       # also of one level of a component, such as item or model:item
+    lineage: lineage
     seed: 0
   preferences:
     ties: half              # or davidson, drop

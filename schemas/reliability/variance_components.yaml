@@ -3,7 +3,7 @@ columns:
   component: {type: text, about: "`model`, `model:item` and so on, then `residual`. A nested facet's name leaves out what it is nested in."}
   variance: {type: number, about: "Clipped at zero. Empty if it is not identified."}
   share: {type: number, about: "Of the sum of the components."}
-  low: {type: number, about: "The interval's lower end."}
+  low: {type: number, about: "The lower end of the interval, which is for other levels like these. On the logit scale it allows for an estimate that runs low."}
   high: {type: number, about: "Its upper end."}
   raw_variance: {type: number, about: "Henderson's estimate, unclipped."}
   freedom: {type: number, about: "Its degrees of freedom."}

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal
 
+import pandas as pd
 from pydantic import Field
 
 from itemlake.analyses.base import LISTED, Analysis, Collected, Inputs, Output, Rate, Seed
@@ -23,11 +24,28 @@ class Settings(Section):
     likelihood: Literal["linear", "binomial", "ordinal", "ordinal-by-judge"]
     goal: Rate
     costs: dict[_Component, Annotated[float, Field(ge=0)]]
+    lineage: str
     seed: Seed
 
 
 def _fit(inputs: Inputs, settings: Settings) -> Output:
-    from itemlake.measure.reliability import generalizability, repeat_sampling
+    """Repeat sampling is about one model at a time, so it stands even where the models support no study."""
+    collected = Collected()
+    rows = inputs.parts[0].rows
+    try:
+        _add_study(collected, inputs, settings)
+    except InsufficientData as refusal:
+        _add_repeats(collected, rows, settings)
+        if not collected.tables:
+            raise
+        collected.warnings.add(f"Left out: the reliability of the ranking. {refusal}")
+    else:
+        _add_repeats(collected, rows, settings)
+    return collected.output()
+
+
+def _add_study(collected: Collected, inputs: Inputs, settings: Settings) -> None:
+    from itemlake.measure.reliability import generalizability
 
     rows = inputs.parts[0].upward
     rows = rows.assign(subtask=inputs.subtasks_of(rows).fillna("(none)").astype("category"))
@@ -51,10 +69,10 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
         likelihood=settings.likelihood,
         goal=settings.goal,
         costs={name: price for name, price in settings.costs.items() if set(name.split(":")) <= present | {"score"}},
+        lineages=inputs.known(settings.lineage) if settings.target == "model" else None,
         seed=settings.seed,
         device=inputs.device,
     )
-    collected = Collected()
     collected.add(
         study,
         variance_components=study.components,
@@ -63,20 +81,25 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
         reliability_decisions=study.decisions,
         reliability_by_difficulty=study.quartiles,
     )
+
+
+def _add_repeats(collected: Collected, rows: pd.DataFrame, settings: Settings) -> None:
+    from itemlake.measure.reliability import repeat_sampling
+
     if rows["trial"].nunique() > 1 or rows["attempts"].gt(1).any():
         with collected.optional("the worth of repeated samples"):
             item_cost = settings.costs.get("item", 0)
             sample_cost = settings.costs.get("score") or 1
-            sampling = repeat_sampling(inputs.parts[0].rows, item_cost=item_cost, sample_cost=sample_cost)
+            sampling = repeat_sampling(rows, item_cost=item_cost, sample_cost=sample_cost)
             collected.add(sampling, trial_variance=sampling.models, repeat_gains=sampling.repeats)
-    return collected.output()
 
 
 RELIABILITY = Analysis(
     name="reliability",
-    version=2,
+    version=3,
     settings=Settings,
     fit=_fit,
+    model_columns=lambda settings, cohort: [settings.lineage],
     item_columns=lambda settings, cohort: ["subtask"],
     scopes=each_metric,
 )

@@ -27,8 +27,8 @@ _USUAL_SIZES = ("n_item", "n_model", "n_judge", "n_condition", "n_repeat")
 def _say_verdict(decisions: pd.DataFrame) -> Iterator[Finding]:
     row = decisions.set_index("decision").loc[_WHOLE_RANKING]
     level, verb = _VERDICTS[row["verdict"]]
-    figure = f"Eρ² = {row['estimate']:.2f} ({row['low']:.2f} to {row['high']:.2f})"
-    yield Finding(level, f"The ranking as a whole {verb} reliable: {figure}.")
+    figure = f"{row['estimate']:.2f} ({row['low']:.2f} to {row['high']:.2f} for other models like these)"
+    yield Finding(level, f"The ranking as a whole {verb} reliable: Eρ² = {figure}. {row['action']}")
 
 
 def _draw_components(axes: Axes, tables: Tables) -> str:
@@ -50,7 +50,7 @@ def _draw_decision_study(axes: Axes, tables: Tables) -> str:
     """The first size that the plans vary runs along the axis, and the second makes the lines."""
     from matplotlib.ticker import ScalarFormatter
 
-    designs = tables["study_designs"].dropna(axis=1, how="all")
+    designs = _with_all_items(tables["study_designs"].dropna(axis=1, how="all"))
     observed = designs[designs["kind"] == "observed"].iloc[0]
     plans = designs[designs["kind"] == "grid"]
     varied = _varied_sizes(plans)
@@ -71,6 +71,13 @@ def _draw_decision_study(axes: Axes, tables: Tables) -> str:
     axes.tick_params(axis="x", which="minor", labelbottom=False)
     marks.legend(axes, columns=4)
     return f"How reliable the ranking would be if all models met the same items. Observed: {observed['design']}."
+
+
+def _with_all_items(designs: pd.DataFrame) -> pd.DataFrame:
+    """The table counts items within one subtask, and the axis counts them all."""
+    if "n_item" not in designs or "n_subtask" not in designs:
+        return designs
+    return designs.assign(n_item=designs["n_item"] * designs["n_subtask"])
 
 
 def _sizes(designs: pd.DataFrame) -> list[str]:
@@ -96,7 +103,7 @@ def _lines_by(plans: pd.DataFrame, size: str) -> list[tuple[str, pd.DataFrame]]:
     return lines
 
 
-SENTENCES = (Sentences("reliability_decisions", _say_verdict, place=40),)
+SENTENCES = (Sentences("reliability_decisions", _say_verdict, place=40, rests_on=("reliability_agreement",)),)
 CHARTS = (
     Chart("components", "Variance components", _draw_components, tables=("variance_components",), place=110),
     Chart("decision_study", "Decision study", _draw_decision_study, tables=("study_designs",), place=120),

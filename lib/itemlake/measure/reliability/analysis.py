@@ -1,8 +1,8 @@
 """`generalizability`: where the noise in a score comes from, and what to buy next.
 
-The steps are those of generalizability theory. The labels give the design (`layout`). The scores' variance is split
-into its components (`components`). From those follow the chances that ranks flip (`flips`), the reliability and cost of
-other designs (`planning`, `designs`), and what to do about it (`decisions`).
+The steps are those of generalizability theory. The labels give the design (`layout`), which must join the models
+(`overlap`). The scores' variance is split into its components (`measurement`). From those follow the chances that ranks
+flip (`flips`), the reliability and cost of other designs (`planning`, `designs`), and what to do (`decisions`).
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -14,26 +14,24 @@ import pandas as pd
 
 from itemlake.errors import BadInput, InsufficientData
 from itemlake.measure.core.devices import falls_back_to_cpu, resolve_device
+from itemlake.measure.core.labels import Labels
 from itemlake.measure.core.responses import scored
 from itemlake.measure.core.results import Diagnostics, Result
-from itemlake.measure.core.tidy import coded, require_columns, require_one_benchmark
+from itemlake.measure.core.tidy import require_columns, require_one_benchmark
 from itemlake.measure.core.warnings import Warnings
 from itemlake.measure.reliability.attempts import one_row_an_attempt
-from itemlake.measure.reliability.components import Components, latent_components, linear_components
+from itemlake.measure.reliability.caveats import caveats
+from itemlake.measure.reliability.components import Components, latent_components
 from itemlake.measure.reliability.decisions import five_decisions
 from itemlake.measure.reliability.designs import Planner
 from itemlake.measure.reliability.flips import flip_chance, flip_table
-from itemlake.measure.reliability.layout import REPEAT, Layout, Term
+from itemlake.measure.reliability.layout import REPEAT, Term
+from itemlake.measure.reliability.measurement import measure, read_scores
 from itemlake.measure.reliability.planning import Study
-from itemlake.measure.reliability.tasks import MOST_TOTALS, too_many_totals
 
 METHODS = ("auto", "henderson", "reml")
 LIKELIHOODS = ("linear", "binomial", "ordinal", "ordinal-by-judge")
 _MOST_FACETS = 5
-# Below these, a warning is given: levels of a facet, scores a level, and the share of cells that are filled.
-_FEW_LEVELS = 4
-_FEW_SCORES = 10
-_SPARSE = 0.7
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,6 +73,7 @@ def generalizability(
     likelihood: str = "linear",
     goal: float = 0.8,
     costs: Mapping[str, float] | None = None,
+    lineages: "Labels | None" = None,
     seed: int = 0,
     device: str | None = None,
 ) -> Generalizability:
@@ -85,6 +84,10 @@ def generalizability(
 
     Nesting is read from the labels; `nested` adds it where labels are reused, as in {"condition": "item"}. `costs`
     prices one `score` (by default 1), and one level of any component, such as `item` or `model:item`.
+
+    Models that share no items, judges or conditions are refused, unless `nested` says that each has a random draw of
+    its own, as in {"item": "model"}. `lineages` maps models to their lineages, which are otherwise inferred. `seed`
+    moves only `flips.resampled_probability`.
     """
     facets = [name for name in dict.fromkeys(_listed(facets)) if name != target]
     fixed = frozenset(_listed(fixed))
@@ -100,48 +103,45 @@ def generalizability(
 
     warnings = Warnings()
     rows = one_row_an_attempt(scored(frame), warnings)
-    scores = rows["score"].to_numpy()
-    layout, object_names = _read_layout(rows, target, facets, parents)
-    study = Study(layout, fixed)
+    scores = read_scores(rows, target, facets, parents)
+    layout = scores.layout
     # A cost that prices nothing is refused before the fit, which may be long.
-    study.priced_terms(costs)
+    Study(layout, fixed).priced_terms(costs)
 
-    random = np.random.default_rng(seed)
     where = resolve_device(device)
-    linear = linear_components(layout, scores, method, random, where)
-    components = linear
+    measured = measure(scores, fixed, method, lineages, where)
+    components = measured.linear
     if likelihood != "linear":
-        components = latent_components(layout, scores, linear, likelihood, random, where)
+        _require_even(measured.study, likelihood)
+        components = latent_components(layout, scores.values, measured.linear, likelihood, measured.panel, where)
 
-    flips = flip_table(study, scores, linear.variances, object_names, random)
+    flips = flip_table(scores, measured, np.random.default_rng(seed))
     planner = Planner(
-        study=study,
+        study=measured.study,
         variances=components.variances,
         draws=components.draws,
-        linear=linear.variances,
+        linear=measured.linear.variances,
         gaps=flips["gap"].to_numpy(),
         goal=goal,
         costs=costs,
     )
     designs = planner.table()
-    decisions, quartiles = five_decisions(planner, designs, flips, scores, random)
+    decisions, quartiles = five_decisions(planner, designs, measured)
 
-    # Flips and gaps rest on the linear fit under every likelihood.
-    converged = components.converged and linear.converged
-    _warn_of_design(warnings, study)
-    _warn_of_estimator(warnings, layout, components.method)
-    if not converged:
-        warnings.add("The fit did not converge.")
+    warnings.extend(caveats(rows, scores, measured, components))
     diagnostics = Diagnostics(
         method=components.method,
-        converged=converged,
+        # Flips and gaps rest on the linear fit under every likelihood.
+        converged=components.converged and measured.linear.converged,
         scale=components.scale,
         **_latent_diagnostics(components),
         likelihood=likelihood,
         n_scores=layout.size,
+        effective_models=measured.relatives.effective_models if target == "model" else None,
         balanced=layout.is_balanced,
         nested={name: sorted(outer) for name, outer in layout.parents.items() if outer and name != REPEAT},
         **designs.iloc[0].filter(regex="^(generalizability|dependability|ceiling|detectable_gap)").to_dict(),
+        **(planner.unfixed().columns("unfixed_generalizability") if fixed else {}),
         warnings=warnings,
     )
     return Generalizability(diagnostics, components.table(layout), designs, flips, decisions, quartiles, planner)
@@ -177,21 +177,12 @@ def _check_plan(goal: float, costs: Mapping[str, float]) -> None:
         raise BadInput("Costs should be 0 or more, and not all 0.")
 
 
-def _read_layout(
-    rows: pd.DataFrame, target: str, facets: list[str], parents: Mapping[str, Term]
-) -> tuple[Layout, np.ndarray]:
-    """The design, and the name of each object of measurement."""
-    target_codes, names = coded(rows[target])
-    if len(names) < 2 or np.ptp(rows["score"].to_numpy()) == 0:
-        raise InsufficientData(f"Reliability needs two of {target} or more, and scores that are not all equal.")
-    codes = {target: target_codes} | {name: coded(rows[name])[0] for name in facets}
-    layout = Layout(codes, parents)
-    if layout.object not in layout.effects:
+def _require_even(study: Study, likelihood: str) -> None:
+    if study.adjustment is not None:
         raise InsufficientData(
-            f"The variance between {target}s cannot be estimated. {layout.confounding(layout.object)}"
+            f"What the {study.layout.target}s met differs too much in difficulty for the {likelihood} likelihood. "
+            "Use the linear one, which allows for that."
         )
-    # A target that is nested in another facet may reuse a name for several objects.
-    return layout, names[layout.within(layout.object, frozenset([target]))]
 
 
 def _latent_diagnostics(components: Components) -> dict[str, float | list[float]]:
@@ -199,33 +190,3 @@ def _latent_diagnostics(components: Components) -> dict[str, float | list[float]
     if fit is None:
         return {}
     return {"log_likelihood": fit.log_likelihood, "thresholds": fit.thresholds.tolist(), "scales": fit.scales.tolist()}
-
-
-def _warn_of_design(warnings: Warnings, study: Study) -> None:
-    layout = study.layout
-    unidentified = [layout.name(term) for term in layout.terms if term not in layout.identified]
-    if unidentified:
-        warnings.add(f"The design cannot identify {', '.join(unidentified)}.")
-
-    random_facets = [name for name in layout.codes if name != REPEAT and name not in study.fixed]
-    levels = {name: layout.levels(layout.of(name)) for name in random_facets}
-    alone = [name for name in random_facets if levels[name] == 1]
-    if alone:
-        warnings.add(f"With one {' and one '.join(alone)}, the coefficients hold for that one alone.")
-    few = [name for name in random_facets if 1 < levels[name] < _FEW_LEVELS]
-    if few:
-        warnings.add(f"Two or three levels of {' and '.join(few)} estimate a component badly.")
-
-    if too_many_totals(study):
-        warnings.add(
-            f"With over {MOST_TOTALS:,} {layout.target}s times {study.open[0]}s, the flips are not resampled, "
-            "and decisions 3 and 4 are not made."
-        )
-
-
-def _warn_of_estimator(warnings: Warnings, layout: Layout, method: str) -> None:
-    if method == "henderson" and layout.filled < _SPARSE:
-        warnings.add("Much of the design is empty. Henderson's method is biased if who met what depends on the scores.")
-    thin = [layout.name(term) for term in layout.effects if layout.size < _FEW_SCORES * layout.levels(term)]
-    if method == "laplace" and thin:
-        warnings.add(f"{' and '.join(thin)} rest on few scores a level, so they and their intervals run low.")

@@ -19,8 +19,8 @@ def one_row_an_attempt(rows: pd.DataFrame, warnings: Warnings) -> pd.DataFrame:
     attempts = np.nan_to_num(numbers(rows["attempts"]), nan=1)
     if attempts.max() <= 1:
         return rows
-    if attempts.min() < 1 or attempts.sum() > _MOST_ATTEMPTS:
-        raise BadInput(f"attempts must be 1 or more, and at most {_MOST_ATTEMPTS:,} in all.")
+    if attempts.min() < 1 or (attempts % 1).any() or attempts.sum() > _MOST_ATTEMPTS:
+        raise BadInput(f"attempts must be whole numbers from 1, and at most {_MOST_ATTEMPTS:,} in all.")
 
     unrounded = rows["score"].to_numpy() * attempts
     successes = unrounded.round()

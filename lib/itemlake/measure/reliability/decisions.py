@@ -1,7 +1,7 @@
 """Five decisions, each with a verdict, an interval and an action.
 
 A verdict is yes or no only if the whole interval lies on one side of its bar. Where the data cannot answer, the verdict
-is `unknown`, and the action says why.
+is `unknown`, and the action says why. No verdict draws on the seed, or on objects far from the rest.
 """
 
 from dataclasses import dataclass, field
@@ -14,13 +14,17 @@ from itemlake.measure.core.results import Z95
 from itemlake.measure.core.splits import folds_of_units
 from itemlake.measure.reliability.designs import Planner
 from itemlake.measure.reliability.intervals import TINY, Interval
-from itemlake.measure.reliability.planning import Study
+from itemlake.measure.reliability.measurement import Measurement
+from itemlake.measure.reliability.overlap import shared_facets
+from itemlake.measure.reliability.planning import NO_LUCK, Study, luck_of_the_draw
 from itemlake.measure.reliability.quartiles import no_quartiles, quartile_table
 from itemlake.measure.reliability.tasks import MOST_TOTALS, TaskTotals, task_term, too_many_totals
 
 _LEAST_OBJECTS = 8
 _LEAST_TASKS = 16
 _SPLITS = 100
+# Objects met different levels if under this share of a full design is filled.
+_NEARLY_FULL = 0.95
 # Fisher's transform of a perfect correlation is infinite.
 _LARGEST_CORRELATION = 0.999999
 
@@ -32,23 +36,21 @@ class _Answer:
     interval: Interval = field(default_factory=Interval)
 
 
-def five_decisions(
-    planner: Planner, designs: pd.DataFrame, flips: pd.DataFrame, scores: np.ndarray, random: np.random.Generator
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+def five_decisions(planner: Planner, designs: pd.DataFrame, measured: Measurement) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The decisions, and the reliability of each quarter of the tasks, which the third rests on."""
     study = planner.study
     obstacle = _obstacle_to_dividing_tasks(study)
     if obstacle is None:
-        quartiles = quartile_table(study, scores, random)
+        quartiles = quartile_table(measured)
         hard_tasks = _hard_tasks(quartiles, planner.goal)
-        replication = _replication(TaskTotals.of(study, scores), planner.goal, random)
+        replication = _replication(measured, planner.goal)
     else:
         quartiles = no_quartiles()
         hard_tasks = _Answer("unknown", obstacle)
         replication = _Answer("unknown", obstacle)
 
     rows = [
-        _row(1, "Can we rank?", "generalizability", _ranking(designs.iloc[0], flips, planner.goal)),
+        _row(1, "Can we rank?", "generalizability", _ranking(planner, designs.iloc[0])),
         _row(2, "One winner, or route by task?", "share of the differences that holds on every task", _winner(planner)),
         _row(3, "Does it hold on hard tasks?", "generalizability on the hardest quarter", hard_tasks),
         _row(4, "Does it replicate?", "split-half reliability", replication),
@@ -76,6 +78,8 @@ def _obstacle_to_dividing_tasks(study: Study) -> str | None:
         return "No facet is random, so there are no tasks to divide."
     if layout.levels(layout.object) < _LEAST_OBJECTS or layout.levels(task_term(study)) < _LEAST_TASKS:
         return f"This needs {_LEAST_OBJECTS} to rank, on {_LEAST_TASKS} shared tasks or more."
+    if study.adjustment is not None:
+        return f"The {layout.target}s met unlike tasks or judges. Study only those that all of them met."
     if too_many_totals(study):
         return f"This takes at most {MOST_TOTALS:,} {layout.target}s times {study.open[0]}s. Use a sample of either."
     return None
@@ -89,12 +93,17 @@ def _verdict(interval: Interval, bar: float) -> str:
     return "uncertain"
 
 
-def _ranking(observed: pd.Series, flips: pd.DataFrame, goal: float) -> _Answer:
+def _ranking(planner: Planner, observed: pd.Series) -> _Answer:
+    """Of the ranking as a whole. Who is ahead of whom is left to the leaderboard's paired test."""
     interval = Interval.from_row(observed, "generalizability")
-    tiers = flips["lower_tier"].max()
-    advice = f"Report {tiers} tiers" if tiers > 1 else "Report no ranking"
-    action = f"{advice}: a gap under {observed['detectable_gap']:.3g} may flip."
-    return _Answer(_verdict(interval, goal), action, interval)
+    action = f"Report ranges of ranks: a rerun reverses a gap of {observed['detectable_gap']:.3g} one time in twenty."
+    if planner.study.fixed:
+        unfixed = planner.unfixed()
+        others = " and ".join(f"{name}s" for name in sorted(planner.study.fixed))
+        action += (
+            f" With other {others}, the figure is {unfixed.estimate:.2f} ({unfixed.low:.2f} to {unfixed.high:.2f})."
+        )
+    return _Answer(_verdict(interval, planner.goal), action, interval)
 
 
 def _winner(planner: Planner) -> _Answer:
@@ -136,16 +145,20 @@ def _hard_tasks(quartiles: pd.DataFrame, goal: float) -> _Answer:
     return _Answer(verdict, f"{advice}: the bar for a quarter of the tasks is {bar:.2f}.", interval)
 
 
-def _replication(totals: TaskTotals, goal: float, random: np.random.Generator) -> _Answer:
+def _replication(measured: Measurement, goal: float) -> _Answer:
     """The mean correlation between the objects' scores on two random halves of the tasks, stepped up to the whole."""
-    n_objects, n_tasks = totals.sums.shape
-    in_first = np.column_stack([folds_of_units(n_tasks, 2, random) for _ in range(_SPLITS)]).astype(np.float64)
-    between_halves = correlations(totals.means(in_first), totals.means(1 - in_first))
+    totals = TaskTotals.of(measured.study, measured.scores)
+    kept = ~measured.panel.far_out
+    # The splits stand in for all possible ones, so the same serve every time.
+    random = np.random.default_rng(0)
+    in_first = np.column_stack([folds_of_units(totals.sums.shape[1], 2, random) for _ in range(_SPLITS)]).astype(float)
+    between_halves = correlations(totals.means(in_first)[kept], totals.means(1 - in_first)[kept])
     if np.isnan(between_halves).all():
         return _Answer("unknown", "The halves share too few scores.")
 
     fisher = np.arctanh(np.nanmean(between_halves).clip(-_LARGEST_CORRELATION, _LARGEST_CORRELATION))
-    margin = Z95 / np.sqrt(n_objects - 3)
+    freedom = measured.panel.freedom_share * (kept.sum() - 1)
+    margin = Z95 / np.sqrt(max(freedom - 2, 1))
     interval = Interval(_stepped_up(fisher), _stepped_up(fisher - margin), _stepped_up(fisher + margin))
     verdict = _verdict(interval, goal)
     advice = "Other tasks of this kind would give much the same order" if verdict == "yes" else "Confirm on fresh tasks"
@@ -169,10 +182,20 @@ def _purchase(planner: Planner, designs: pd.DataFrame) -> _Answer:
 
     best = cheapest.iloc[0]
     reached = Interval.from_row(best, "generalizability")
+    condition = f", if all {planner.study.layout.target}s meet the same ones" if _is_patchy(planner.study) else ""
     action = (
         f"{best['design']} gives {reached.estimate:.2f} ({reached.low:.2f} to {reached.high:.2f}) "
-        f"for {best['cost'] / observed['cost']:.1%} of the present cost."
+        f"for {best['cost'] / observed['cost']:.1%} of the present cost{condition}."
     )
     if ceiling.estimate < planner.goal:
         action += f" More of {planner.study.open[0]} alone cannot."
-    return _Answer("nothing" if observed["meets_goal"] else "more", action, ceiling)
+    if not observed["meets_goal"]:
+        return _Answer("more", action, ceiling)
+    return _Answer("nothing" if observed["generalizability_low"] >= planner.goal else "uncertain", action, ceiling)
+
+
+def _is_patchy(study: Study) -> bool:
+    """Whether the objects met different levels. A plan then owes some of its gain to their meeting the same."""
+    layout = study.layout
+    lucks = [luck_of_the_draw(layout, layout.of(name)) for name in shared_facets(layout)]
+    return layout.filled < _NEARLY_FULL and max(lucks, default=0) > NO_LUCK

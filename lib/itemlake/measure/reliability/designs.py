@@ -1,13 +1,14 @@
 """The table of study designs: what each would cost, how reliable it would be, and which ranks it would settle."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from itemlake.measure.reliability.flips import FLIP_RISK, detectable_gap, error_that_detects, flip_chance
 from itemlake.measure.reliability.intervals import Interval
+from itemlake.measure.reliability.layout import MEAN, REPEAT, Layout
 from itemlake.measure.reliability.planning import Loads, Study
 
 # A design that was solved to meet a bound must not miss it by rounding.
@@ -36,15 +37,17 @@ class Planner:
             "settles ranks": study.cheapest(self.linear, error_that_detects(self.gaps.min()), self.costs),
             "grid": study.choices(),
         }
-        tables = [self.rows(study.like_observed(), "observed", study.observed)]
+        observed = self._rows(study.like_observed(), study.observed, study.observed_without_end, "observed")
+        tables = [observed.assign(cost=study.observed_cost(self.costs))]
         if study.open:
             tables += [self.rows(sizes, kind) for kind, sizes in plans.items() if len(sizes)]
         return pd.concat(tables, ignore_index=True)
 
-    def rows(self, sizes: pd.DataFrame, kind: str, loads: Loads | None = None) -> pd.DataFrame:
-        """A row for each design in `sizes`. Without `loads`, they are taken to be balanced."""
-        if loads is None:
-            loads = self.study.planned(sizes)
+    def rows(self, sizes: pd.DataFrame, kind: str) -> pd.DataFrame:
+        """A row for each balanced design in `sizes`."""
+        return self._rows(sizes, self.study.planned(sizes), self.study.endless(sizes), kind)
+
+    def _rows(self, sizes: pd.DataFrame, loads: Loads, endless: Loads, kind: str) -> pd.DataFrame:
         errors = loads.errors(self.variances)
         drawn = loads.errors(self.draws)
         generalizability = Interval.from_draws(errors.generalizability, drawn.generalizability)
@@ -55,13 +58,13 @@ class Planner:
         worst_flip = flip_chance(self.gaps.min(), linear_error)
         return pd.DataFrame(
             {
-                "design": _described(sizes),
+                "design": _described(sizes, self.study.layout),
                 "kind": kind,
                 **{f"n_{name}": sizes[name].to_numpy() for name in sizes},
                 "cost": self.study.cost(sizes, self.costs),
                 **generalizability.columns("generalizability"),
                 **dependability.columns("dependability"),
-                **self._ceiling(sizes).columns("ceiling"),
+                **self._generalizability(endless).columns("ceiling"),
                 "relative_error": errors.relative,
                 "absolute_error": errors.absolute,
                 "meets_goal": errors.generalizability >= self.goal - _SLACK,
@@ -72,20 +75,26 @@ class Planner:
             }
         )
 
-    def _ceiling(self, sizes: pd.DataFrame) -> Interval:
-        endless = self.study.endless(sizes)
-        estimate = endless.errors(self.variances).generalizability
-        return Interval.from_draws(estimate, endless.errors(self.draws).generalizability)
+    def unfixed(self) -> Interval:
+        """The observed design's generalizability if its fixed facets, such as the subtasks, were drawn afresh too."""
+        found = self._generalizability(replace(self.study, fixed=MEAN).observed)
+        return Interval(found.estimate.item(), found.low.item(), found.high.item())
+
+    def _generalizability(self, loads: Loads) -> Interval:
+        estimate = loads.errors(self.variances).generalizability
+        return Interval.from_draws(estimate, loads.errors(self.draws).generalizability)
 
 
-def _described(sizes: pd.DataFrame) -> list[str]:
-    """Such as "500 items × 1 judge"."""
-    return [" × ".join(_amount(size, name) for name, size in design.items()) for design in sizes.to_dict("records")]
+def _described(sizes: pd.DataFrame, layout: Layout) -> list[str]:
+    """Such as "500 items × 1 judge", or "4 subtasks × 50 items per subtask"."""
+    units = {name: layout.name(layout.parents[name] - layout.object) for name in sizes if name != REPEAT}
+    endings = {name: f" per {unit}" for name, unit in units.items() if unit}
+    return [
+        " × ".join(_amount(size, name) + endings.get(name, "") for name, size in design.items())
+        for design in sizes.to_dict("records")
+    ]
 
 
 def _amount(size: float, facet: str) -> str:
-    if size == 1:
-        return f"1 {facet}"
-    if size % 1:
-        return f"{size:.4g} {facet}s"
-    return f"{size:,.0f} {facet}s"
+    number = f"{size:,.2f}".rstrip("0").rstrip(".")
+    return f"1 {facet}" if number == "1" else f"{number} {facet}s"

@@ -8,8 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
+from itemlake.measure.core.all_pairs import OnSharedItems
+from itemlake.measure.core.paired import ALPHA, Estimates, Strictest, Tester
+from itemlake.measure.core.standings import standings
 from itemlake.measure.reliability.intervals import TINY
-from itemlake.measure.reliability.planning import Study
+from itemlake.measure.reliability.layout import REPEAT
+from itemlake.measure.reliability.measurement import Measurement, Scores
 from itemlake.measure.reliability.tasks import TaskTotals, too_many_totals
 
 FLIP_RISK = 0.05
@@ -34,18 +38,18 @@ def error_that_detects(gap: float) -> float:
     return (gap / _Z_FLIP) ** 2 / 2
 
 
-def flip_table(
-    study: Study, scores: np.ndarray, variances: np.ndarray, names: np.ndarray, random: np.random.Generator
-) -> pd.DataFrame:
-    """A row for each pair of neighbours, from the top. `names` is (objects,)."""
-    layout = study.layout
-    means = np.bincount(layout.groups(layout.object), scores) / layout.counts(layout.object)
+def flip_table(scores: Scores, measured: Measurement, random: np.random.Generator) -> pd.DataFrame:
+    """A row for each pair of neighbours, from the top."""
+    names = scores.names
+    study = measured.study
+    means = measured.panel.means
     # Means that differ only by rounding keep the order of their names.
     order = np.argsort(-means.round(12), kind="stable")
     gaps = -np.diff(means[order])
-    error = study.observed.errors(variances).relative[0]
-    tiers = _tiers(means[order], float(detectable_gap(error)))
-    can_resample = bool(study.open) and not too_many_totals(study)
+    error = study.observed.errors(measured.linear.variances).relative[0]
+    tiers = _tiers(scores, measured, error, order)
+    # Resampling adjusted scores would leave out the error of the adjustment.
+    can_resample = bool(study.open) and not too_many_totals(study) and study.adjustment is None
     return pd.DataFrame(
         {
             "rank": np.arange(1, len(means)),
@@ -53,38 +57,42 @@ def flip_table(
             "lower": names[order[1:]],
             "gap": gaps,
             "flip_probability": flip_chance(gaps, error),
-            "resampled_probability": _resampled(study, scores, variances, order, random) if can_resample else np.nan,
+            "resampled_probability": _resampled(measured, order, random) if can_resample else np.nan,
             "higher_tier": tiers[:-1],
             "lower_tier": tiers[1:],
         }
     )
 
 
-def _tiers(ranked_means: np.ndarray, least_gap: float) -> list[int]:
-    """Going down the ranking, a new tier starts at the first mean more than `least_gap` below the tier's leader."""
-    tiers = []
-    tier = 1
-    leader = ranked_means[0]
-    for mean in ranked_means.tolist():
-        if leader - mean > least_gap:
-            tier += 1
-            leader = mean
-        tiers.append(tier)
-    return tiers
+def _tiers(scores: Scores, measured: Measurement, error: float, order: np.ndarray) -> np.ndarray:
+    """From the top down. A tier ends only where every object above is apart from every one below."""
+    means = measured.panel.means
+    if scores.responses is None:
+        # Every pair has the same error, so the neighbours decide.
+        least_gap = -ndtri(ALPHA / 2 / (len(means) - 1)) * np.sqrt(2 * error)
+        return 1 + np.cumsum(np.append(False, -np.diff(means[order]) > least_gap))
+    # Pairs are tested on the responses' scale, from 0 to 1.
+    width = np.ptp(scores.values)
+    by_study = Estimates(means / width, np.full(len(means), error / width**2))
+    tests: list[Tester] = [OnSharedItems(scores.responses, by_study)]
+    # The leaderboard's paired test knows nothing of the error that other judges or conditions would bring.
+    if set(measured.study.open) - {"item", REPEAT}:
+        tests.append(by_study)
+    one_part = np.ones(len(means), dtype=np.int64)
+    return standings(scores.names, by_study.values, one_part, Strictest(tests))["tier"].to_numpy()[order]
 
 
-def _resampled(
-    study: Study, scores: np.ndarray, variances: np.ndarray, order: np.ndarray, random: np.random.Generator
-) -> np.ndarray:
+def _resampled(measured: Measurement, order: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """How often neighbours swap under a Poisson bootstrap of the tasks, which gives each pair its own variance.
 
     The error that more tasks would not remove, such as that of the judges, is simulated.
     """
+    study = measured.study
     # Single precision halves the work, and centring keeps it precise enough.
-    totals = TaskTotals.of(study, scores - scores.mean(), np.float32)
+    totals = TaskTotals.of(study, measured.scores - measured.scores.mean(), np.float32)
     totals = TaskTotals(totals.sums[order], totals.counts[order])
     n_tasks = totals.sums.shape[1]
-    other_error = np.sqrt(study.endless(study.like_observed()).errors(variances).relative[0])
+    other_error = np.sqrt(study.observed_without_end.errors(measured.linear.variances).relative[0])
 
     swaps = np.zeros(len(order) - 1)
     reruns = np.zeros(len(order) - 1)

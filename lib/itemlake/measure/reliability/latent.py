@@ -8,6 +8,9 @@ logistic error, of variance s²·π²/3, fixes the unit.
 
 There are two searches. Given the standard deviations, thresholds and scales, Newton's method finds the most probable
 effects, and the likelihood is approximated about them. L-BFGS then moves those parameters.
+
+The approximation takes each effect's posterior as normal, which understates a component that has few scores a level.
+The next term of the expansion (Shun and McCullagh's) says by how much.
 """
 
 from dataclasses import dataclass
@@ -54,6 +57,8 @@ class LatentFit:
     scales: np.ndarray
     log_likelihood: float
     converged: bool
+    # (effects,): the slope of the expansion's next term in each variance. None where it was not worked out.
+    neglected_slopes: np.ndarray | None
 
 
 @dataclass(frozen=True)
@@ -79,6 +84,7 @@ def fit_latent(
     raters: np.ndarray,
     linear: np.ndarray,
     device: torch.device,
+    with_next_term: bool,
 ) -> LatentFit:
     """`categories` and `raters` are codes with the shape (scores,). The scores of one rater share a scale.
 
@@ -109,13 +115,19 @@ def fit_latent(
     scales = fitted.scales.numpy()
     effect_variances = np.where(deviations > _ZERO_DEVIATION, deviations**2, 0)
     ran_off = deviations.max() >= 0.99 * _LARGEST_DEVIATION
+    converged = minimum.settled and laplace.found_mode and not ran_off
+    neglected_slopes = None
+    if with_next_term and converged:
+        _, gradient = with_gradient(laplace.next_term)(torch.tensor(minimum.point, device=device))
+        neglected_slopes = gradient[: laplace.n_effects].cpu().numpy() / (2 * deviations)
     return LatentFit(
         variances=np.append(effect_variances, LOGISTIC_VARIANCE * (scales**2).mean()),
         noise=laplace.noise,
         thresholds=fitted.thresholds.numpy(),
         scales=scales,
         log_likelihood=-minimum.loss,
-        converged=minimum.settled and laplace.found_mode and not ran_off,
+        converged=converged,
+        neglected_slopes=neglected_slopes,
     )
 
 
@@ -179,6 +191,23 @@ class _Laplace:
         self.noise = (self._counts.sum() / expansion.curvatures.sum()).item()
         log_determinant = self._equations.factored(parameters.deviations, expansion.curvatures).log_determinant
         return (mode.effect_squares[0] + log_determinant) / 2 - expansion.value
+
+    def next_term(self, point: Tensor) -> Tensor:
+        """What the approximation leaves out of the log-likelihood, to the second order. `loss` must have been here.
+
+        With w a cell's curvature, C the covariance of the cells' logits and v its diagonal, that is
+        −Σ w″v² / 8 + (w′v)'·C·(w′v) / 8 + Σ w′²v³ / 12. The last sum leaves out pairs of cells, which add little.
+        """
+        parameters = self.unpacked(point)
+        logits = self._newton_step(parameters).fitted[:, 0]
+        curvatures = self._expand(logits, parameters).curvatures
+        factored = self._equations.factored(parameters.deviations, curvatures)
+        (variances,) = torch.autograd.grad(factored.log_determinant, curvatures, create_graph=True)
+        (first,) = torch.autograd.grad(curvatures.sum(), logits, create_graph=True)
+        (second,) = torch.autograd.grad(first.sum(), logits, create_graph=True)
+        skews = first * variances
+        between_cells = skews @ factored.solve(skews[:, None]).fitted[:, 0]
+        return (between_cells - second @ variances**2) / 8 + skews**2 @ variances / 12
 
     def _move_to_mode(self, parameters: _Parameters) -> bool:
         """False if the steps ran out first."""

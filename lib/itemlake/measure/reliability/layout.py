@@ -38,7 +38,8 @@ class Layout:
 
         # A cell is one combination of the given facets. It may hold several scores.
         self.cell: Term = frozenset(codes)
-        self.parents = self._with_evident_nesting(self._stated_nesting(nested))
+        self.stated = self._stated_nesting(nested)
+        self.parents = self._with_evident_nesting(self.stated)
         if self.levels(self.cell) < self.size:
             self._add_repeats()
         self.residual: Term = frozenset(self.codes)

@@ -19,7 +19,7 @@ import pandas as pd
 
 from itemlake.errors import BadInput
 from itemlake.measure.reliability.intervals import TINY
-from itemlake.measure.reliability.layout import Layout, Term
+from itemlake.measure.reliability.layout import MEAN, Layout, Term
 
 # The sizes in the grid of designs.
 _BULK_SIZES = (10, 20, 40, 80, 160, 320, 500, 1000)
@@ -28,6 +28,8 @@ _OTHER_SIZES = (1, 2, 3, 5, 10)
 _MOST_IN_BULK = 10**7
 _MOST_OF_OTHERS = 30
 _MOST_SEARCHED = 50_000
+# A `luck_of_the_draw` below this is 0, but for rounding.
+NO_LUCK = 1e-12
 
 
 @dataclass(frozen=True)
@@ -64,15 +66,25 @@ class Loads:
 
 
 @dataclass(frozen=True)
+class Adjustment:
+    """The objects are compared by means from which the effects of this term's levels were taken out."""
+
+    term: Term
+    # Those effects are estimates, which multiplies the noise in an object's mean by this.
+    inflation: float
+
+
+@dataclass(frozen=True)
 class Study:
     """A layout and its fixed facets. A nested facet's size is its count within one level of what it is nested in."""
 
     layout: Layout
     fixed: Term
+    adjustment: Adjustment | None = None
 
     @cached_property
-    def sizes(self) -> dict[str, float]:
-        """What one object met, on average."""
+    def _pools(self) -> dict[str, float]:
+        """How many levels of each facet one object met at all, on average."""
         layout = self.layout
         return {
             name: layout.levels(layout.of(name) | layout.object) / layout.levels(layout.parents[name] | layout.object)
@@ -83,24 +95,45 @@ class Study:
     @cached_property
     def open(self) -> list[str]:
         """The facets that a plan may vary. The first is the one bought in bulk: item, or else the largest."""
-        names = [name for name, size in self.sizes.items() if size > 1 and name not in self.fixed]
-        return sorted(names, key=lambda name: (name != "item", -self.sizes[name]))
+        names = [name for name, size in self._pools.items() if size > 1 and name not in self.fixed]
+        return sorted(names, key=lambda name: (name != "item", -self._pools[name]))
+
+    @cached_property
+    def sizes(self) -> dict[str, float]:
+        """One object's items, then the judges of each of its items, and so on, on average.
+
+        Each is counted within those before it, so they multiply to the object's scores however many cells are empty.
+        """
+        layout = self.layout
+        bulk = layout.of(self.open[0]) if self.open else MEAN
+        sizes = {}
+        counted = layout.object
+        for name in sorted(self._pools, key=lambda name: (name not in bulk, len(layout.of(name)), -self._pools[name])):
+            finer = counted | layout.of(name)
+            sizes[name] = layout.levels(finer) / layout.levels(counted)
+            counted = finer
+        return {name: sizes[name] for name in self._pools}
 
     @cached_property
     def observed(self) -> Loads:
-        """For the plain means of the rows at hand. Objects that met different items do not share their luck."""
+        """For the means of the rows at hand. Objects that met different items do not share their luck."""
         layout = self.layout
-        carried = [layout.concentration(layout.object, term).mean() for term in layout.identified]
-        common = [0.0 if term & layout.object else self._in_mean_of_objects(term) for term in layout.identified]
-        return self._loads(np.array([carried]), np.array([common]))
+        carried = np.array([layout.concentration(layout.object, term).mean() for term in layout.identified])
+        common = np.array(
+            [0.0 if term & layout.object else _in_mean_of_objects(layout, term) for term in layout.identified]
+        )
+        if self.adjustment is not None:
+            cell = self.adjustment.term | layout.object
+            is_taken_out = [term <= self.adjustment.term for term in layout.identified]
+            common[is_taken_out] = carried[is_taken_out]
+            carried[[cell <= term for term in layout.identified]] *= self.adjustment.inflation
+        return self._loads(carried[None], common[None])
 
-    def _in_mean_of_objects(self, term: Term) -> float:
-        """The share of a component that the mean of all the objects' means carries."""
-        layout = self.layout
-        both = term | layout.object
-        weights = layout.counts(both) / layout.counts(layout.object)[layout.within(both, layout.object)]
-        mean_weights = np.bincount(layout.within(both, term), weights) / layout.levels(layout.object)
-        return (mean_weights**2).sum()
+    @property
+    def observed_without_end(self) -> Loads:
+        """`observed`, with no end of the bulk facet."""
+        stays = [not self.open or self.open[0] not in term for term in self.layout.identified]
+        return Loads(self.observed.signal * stays, self.observed.relative * stays, self.observed.absolute * stays)
 
     def planned(self, sizes: pd.DataFrame) -> Loads:
         """For balanced designs, in which every object meets the same levels."""
@@ -167,6 +200,9 @@ class Study:
         bought = [layout.levels(term & layout.object) * _levels_met(sizes, term) for term in self.priced_terms(costs)]
         return np.array(list(costs.values())) @ bought
 
+    def observed_cost(self, costs: Mapping[str, float]) -> float:
+        return float(np.dot(list(costs.values()), [self.layout.levels(term) for term in self.priced_terms(costs)]))
+
     def cheapest(self, variances: np.ndarray, most_error: float, costs: Mapping[str, float]) -> pd.DataFrame:
         """The one design, or none, whose relative error is within `most_error`.
 
@@ -188,6 +224,19 @@ class Study:
         feasible = sizes[sizes[bulk] <= _MOST_IN_BULK]
         by_cost = np.argsort(self.cost(feasible, costs), kind="stable")
         return feasible.iloc[by_cost[:1]]
+
+
+def luck_of_the_draw(layout: Layout, term: Term) -> float:
+    """The share of a component by which the objects' means differ. It is 0 if all met the same levels alike."""
+    return float(layout.concentration(layout.object, term).mean() - _in_mean_of_objects(layout, term))
+
+
+def _in_mean_of_objects(layout: Layout, term: Term) -> float:
+    """The share of a component that the mean of all the objects' means carries."""
+    both = term | layout.object
+    weights = layout.counts(both) / layout.counts(layout.object)[layout.within(both, layout.object)]
+    mean_weights = np.bincount(layout.within(both, term), weights) / layout.levels(layout.object)
+    return (mean_weights**2).sum()
 
 
 def _levels_met(sizes: pd.DataFrame, term: Term) -> np.ndarray:

@@ -12,17 +12,20 @@ import pandas as pd
 from scipy.special import comb
 
 from itemlake.errors import BadInput, InsufficientData
+from itemlake.measure.core.ranks import correlations
 from itemlake.measure.core.responses import scored
 from itemlake.measure.core.results import Z95, Diagnostics, Result
-from itemlake.measure.core.tidy import coded, crossed, representatives, require_columns, require_one_benchmark
+from itemlake.measure.core.tidy import coded, crossed, numbers, representatives, require_columns, require_one_benchmark, some_names
 from itemlake.measure.core.warnings import Warnings
 from itemlake.measure.reliability.attempts import one_row_an_attempt
 
 _LEAST_ITEMS = 5
-_MOST_NAMED = 5
 _REPEATS = np.array([1, 2, 3, 4, 5, 8, 10, 16, 32, 64, 100])
 # The share of the items that must have k trials for a rate at k.
 _LEAST_COVERAGE = 0.9
+# Counts of trials follow the results if they correlate with the items' means by this much, and by this many errors.
+_RETRY_CORRELATION = 0.3
+_RETRY_ERRORS = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,7 +58,7 @@ def repeat_sampling(frame: pd.DataFrame, *, item_cost: float = 0.0, sample_cost:
     if item_cost < 0 or not sample_cost > 0:
         raise BadInput("item_cost should be 0 or more, and sample_cost above 0.")
     warnings = Warnings()
-    rows = one_row_an_attempt(_one_row_an_answer(scored(frame)), warnings)
+    rows = one_row_an_attempt(_one_row_an_answer(scored(frame), warnings), warnings)
     is_binary = bool(np.isin(rows["score"].to_numpy(), (0, 1)).all())
     cells = _trials_by_item(rows)
     several_conditions = cells["condition"].nunique() > 1
@@ -63,10 +66,13 @@ def repeat_sampling(frame: pd.DataFrame, *, item_cost: float = 0.0, sample_cost:
     summaries = []
     curves = []
     left_out = []
-    for (model, condition), items in cells.groupby(["model", "condition"]):
+    retried = []
+    for (model, condition, _), items in cells.groupby(["model", "condition", "judge"]):
         if (items["count"] > 1).sum() < _LEAST_ITEMS:
             left_out.append(f"{model} ({condition})" if several_conditions else model)
             continue
+        if _is_retried_by_result(items):
+            retried.append(model)
         labels = {"model": model, "condition": condition}
         summary = _summary(items, item_cost, sample_cost)
         summaries.append(labels | asdict(summary))
@@ -74,32 +80,65 @@ def repeat_sampling(frame: pd.DataFrame, *, item_cost: float = 0.0, sample_cost:
     if not summaries:
         raise InsufficientData(f"One trial cannot tell hard items from luck. Repeat {_LEAST_ITEMS} items or more.")
     if left_out:
-        named = ", ".join(left_out[:_MOST_NAMED])
-        if len(left_out) > _MOST_NAMED:
-            named += f" and {len(left_out) - _MOST_NAMED:,} more"
+        named = some_names(dict.fromkeys(left_out))
         warnings.add(f"Left out of repeat sampling, with under {_LEAST_ITEMS} repeated items: {named}.")
+    if retried:
+        warnings.add(
+            "How often an item was tried depends on its results, as when failures are retried, which biases every "
+            f"figure of repeat sampling for: {some_names(dict.fromkeys(retried))}."
+        )
 
-    models = pd.DataFrame(summaries)
+    # Where the judges were kept apart, this is the mean over them.
+    models = pd.DataFrame(summaries).groupby(["model", "condition"], as_index=False).mean()
+    models["n_items"] = models["n_items"].round().astype(np.int64)
+    repeats = pd.concat(curves).groupby(["model", "condition", "repeats"], as_index=False).mean()
     diagnostics = Diagnostics(trial_correlation=models["correlation"].median(), warnings=warnings)
-    return RepeatSampling(diagnostics, models, pd.concat(curves, ignore_index=True))
+    return RepeatSampling(diagnostics, models, repeats)
 
 
-def _one_row_an_answer(rows: pd.DataFrame) -> pd.DataFrame:
-    """Several judges of one answer are not several samples, so their ratings are averaged."""
+def _one_row_an_answer(rows: pd.DataFrame, warnings: Warnings) -> pd.DataFrame:
+    """Several judges of one answer are not several samples, so their ratings are averaged.
+
+    Rates over `attempts` do not say which attempts the judges agreed on, so there each judge keeps its own rows.
+    """
     if "condition" not in rows:
         rows = rows.assign(condition="default")
-    if "judge" in rows and rows["judge"].nunique() > 1:
-        keys = [name for name in ("model", "condition", "item", "trial") if name in rows]
-        rows = rows.groupby(keys, observed=True, as_index=False)["score"].mean()
-    return rows
+    if "judge" not in rows or rows["judge"].nunique() < 2:
+        return rows.assign(judge=0)
+    if "attempts" in rows and (numbers(rows["attempts"]) > 1).any():
+        warnings.add("With attempts and several judges, repeat sampling gives the mean of each judge's own figures.")
+        return rows.assign(judge=coded(rows["judge"])[0])
+    _warn_of_changing_judges(warnings, rows)
+    keys = [name for name in ("model", "condition", "item", "trial") if name in rows]
+    return rows.groupby(keys, observed=True, as_index=False)["score"].mean().assign(judge=0)
+
+
+def _warn_of_changing_judges(warnings: Warnings, rows: pd.DataFrame) -> None:
+    """A judge's severity passes for an item's difficulty, or for a trial's luck, unless it rated them all."""
+    setups = crossed(coded(rows["model"])[0], coded(rows["condition"])[0])
+    answers = crossed(setups, *(coded(rows[name])[0] for name in ("item", "trial") if name in rows))
+    judges = coded(rows["judge"])[0]
+
+    def count_by_setup(codes: np.ndarray) -> np.ndarray:
+        return np.bincount(setups[representatives(codes)])
+
+    if_all_rated_all = count_by_setup(answers) * count_by_setup(crossed(setups, judges))
+    if (count_by_setup(crossed(answers, judges)) < _LEAST_COVERAGE * if_all_rated_all).any():
+        warnings.add("A model's answers had different judges, so repeat sampling counts their severity as variation.")
+
+
+def _is_retried_by_result(items: pd.DataFrame) -> bool:
+    counts = items["count"].to_numpy(dtype=float)
+    correlation = abs(correlations(counts[:, None], (items["total"].to_numpy() / counts)[:, None]).item())
+    return correlation > max(_RETRY_CORRELATION, _RETRY_ERRORS / np.sqrt(len(items)))
 
 
 def _trials_by_item(rows: pd.DataFrame) -> pd.DataFrame:
-    """For each model, condition and item: the count of its trials, their total, and their squares about their mean."""
+    """For each model, condition, judge and item: its count of trials, their total, and their squares about the mean."""
     models, model_names = coded(rows["model"])
     conditions, condition_names = coded(rows["condition"])
     items, _ = coded(rows["item"])
-    cells = crossed(models, conditions, items)
+    cells = crossed(models, conditions, rows["judge"].to_numpy(), items)
     scores = rows["score"].to_numpy()
     counts = np.bincount(cells)
     totals = np.bincount(cells, scores)
@@ -108,6 +147,7 @@ def _trials_by_item(rows: pd.DataFrame) -> pd.DataFrame:
         {
             "model": model_names[models[examples]],
             "condition": condition_names[conditions[examples]],
+            "judge": rows["judge"].to_numpy()[examples],
             "count": counts,
             "total": totals,
             "squares": np.bincount(cells, (scores - (totals / counts)[cells]) ** 2),
