@@ -15,6 +15,7 @@ from scipy.stats import norm, rankdata
 from itemlake.errors import InsufficientData
 from itemlake.measure.core.claims import BacktestData, Claim, Record
 from itemlake.measure.core.labels import aligned
+from itemlake.measure.core.thinning import thinned
 from itemlake.measure.drift.analysis import Options, Plan, prepare
 from itemlake.measure.drift.cohorts import subtasks_to_compare
 from itemlake.measure.drift.means import expected_scores
@@ -52,7 +53,8 @@ def backtest_drift(data: BacktestData) -> list[Record]:
     random = np.random.default_rng(data.seed)
     if data.responses.shape[0] < 2 * _COHORT_SIZE:
         return _untested(f"Two fake cohorts need {2 * _COHORT_SIZE} models.")
-    data = _thinned(data, random)
+    by_item = _subtasks(data) is None
+    data = thinned(data, _MOST_MODELS, _MOST_ITEMS if by_item else _MOST_ITEMS_IN_SUBTASKS, random)
     try:
         plan = _prepared(data, _dealt(data.lineages, 0.5, 0.0, random))
     except InsufficientData:
@@ -70,27 +72,6 @@ def _untested(reason: str) -> list[Record]:
 
 def _subtasks(data: BacktestData) -> np.ndarray | None:
     return subtasks_to_compare(_OPTIONS.level, aligned(data.items, "item", data.responses.items).get("subtask"))
-
-
-def _thinned(data: BacktestData, random: np.random.Generator) -> BacktestData:
-    """To whole lineages, and to items spread evenly over the subtasks."""
-    sizes = np.bincount(data.lineages)
-    order = random.permutation(len(sizes))
-    rows = np.isin(data.lineages, order[np.cumsum(sizes[order]) - sizes[order] < _MOST_MODELS])
-    # One vast lineage would undo the thinning.
-    rows &= pd.Series(data.lineages).groupby(data.lineages).cumcount().to_numpy() < _MOST_MODELS
-
-    subtasks = _subtasks(data)
-    n_items = data.responses.shape[1]
-    in_order = np.arange(n_items) if subtasks is None else np.argsort(subtasks.astype(str), kind="stable")
-    n_kept = min(n_items, _MOST_ITEMS if subtasks is None else _MOST_ITEMS_IN_SUBTASKS)
-    columns = np.sort(in_order[np.arange(n_kept) * n_items // n_kept])
-    return replace(
-        data,
-        responses=data.responses.select(rows, columns),
-        lineages=np.unique(data.lineages[rows], return_inverse=True)[1],
-        items=None if subtasks is None else data.items,
-    )
 
 
 def _dealt(lineages: np.ndarray, share: float, leanings: np.ndarray | float, random: np.random.Generator) -> np.ndarray:
