@@ -79,7 +79,7 @@ analyses:
     seed: 0
   subsets:
     sizes: [5%]             # shares or counts of items
-    strategy: auto          # or random, stratified, information, integrated, coverage, quantiles, regression
+    strategy: auto          # which is balanced; or random, stratified, information, integrated, coverage, quantiles, regression
     lineage: lineage
     seed: 0
   anomalies:

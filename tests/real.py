@@ -1,9 +1,11 @@
 """The real data sets, read in place."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import pandas as pd
 
+from itemlake.measure.backtest import backtest_data
 from tests.report import REAL_DATA
 
 
@@ -70,3 +72,10 @@ def benchmark(name):
         items = items[items["benchmark"] == frame["benchmark"].iloc[0]].drop(columns="benchmark")
     columns = [column for column in ("model", "item", "score", "attempts", "answer") if column in frame]
     return Benchmark(name, frame[columns].reset_index(drop=True), table(folder, "models"), items)
+
+
+@cache
+def prepared(name):
+    """As the backtests take it. None where the data are absent."""
+    found = benchmark(name)
+    return None if found is None else backtest_data(found.frame, found.models, found.items)

@@ -11,3 +11,4 @@ columns:
   top_five: {type: number, about: "The share of the best five that it puts in the top five."}
   margin: {type: number, about: "Half the width of a 95% interval in the middle of the scale."}
   linear_share: {type: number, about: "The linear estimate's weight beside the item response one."}
+  mean_share: {type: number, about: "The weight of the form's own mean beside those two, for a model well inside the panel."}

@@ -14,8 +14,8 @@
 -- failed_backtests: Backtests that failed.
 WITH ranked AS (
     SELECT benchmark, metric, model, rank, tier, component, tied_with_leader FROM abilities
-    UNION ALL SELECT benchmark, metric, model, rank, tier, component, NULL FROM ratings
-    UNION ALL SELECT benchmark, metric, model, rank, tier, 1, NULL FROM joint_abilities
+    UNION ALL SELECT benchmark, metric, model, rank, tier, component, tied_with_leader FROM ratings
+    UNION ALL SELECT benchmark, metric, model, rank, tier, 1, tied_with_leader FROM joint_abilities
 )
 SELECT *
 FROM (SELECT benchmark, metric, max(time) AS fitted FROM current_fits GROUP BY ALL)

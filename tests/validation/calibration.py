@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from itemlake import calibrate
 from tests.simulated import two_pl
-from tests.validation.bands import COVERAGE_TARGET, Band, at_least, covers, share
+from tests.validation.bands import COVERAGE_TARGET, at_least, covers, share
 
 # A rank's interval spans every model that is not clearly above or below, so it may cover as often as it likes.
 RANK_COVERAGE = at_least(0.95)
@@ -18,7 +18,6 @@ class Case:
     seeds: int
     bimodal: bool = False
     observed: float = 1.0
-    discrimination: Band = COVERAGE_TARGET
 
     @property
     def name(self):
@@ -31,9 +30,8 @@ class Case:
 
 
 CASES = [
-    # Under 50 models the discriminations' intervals are too narrow, and the fit warns of it.
-    Case(12, 2000, seeds=20, discrimination=COVERAGE_TARGET.but(0.844)),
-    Case(30, 1000, seeds=20, discrimination=COVERAGE_TARGET.but(0.909)),
+    Case(12, 2000, seeds=20),
+    Case(30, 1000, seeds=20),
     Case(100, 500, seeds=20),
     Case(400, 5000, seeds=5),
     Case(400, 5000, seeds=5, bimodal=True),
@@ -61,7 +59,7 @@ def main(card):
             case.name,
             case.seeds,
             share(covered["ability"], COVERAGE_TARGET),
-            share(covered["discrimination"], case.discrimination),
+            share(covered["discrimination"], COVERAGE_TARGET),
             share(covered["difficulty"], COVERAGE_TARGET),
             share(covered["rank"], RANK_COVERAGE),
         )

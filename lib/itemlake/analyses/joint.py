@@ -83,4 +83,4 @@ def _stacked(frames: Mapping[Source, pd.DataFrame]) -> pd.DataFrame | None:
     return pd.concat(renamed)
 
 
-JOINT = Analysis(name="joint", version=2, settings=Settings, fit=_fit, scopes=_scopes)
+JOINT = Analysis(name="joint", version=3, settings=Settings, fit=_fit, scopes=_scopes)

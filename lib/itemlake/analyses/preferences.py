@@ -44,4 +44,4 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
     return collected.output()
 
 
-PREFERENCES = Analysis(name="preferences", version=2, settings=Settings, fit=_fit, scopes=each_set_of_battles)
+PREFERENCES = Analysis(name="preferences", version=3, settings=Settings, fit=_fit, scopes=each_set_of_battles)

@@ -7,7 +7,15 @@ from pydantic import BeforeValidator, Field
 from itemlake.analyses.base import Analysis, Inputs, Output, Seed
 from itemlake.config import Section
 
-_Size = Annotated[str, Field(pattern=r"^([2-9]|[1-9]\d+|([1-9]\d?(\.\d+)?|0\.\d*[1-9]\d*)%)$")]
+Size = Annotated[str, Field(pattern=r"^([2-9]|[1-9]\d+|([1-9]\d?(\.\d+)?|0\.\d*[1-9]\d*)%)$")]
+Strategy = Literal[
+    "auto", "balanced", "random", "stratified", "information", "integrated", "coverage", "quantiles", "regression"
+]
+
+
+def size_of(text: str) -> float:
+    """A count of items, or a share of them."""
+    return float(text[:-1]) / 100 if text.endswith("%") else int(text)
 
 
 def _listed(value: Any) -> Any:
@@ -15,10 +23,8 @@ def _listed(value: Any) -> Any:
 
 
 class Settings(Section):
-    sizes: Annotated[list[_Size], BeforeValidator(_listed), Field(min_length=1)]
-    strategy: Literal[
-        "auto", "random", "stratified", "information", "integrated", "coverage", "quantiles", "regression"
-    ]
+    sizes: Annotated[list[Size], BeforeValidator(_listed), Field(min_length=1)]
+    strategy: Strategy
     lineage: str
     seed: Seed
 
@@ -26,10 +32,9 @@ class Settings(Section):
 def _fit(inputs: Inputs, settings: Settings) -> Output:
     from itemlake.measure.subsets import select_items
 
-    size = float(inputs.cohort[:-1]) / 100 if inputs.cohort.endswith("%") else int(inputs.cohort)
     form = select_items(
         inputs.responses,
-        size,
+        size_of(inputs.cohort),
         settings.strategy,
         items=inputs.items,
         lineages=inputs.known(settings.lineage),
@@ -42,7 +47,7 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
 
 SUBSETS = Analysis(
     name="subsets",
-    version=2,
+    version=3,
     settings=Settings,
     fit=_fit,
     cohorts=lambda settings: settings.sizes,

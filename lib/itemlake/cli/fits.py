@@ -122,7 +122,10 @@ def demo(lake: Lake = None, config: ConfigFile = None) -> None:
     width = min(110, shutil.get_terminal_size((110, 0)).columns)
     terminal.print_table(["Planted in the simulated data", "Found"], findings(Store.at(settings.lake), planted), width)
     flag = f" --lake {shlex.quote(lake)}" if lake else ""
-    leaders = f"SELECT model, theta, low, high, tier FROM abilities WHERE benchmark = '{CODING}' ORDER BY rank LIMIT 5"
+    leaders = (
+        "SELECT model, theta, rank_low, rank_high, tied_with_leader "
+        f"FROM abilities WHERE benchmark = '{CODING}' ORDER BY rank LIMIT 5"
+    )
     print(
         "\nTry next"
         + ("" if shutil.which("itemlake") else ", after activating the environment (source .venv/bin/activate)")

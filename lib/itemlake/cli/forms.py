@@ -21,7 +21,9 @@ class IdFormat(StrEnum):
 def subset(
     benchmark: Benchmark,
     size: Annotated[str, typer.Option(metavar="N", help="A count of items, or a share such as 5%.")],
-    strategy: Annotated[str | None, typer.Option(metavar="S", help="Default: auto, by held-out models.")] = None,
+    strategy: Annotated[
+        str | None, typer.Option(metavar="S", help="Default: balanced. Or regression, and more.")
+    ] = None,
     format: Annotated[
         IdFormat, typer.Option(case_sensitive=False, help="lm-eval is for its --samples, inspect for its --sample-id.")
     ] = IdFormat.lines,
@@ -72,8 +74,6 @@ def score(
     store = Store.at(load_config(config, lake).lake)
     with terminal.warnings_as_notes():
         table, notes = score_results(store, read_results(store, paths, benchmark, model), benchmark)
-    if table["extrapolated"].any():
-        notes.append("An extrapolated model may lie beyond all the known ones, where the estimate runs too moderate.")
     terminal.print_frame(table, as_json)
     for note in notes:
         terminal.note(note)

@@ -155,7 +155,8 @@ def _peak(curve: pd.DataFrame) -> str:
     return ability
 
 
-SENTENCES = (Sentences("abilities", _say_leaders, place=10, rests_on=("rank_range_coverage", "behind_leader_repeats")),)
+_CLAIMS = ("ability_coverage", "rank_range_coverage", "behind_leader_repeats")
+SENTENCES = (Sentences("abilities", _say_leaders, place=10, rests_on=_CLAIMS),)
 CHARTS = (
     Chart("leaderboard", "Leaderboard", _draw_leaderboard, tables=("abilities",), place=10, height=4.4),
     Chart(

@@ -21,8 +21,11 @@ _ERRORS_IN_95 = 1.96
 
 def _say_errors(strategies: pd.DataFrame) -> Iterator[Finding]:
     for _, row in strategies[strategies["chosen"].astype(bool)].iterrows():
-        form = f"A form of {row['size']:,} items" if "size" in row else "The form"
-        yield Finding("fine", f"{form} gives the full score to within {row['mean_error']:.2g} on average.")
+        form = f"a form of {row['size']:,} items" if "size" in row else "the form"
+        error = row["mean_error"]
+        yield Finding(
+            "fine", f"For a model like the known ones, {form} gives the full score to within {error:.2g} on average."
+        )
 
 
 def _draw_strategies(axes: Axes, tables: Tables) -> str:
@@ -40,5 +43,5 @@ def _draw_strategies(axes: Axes, tables: Tables) -> str:
     return "Each way of choosing a short form, on models that had no part in the choice."
 
 
-SENTENCES = (Sentences("subset_strategies", _say_errors, place=150),)
+SENTENCES = (Sentences("subset_strategies", _say_errors, place=150, rests_on=("form_coverage", "form_error")),)
 CHARTS = (Chart("short_forms", "Short forms", _draw_strategies, tables=("subset_strategies",), place=140, height=3.0),)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -20,9 +20,11 @@ if TYPE_CHECKING:
 # What the readers call a benchmark and a metric that the files do not name.
 _UNNAMED_BENCHMARK = "default"
 _UNNAMED_METRIC = "score"
+# Forms of these strategies are samples, though earlier releases stored no weights for them.
+_EVEN_SAMPLES = ("random", "stratified")
 
 _EVERY_FORM = """
-SELECT benchmark, metric, list(item) AS ids, diagnostics
+SELECT benchmark, metric, list(item) AS ids, list(weight) AS weights, diagnostics
 FROM item_subsets_history JOIN fits USING (fit_id, benchmark, metric)
 GROUP BY fit_id, time, benchmark, metric, diagnostics ORDER BY time DESC
 """
@@ -99,11 +101,18 @@ def _of_metric(results: pd.DataFrame, metric: str) -> pd.DataFrame:
 
 def _stored_forms(store: Store, benchmark: str, metric: str) -> list["StoredForm"]:
     """Every form ever stored, the newest first: a form stays in use after the benchmark is refitted."""
+    rows = query(store, _EVERY_FORM).to_pylist()
+    return [_stored_form(row) for row in rows if row["benchmark"] == benchmark and row["metric"] == metric]
+
+
+def _stored_form(row: dict[str, Any]) -> "StoredForm":
     from itemlake.measure.subsets import StoredForm
 
-    forms = []
-    for row in query(store, _EVERY_FORM).to_pylist():
-        if row["benchmark"] == benchmark and row["metric"] == metric:
-            diagnostics = json.loads(row["diagnostics"])
-            forms.append(StoredForm(frozenset(row["ids"]), diagnostics["linear_share"], diagnostics["margin"]))
-    return forms
+    facts = json.loads(row["diagnostics"])
+    weights = None
+    if None not in row["weights"]:
+        weights = dict(zip(row["ids"], row["weights"], strict=True))
+    elif facts["strategy"] in _EVEN_SAMPLES:
+        weights = dict.fromkeys(row["ids"], 1 / len(row["ids"]))
+    mean_share = facts.get("mean_share", 0.0)
+    return StoredForm(frozenset(row["ids"]), facts["linear_share"], facts["margin"], mean_share, weights)

@@ -122,7 +122,7 @@ def test_empty_all_right_and_all_wrong_lines_give_finite_results(kind):
     scores[2] = np.nan
     scores[:, 5] = np.nan
     fit = calibrate(Responses.from_matrix(scores), kind)
-    assert np.isfinite(fit.abilities.drop(columns=["model", "observed_score"])).all(axis=None)
+    assert np.isfinite(fit.abilities[["theta", "se", "low", "high", "expected_score", "rank", "tier"]]).all(axis=None)
     assert np.isfinite(fit.items.drop(columns="item")).all(axis=None)
     assert fit.abilities["rank"][0] == 1 and fit.abilities["rank"][1] == 40 and fit.diagnostics["components"] == 1
 

@@ -118,3 +118,11 @@ def test_every_search_that_runs_out_of_steps_says_so(monkeypatch):
         "The fit behind static_rank did not converge.",
         "The fit behind rewards_rank did not converge.",
     )
+
+
+def test_models_with_identical_results_share_one_rank():
+    answers = np.random.default_rng(0).random(60) < 0.6
+    scores = Responses.from_matrix(np.tile(answers, (44, 1)).astype(float))
+    abilities = calibrate_jointly(scores, replicates=20).abilities
+    assert (abilities[["rank", "rank_low", "tier"]] == 1).all(axis=None)
+    assert abilities["tied_with_leader"].all() and (abilities["rank_high"] == 44).all()

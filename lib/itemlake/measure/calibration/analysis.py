@@ -218,5 +218,7 @@ def _warnings(fitted: Fit, agreement: float, model_parts: np.ndarray) -> Warning
             "more than one thing. Do not read these ranks as a leaderboard."
         )
     if kind in ("2pl", "3pl") and responses.shape[0] < _FEW_MODELS:
-        warnings.add(f"With under {_FEW_MODELS} models, the discriminations' errors run small.")
+        warnings.add(
+            f"With under {_FEW_MODELS} models, the discriminations' errors run small, so go by their intervals."
+        )
     return warnings

@@ -19,7 +19,9 @@ from itemlake.measure.core.results import Z95
 from itemlake.measure.core.splits import balanced_halves, folds_of_clusters
 from itemlake.measure.core.thinning import thinned
 
-ABILITY = Claim("calibration", "ability_coverage", 0.95, 0.9, "Abilities agreed within their errors for {:.0%} of models")
+ABILITY = Claim(
+    "calibration", "ability_coverage", 0.95, 0.9, "Abilities agreed within their errors for {:.0%} of models"
+)
 RANK_RANGE = Claim("calibration", "rank_range_coverage", 0.95, 0.9, "A model's range of ranks held {:.0%} of the time")
 BEHIND_LEADER = Claim(
     "calibration", "behind_leader_repeats", 0.95, 0.9, "Of the models told from the leader, {:.0%} were behind it again"
@@ -118,7 +120,9 @@ def _halves(data: BacktestData, kind: str, in_first: np.ndarray, by_subtask: boo
     if len(rows) < _LEAST_MODELS or min(first["theta"].std(), second["theta"].std()) == 0:
         raise InsufficientData("Too few models are in both halves.")
     names = data.responses.models[rows]
-    return _Halves(first.loc[names], second.loc[names], parts[0].scores[rows], parts[1].scores[rows], data.lineages[rows])
+    return _Halves(
+        first.loc[names], second.loc[names], parts[0].scores[rows], parts[1].scores[rows], data.lineages[rows]
+    )
 
 
 # Each of the next three gives outcomes that are indexed by lineage.

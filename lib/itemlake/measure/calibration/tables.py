@@ -15,6 +15,10 @@ from itemlake.measure.irt import reports
 from itemlake.measure.irt.categorical import Graded
 from itemlake.measure.irt.families import flattening, logit_variance, logits
 from itemlake.measure.irt.fitting import Fit
+from itemlake.measure.irt.priors import KNEE
+
+# An item that parts the models perfectly has an error so large that its sinh would overflow.
+_WIDEST_REACH = 20
 
 
 def abilities(fitted: Fit, model_parts: np.ndarray, item_parts: np.ndarray) -> pd.DataFrame:
@@ -70,10 +74,10 @@ def item_parameters(fitted: Fit, item_parts: np.ndarray, design_effects: np.ndar
         covariance[:, :, 0] = 0
 
     table = pd.DataFrame({"item": fitted.responses.items, **reports.slope_and_difficulty(parameters, covariance)})
-    for name in ("difficulty", "discrimination"):
-        margin = Z95 * table[f"{name}_se"]
-        table[f"{name}_low"] = table[name] - margin
-        table[f"{name}_high"] = table[name] + margin
+    n_models = fitted.responses.margins.item_counts.astype(np.int64)
+    table["difficulty_low"] = table["difficulty"] - Z95 * table["difficulty_se"]
+    table["difficulty_high"] = table["difficulty"] + Z95 * table["difficulty_se"]
+    table = table.join(_slope_intervals(table, n_models, is_fixed=kind == "rasch"))
     # The engine holds these two as a logit and a logarithm. Their errors are by the delta method.
     if kind == "3pl":
         floor = expit(parameters[:, 2])
@@ -83,9 +87,25 @@ def item_parameters(fitted: Fit, item_parts: np.ndarray, design_effects: np.ndar
         precision = np.exp(parameters[:, 2])
         table["precision"] = precision
         table["precision_se"] = precision * np.sqrt(covariance[:, 2, 2])
-    table["n_models"] = fitted.responses.margins.item_counts.astype(np.int64)
+    table["n_models"] = n_models
     table["component"] = item_parts
     return table
+
+
+def _slope_intervals(items: pd.DataFrame, n_models: np.ndarray, is_fixed: bool) -> pd.DataFrame:
+    """On the prior's scale, asinh, where a slope's error is nearly normal.
+
+    Few models leave the prior itself uncertain, as they do their own SD, whose logarithm has a variance of 1 / 2n.
+    """
+    slope = items["discrimination"]
+    if is_fixed:
+        return pd.DataFrame({"discrimination_low": slope, "discrimination_high": slope})
+    centre = np.arcsinh(slope / KNEE)
+    variance = items["discrimination_se"] ** 2 / (slope**2 + KNEE**2) + 0.5 / n_models.clip(min=1)
+    reach = (Z95 * np.sqrt(variance)).clip(upper=_WIDEST_REACH)
+    low = KNEE * np.sinh(centre - reach)
+    high = KNEE * np.sinh(centre + reach)
+    return pd.DataFrame({"discrimination_low": low, "discrimination_high": high})
 
 
 def thresholds(fitted: Fit, design_effects: np.ndarray | float) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import bdtr, ndtr, stdtr, stdtrit
+from scipy.special import bdtr, ndtr, ndtri, stdtr, stdtrit
 
 ALPHA = 0.05
 # Equal results give estimates that differ by less than this, from rounding and from where a fit stopped.
@@ -73,6 +73,17 @@ class Estimates:
     covariance: np.ndarray
     # A number, or (models,): a pair gets Student's t on the lesser of its two. None for the normal.
     freedom: np.ndarray | float | None = None
+
+    @property
+    def se(self) -> np.ndarray:
+        variances = self.covariance if self.covariance.ndim == 1 else self.covariance.diagonal()
+        return np.sqrt(variances.clip(0))
+
+    @property
+    def reach(self) -> np.ndarray:
+        """The half-widths of the values' own 95% intervals."""
+        level = 1 - ALPHA / 2
+        return self.se * (ndtri(level) if self.freedom is None else stdtrit(self.freedom, level))
 
     def pairs(self, rows: np.ndarray, columns: np.ndarray, exact: bool) -> PairTests:
         leads = self.values[rows, None] - self.values[columns]

@@ -17,7 +17,7 @@ TIED = 1e-8
 FLAT = 1e6
 # The firmness of a mean that may not move.
 _IMMOVABLE = 1e12
-_KNEE = 0.5
+KNEE = 0.5
 # Scores with no noise at all ask for infinite slopes.
 _STEEPEST = 25
 # The expected spread counts for this many items, which matters only on very short tests.
@@ -142,18 +142,18 @@ class Prior:
 
 
 def _warped(parameters: Tensor) -> Tensor:
-    slope = (parameters[..., :1] / _KNEE).asinh()
+    slope = (parameters[..., :1] / KNEE).asinh()
     return torch.cat([slope, parameters[..., 1:]], dim=-1)
 
 
 def _unwarped(warped: Tensor) -> Tensor:
-    slope = (_KNEE * warped[..., :1].sinh()).clamp(-_STEEPEST, _STEEPEST)
+    slope = (KNEE * warped[..., :1].sinh()).clamp(-_STEEPEST, _STEEPEST)
     return torch.cat([slope, warped[..., 1:]], dim=-1)
 
 
 def _stretch(parameters: Tensor) -> Tensor:
     """Each parameter's derivative by its warped value."""
-    of_slope = (parameters[:, :1] ** 2 + _KNEE**2).sqrt()
+    of_slope = (parameters[:, :1] ** 2 + KNEE**2).sqrt()
     return torch.cat([of_slope, torch.ones_like(parameters[:, 1:])], dim=1)
 
 

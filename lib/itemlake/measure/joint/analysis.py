@@ -10,13 +10,14 @@ from typing import ClassVar
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from itemlake.errors import BadInput
 from itemlake.measure.core.devices import falls_back_to_cpu, resolve_device
-from itemlake.measure.core.ranks import correlated_rank_table, gap_variances, rank_correlation
+from itemlake.measure.core.paired import Estimates
+from itemlake.measure.core.ranks import rank_correlation
 from itemlake.measure.core.responses import Responses, as_responses
 from itemlake.measure.core.results import Diagnostics, Result
+from itemlake.measure.core.standings import standings_of_estimates
 from itemlake.measure.core.warnings import Warnings
 from itemlake.measure.joint.evidence import Evidence
 from itemlake.measure.joint.fitting import Bootstrap, JointFit, bootstrap, fit_jointly
@@ -31,6 +32,8 @@ _FEW_ITEMS = 20
 _DISAGREEMENT = 0.5
 # A few replicates that stop short hardly move a standard error.
 _MOST_UNCONVERGED_SHARE = 0.1
+# Abilities with a smaller SD differ only by where the fit stopped, which scaling to SD 1 would magnify.
+_LEAST_SPREAD = 1e-3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -96,9 +99,9 @@ def calibrate_jointly(
 
 def _unit(theta: np.ndarray, problem: Problem) -> float:
     """What the reported scale calls 1: the abilities' SD, unless the scale is left as published."""
-    if problem.as_published:
+    if problem.as_published or theta.std() < _LEAST_SPREAD:
         return 1.0
-    return float(theta.std()) or 1.0
+    return float(theta.std())
 
 
 def _fewest_items(problem: Problem) -> int:
@@ -129,16 +132,12 @@ def _covariance(problem: Problem, refits: Bootstrap) -> np.ndarray:
 
 def _ability_table(problem: Problem, fit: JointFit, refits: Bootstrap, own_fits: list[_Alone]) -> pd.DataFrame:
     theta = fit.theta / _unit(fit.theta, problem)
-    covariance = _covariance(problem, refits)
-    se = np.sqrt(covariance.diagonal())
     freedom = max(min(_fewest_items(problem), len(refits.theta)) - 1, 2)
-    quantile = stats.t.ppf(0.975, freedom)
-    reach = quantile * se
-    table = pd.DataFrame(
-        {"model": problem.models, "theta": theta, "se": se, "low": theta - reach, "high": theta + reach}
-    )
-    all_in_one_part = np.ones(len(theta), dtype=np.int64)
-    table = table.join(correlated_rank_table(theta, quantile * np.sqrt(gap_variances(covariance)), all_in_one_part))
+    estimates = Estimates(theta, _covariance(problem, refits), freedom)
+    table = pd.DataFrame({"model": problem.models, "theta": theta, "se": estimates.se})
+    table["low"] = theta - estimates.reach
+    table["high"] = theta + estimates.reach
+    table = table.join(standings_of_estimates(problem.models, [estimates]))
     for own in own_fits:
         table[f"{own.name}_theta"] = own.theta
         # Equal scores give abilities that differ only by rounding.

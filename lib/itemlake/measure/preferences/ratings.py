@@ -4,15 +4,12 @@ Strengths are centred within each component, a set of models joined by battles. 
 error badly, so every interval is the wider of two: the clustered one, and that for independent votes.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from itemlake.measure.core.connectivity import linked_groups, places_by_size
-from itemlake.measure.core.ranks import correlated_rank_table, gap_variances
-from itemlake.measure.core.results import Z95
+from itemlake.measure.core.paired import Estimates
+from itemlake.measure.core.standings import standings_of_estimates
 from itemlake.measure.core.tidy import crossed, representatives
 from itemlake.measure.preferences.battles import Battles
 from itemlake.measure.preferences.bradley_terry import PairedFit
@@ -22,48 +19,25 @@ _FEW_VOTES = 10
 _LEAST_FREEDOM = 2
 
 
-@dataclass(frozen=True)
-class _Errors:
-    """One view of the centred strengths' errors."""
-
-    # (models, models)
-    covariance: np.ndarray
-    # (models,): the standard errors that a 95% interval reaches to either side.
-    quantile: np.ndarray
-
-    @property
-    def se(self) -> np.ndarray:
-        return np.sqrt(self.covariance.diagonal().clip(0))
-
-    @property
-    def reach(self) -> np.ndarray:
-        return self.quantile * self.se
-
-    @property
-    def reach_of_gaps(self) -> np.ndarray:
-        return np.maximum(self.quantile, self.quantile[:, None]) * np.sqrt(gap_variances(self.covariance))
-
-
 def rating_table(votes: Battles, used: Battles, fit: PairedFit) -> pd.DataFrame:
     """`fit` saw the `used` battles. The records count all the `votes`, even ties that were dropped."""
     n_models = len(used.models)
     parts = _components(used)
     centring = np.eye(n_models) - (parts[:, None] == parts) / np.bincount(parts)[parts]
     strength = centring @ fit.estimates[:n_models]
-    views = _errors(used, fit, centring)
-    reach = np.max([errors.reach for errors in views], axis=0)
-    reach_of_gaps = np.max([errors.reach_of_gaps for errors in views], axis=0)
+    views = _views(strength, used, fit, centring)
+    reach = np.max([view.reach for view in views], axis=0)
 
     table = pd.DataFrame(
         {
             "model": used.models,
             "strength": strength,
-            "se": np.max([errors.se for errors in views], axis=0),
+            "se": np.max([view.se for view in views], axis=0),
             "low": strength - reach,
             "high": strength + reach,
         }
     )
-    table = table.join(correlated_rank_table(strength, reach_of_gaps, parts))
+    table = table.join(standings_of_estimates(used.models, views, parts))
     table[["elo", "elo_low", "elo_high"]] = CENTRE + ELO_PER_LOGIT * table[["strength", "low", "high"]]
     table["wins"] = _times_scored(1, votes)
     table["losses"] = _times_scored(0, votes)
@@ -80,16 +54,17 @@ def _components(battles: Battles) -> np.ndarray:
     return places_by_size(np.bincount(groups))[groups]
 
 
-def _errors(battles: Battles, fit: PairedFit, centring: np.ndarray) -> list[_Errors]:
+def _views(strength: np.ndarray, battles: Battles, fit: PairedFit, centring: np.ndarray) -> list[Estimates]:
+    """The centred strengths, with each kind of error."""
     n_models = len(battles.models)
 
     def centred(covariance: np.ndarray) -> np.ndarray:
         return centring @ covariance[:n_models, :n_models] @ centring
 
-    views = [_Errors(centred(fit.independent), np.full(n_models, Z95))]
+    views = [Estimates(strength, centred(fit.independent))]
     if fit.clustered is not None:
         freedom = np.maximum(_effective_prompts(battles) - 1, _LEAST_FREEDOM)
-        views.append(_Errors(centred(fit.clustered), stats.t.ppf(0.975, freedom)))
+        views.append(Estimates(strength, centred(fit.clustered), freedom))
     return views
 
 

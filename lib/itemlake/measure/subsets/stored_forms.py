@@ -1,10 +1,11 @@
 """Scoring new models on whichever items they ran, with the help of the forms that were chosen earlier.
 
-A form outlives the panel that chose it. All that is kept of it is its items, its blend and its margin; the panel is
-fitted again to today's known models. Items that match no stored form are validated as a form of their own.
+A form outlives the panel that chose it. All that is kept of it is its items and their weights, its blend and its
+margin; the panel is fitted again to today's known models. Items that match no stored form are validated as a form of
+their own.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,21 +14,37 @@ import pandas as pd
 from itemlake.measure.core.labels import Labels
 from itemlake.measure.core.responses import Responses
 from itemlake.measure.core.warnings import Warnings
+from itemlake.measure.subsets.estimates import Blend
 from itemlake.measure.subsets.form import given_form
 from itemlake.measure.subsets.panel import Panel
 from itemlake.measure.subsets.scoring import Scorer
+from itemlake.measure.subsets.selection import Selection
 
 # Results count as a stored form's if the two share this much of their union.
 _SAME_FORM = 0.8
 
+_NO_FORM = "These items are not a stored form. The interval assumes that they were chosen blind."
+_WHOLE_RUN = (
+    "The interval is for the score on this benchmark's own items, so it has no width for a model that ran them all. "
+    "For how the model would do on more items like these, ingest the run and read the view `leaderboard`."
+)
+_BEYOND_SAMPLE = "An extrapolated model may lie beyond all the known ones, so its interval rests on its own answers."
+_BEYOND_PICKED = (
+    "An extrapolated model may lie beyond all the known ones. This form's items were picked for those, so the "
+    "estimate runs too moderate and the interval is wide. A form of the default strategy does better there."
+)
+
 
 @dataclass(frozen=True)
 class StoredForm:
-    """A `ShortForm`'s items, and two of its diagnostics. `margin` is on the metric's own scale."""
+    """A `ShortForm`'s items, and some of its diagnostics. `margin` is on the metric's own scale."""
 
     items: frozenset[str]
     linear_share: float
     margin: float
+    mean_share: float = 0.0
+    # The share of the benchmark that each item stands for. None if the items were picked, and are no sample.
+    weights: Mapping[str, float] | None = None
 
     def overlap(self, items: frozenset[str]) -> float:
         return len(self.items & items) / len(self.items | items)
@@ -70,10 +87,13 @@ def score_new_models(
             form = _matching_form(met, forms)
             if form is None:
                 scorers[met] = _scorer_of_other_items(panel, met, forms, lineages)
-                warnings.add("These items are not a stored form. The interval assumes that they were chosen blind.")
+                warnings.add(_WHOLE_RUN if met == known_items else _NO_FORM)
             else:
                 scorers[met] = _scorer_of_form(panel, form)
-        tables.append(scorers[met].score(own_results))
+        scored = scorers[met].score(own_results)
+        if scored["extrapolated"].any():
+            warnings.add(_BEYOND_SAMPLE if scorers[met].selection.is_sample else _BEYOND_PICKED)
+        tables.append(scored)
     return NewScores(pd.concat(tables, ignore_index=True), tuple(warnings))
 
 
@@ -84,16 +104,19 @@ def _matching_form(met: frozenset[str], forms: Sequence[StoredForm]) -> StoredFo
 
 def _scorer_of_form(panel: Panel, form: StoredForm) -> Scorer:
     columns = np.flatnonzero(pd.Index(panel.responses.items).isin(form.items))
-    return Scorer(panel, columns, form.linear_share, margin=form.margin / panel.responses.scale.width)
+    selection = Selection(columns)
+    if form.weights is not None:
+        selection = Selection(columns, np.array([form.weights[item] for item in panel.responses.items[columns]]))
+    blend = Blend(form.linear_share, form.mean_share)
+    return Scorer(panel, selection, blend, margin=form.margin / panel.responses.scale.width)
 
 
 def _scorer_of_other_items(
     panel: Panel, met: frozenset[str], forms: Sequence[StoredForm], lineages: "Labels | None"
 ) -> Scorer:
-    scorer = given_form(panel, met, lineages).scorer
-    margin = scorer.margin
-    for form in forms:
-        # Items that a stored form chose look better than they are on the models that chose them.
-        if len(form.items & met) > len(met) / 2:
-            margin = max(margin, form.margin / panel.responses.scale.width)
-    return replace(scorer, margin=margin)
+    # Items that a stored form chose look better than they are on the models that chose them.
+    parents = [form for form in forms if len(form.items & met) > len(met) / 2]
+    is_sample = all(form.weights is not None for form in parents)
+    scorer = given_form(panel, met, lineages, is_sample).scorer
+    margins = [form.margin / panel.responses.scale.width for form in parents]
+    return replace(scorer, margin=max([scorer.margin, *margins]))
