@@ -11,3 +11,4 @@ columns:
   gain: {type: number, about: "How far that loss lies below the loss with one factor fewer."}
   gain_low: {type: number, about: "The lower end of its 95% interval, for more lineages or more items like these."}
   gain_high: {type: number, about: "Its upper end."}
+  most_influential: {type: text, about: "The model whose held-out cells gained most from this factor."}

@@ -60,6 +60,7 @@ def count_factors(responses: Responses, max_factors: int, are_independent: bool,
         gain=trials["gain"],
         gain_low=trials["gain"] - trials["margin"],
         gain_high=trials["gain"] + trials["margin"],
+        most_influential=pd.Series(responses.models[trials["most_influential"]])[1:],
     )
     return Count(
         n_factors=n_factors,
