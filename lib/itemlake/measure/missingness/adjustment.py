@@ -1,9 +1,11 @@
 """From predictions and propensities to each model's adjusted mean and its intervals, on the scale from 0 to 1.
 
-Weighting can stand in for a missing cell only if the model met others like it. The remaining cells rest on the item
-response model, whose error joins the interval. So the variance of a mean has three parts: that of the weighted
-residuals, that of the predictions for those cells, and that of the model's leaning towards their subtasks.
+Weighting can stand in for a missing cell only if the model met many others like it. The remaining cells rest on the
+item response model, or on the complete models where whole blocks were skipped. Each model's score passes smoothly
+between the three, so that no two models are ranked apart because one of them crossed a threshold.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,19 +14,38 @@ from scipy import stats
 from itemlake.measure.core.responses import Responses
 from itemlake.measure.irt.families import logit_variance, logits
 from itemlake.measure.irt.fitting import Fit
+from itemlake.measure.missingness.blocks import Blocks
 from itemlake.measure.missingness.cross_fitting import CrossFit
-from itemlake.measure.missingness.estimators import block_variance, doubly_robust, shifted_by
+from itemlake.measure.missingness.estimators import doubly_robust, shifted_by
+from itemlake.measure.missingness.imitation import imitate
 
 ESTIMATES = ("naive", "ipw", "irt", "dr")
 INTERVALS = (("low", "high"), ("sensitivity_low", "sensitivity_high"), ("worst_low", "worst_high"))
 _PROPENSITY_FLOOR = 0.05
 # In a thin matrix every propensity is small, so the floor follows each model's coverage down, at this share of it.
 _FLOOR_PER_COVERAGE = 0.2
-# With fewer effective items, weighting a handful of residuals adds more error than it removes.
-_LEAST_EFFECTIVE_ITEMS = 10
-# A model that would by luck have met more of a subtask's items than this, and met none, did not miss it by luck.
-_MOST_MISSED_BY_LUCK = 5
+# Weighting a handful of residuals adds more error than it removes. It counts for nothing at the first number of
+# effective items, and in full from the second.
+_FEW_ITEMS = 10
+_MANY_ITEMS = 50
 _MOST_UNSUPPORTED = 0.1
+
+
+@dataclass(frozen=True)
+class _Estimate:
+    """Each is (models,). `reach` is the half-width of the 95% interval."""
+
+    mean: np.ndarray
+    se: np.ndarray
+    reach: np.ndarray
+
+    def towards(self, other: "_Estimate", weight: np.ndarray) -> "_Estimate":
+        """Both err on the same cells, so their errors blend as their means do."""
+        return _Estimate(
+            mean=self.mean + weight * (other.mean - self.mean),
+            se=self.se + weight * (other.se - self.se),
+            reach=self.reach + weight * (other.reach - self.reach),
+        )
 
 
 def complete_scores(responses: Responses) -> pd.DataFrame:
@@ -34,7 +55,8 @@ def complete_scores(responses: Responses) -> pd.DataFrame:
         table[low] = responses.model_means
         table[high] = responses.model_means
     n_items = float(responses.shape[1])
-    return table.assign(dr_se=0.0, exposure_bias=0.0, unsupported=0.0, extrapolated=False, effective_items=n_items)
+    table = table.assign(dr_se=0.0, exposure_bias=0.0, unsupported=0.0, extrapolated=False, effective_items=n_items)
+    return table.assign(skipped=0.0, unlike_complete=False)
 
 
 def adjusted_scores(
@@ -47,32 +69,41 @@ def adjusted_scores(
     floor = np.minimum(_PROPENSITY_FLOOR, _FLOOR_PER_COVERAGE * coverage)
     weighted = doubly_robust(scores, held_out.predicted, np.maximum(held_out.propensity, floor))
 
-    blocks = _block_codes(items)
-    unsupported = missing & ((held_out.propensity < floor) | _in_unmet_block(missing, coverage, blocks))
-    met_few = (weighted.effective_items < _LEAST_EFFECTIVE_ITEMS) & missing.any(1)
-    modelled = np.where(met_few[:, None], missing, unsupported)
+    blocks = Blocks.of(missing, items)
+    skipped = blocks.skipped(missing)
+    unsupported = skipped | (missing & (held_out.propensity < floor))
+    multiplier = stats.t.ppf(0.975, np.maximum(weighted.effective_items, _FEW_ITEMS) - 1)
 
-    variance = np.where(met_few, 0, weighted.dr_variance)
-    variance += max(1.0, held_out.error_ratio) * _prediction_variance(whole, modelled)
-    variance += _leaning_variance(scores - held_out.predicted, modelled, blocks)
-    se = np.sqrt(variance)
-    reach = se * stats.t.ppf(0.975, np.maximum(weighted.effective_items, _LEAST_EFFECTIVE_ITEMS) - 1)
+    def guessing(cells: np.ndarray, mean: np.ndarray, other_variance: np.ndarray | float) -> _Estimate:
+        variance = other_variance + max(1.0, held_out.error_ratio) * _prediction_variance(whole, cells)
+        se = np.sqrt(variance + blocks.leaning_variance(scores - held_out.predicted, cells))
+        return _Estimate(mean, se, multiplier * se)
 
     irt = np.where(missing, predicted, scores).mean(1)
+    by_weighting = guessing(unsupported, weighted.dr, weighted.dr_variance)
+    trust = np.interp(weighted.effective_items, [_FEW_ITEMS, _MANY_ITEMS], [0, 1])
+    estimate = guessing(missing, irt, 0.0).towards(by_weighting, trust)
+
+    imitated = imitate(scores, predicted, _curves(whole), blocks, skipped)
+    share_skipped = skipped.sum(1) / np.maximum(missing.sum(1), 1)
+    estimate = estimate.towards(_Estimate(imitated.mean, imitated.se, imitated.reach), imitated.trust * share_skipped)
+
     worst_low = np.where(missing, 0, scores).mean(1)
     worst_high = np.where(missing, 1, scores).mean(1)
 
     def possible(means: np.ndarray) -> np.ndarray:
         return means.clip(worst_low, worst_high)
 
-    dr = possible(np.where(met_few, irt, weighted.dr))
+    dr = possible(estimate.mean)
+    reach = estimate.reach
+    met_few = (weighted.effective_items < _FEW_ITEMS) & missing.any(1)
     return pd.DataFrame(
         {
             "naive": whole.responses.model_means,
             "ipw": weighted.ipw,
             "irt": irt,
             "dr": dr,
-            "dr_se": se,
+            "dr_se": estimate.se,
             "low": possible(dr - reach),
             "high": possible(dr + reach),
             "sensitivity_low": possible(dr - reach + shifted_by(-sensitivity, scores, predicted)),
@@ -83,32 +114,17 @@ def adjusted_scores(
             "effective_items": weighted.effective_items,
             "unsupported": unsupported.mean(1),
             "extrapolated": met_few | (unsupported.mean(1) > _MOST_UNSUPPORTED),
+            "skipped": skipped.mean(1),
+            "unlike_complete": imitated.unlike,
         }
     )
 
 
-def _block_codes(items: pd.DataFrame) -> np.ndarray:
-    """Each item's subtask. Those with none share block 0."""
-    if "subtask" not in items:
-        return np.zeros(len(items), dtype=np.int64)
-    return pd.factorize(items["subtask"])[0] + 1
-
-
-def _cells_by_block(cells: np.ndarray, blocks: np.ndarray) -> np.ndarray:
-    """(models, blocks): how many cells a mask marks."""
-    return cells @ np.eye(blocks.max() + 1, dtype=np.float32)[blocks]
-
-
-def _in_unmet_block(missing: np.ndarray, coverage: np.ndarray, blocks: np.ndarray) -> np.ndarray:
-    """A whole subtask that a model never met is beyond its data, unless the subtask is small enough to miss by luck."""
-    met_none = _cells_by_block(~missing, blocks) == 0
-    met_by_luck = np.bincount(blocks) * coverage
-    return (met_none & (met_by_luck > _MOST_MISSED_BY_LUCK))[:, blocks]
-
-
-def _leaning_variance(residuals: np.ndarray, modelled: np.ndarray, blocks: np.ndarray) -> np.ndarray:
-    """A model's leaning moves all of a subtask's `modelled` cells together, so it does not average out among them."""
-    return block_variance(residuals, blocks) * (_cells_by_block(modelled, blocks) ** 2).sum(1) / len(blocks) ** 2
+def _curves(whole: Fit) -> np.ndarray:
+    """(items, nodes): each item's mean at rising abilities."""
+    parameters = whole.solution.parameters
+    logit = logits(parameters, whole.solution.posterior.grid.nodes)
+    return whole.solution.family.mean(parameters, logit).cpu().numpy()
 
 
 def _prediction_variance(whole: Fit, modelled: np.ndarray) -> np.ndarray:

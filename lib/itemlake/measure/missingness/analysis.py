@@ -110,8 +110,14 @@ def adjust_scores(
     extrapolated = int(scores["extrapolated"].sum())
     if extrapolated:
         warnings.add(
-            f"{extrapolated:,} of {len(scores):,} scores are extrapolated: they rest on the item response model, "
+            f"{extrapolated:,} of {len(scores):,} scores are extrapolated: they rest on how other models did, "
             "because those models met few items, or none like some that they missed."
+        )
+    unlike = int(scores["unlike_complete"].sum())
+    if unlike:
+        warnings.add(
+            f"{unlike:,} of the models that skipped whole blocks of items score above or below every complete model, "
+            "so nothing shows that their intervals hold. They are marked in unlike_complete."
         )
     warnings.extend(adjusted.warnings)
     diagnostics = Diagnostics(
@@ -169,7 +175,8 @@ def _for_everyone(scores: pd.DataFrame, responses: Responses, was_adjusted: np.n
     scale = responses.scale
     scores = scores.set_axis(np.flatnonzero(was_adjusted)).reindex(range(len(was_adjusted)))
     scores["naive"] = responses.model_means
-    scores["extrapolated"] = scores["extrapolated"].eq(True)
+    for name in ("extrapolated", "unlike_complete"):
+        scores[name] = scores[name].eq(True)
     for name in ESTIMATES:
         scores[name] = scale.from_unit(scores[name])
     for low, high in INTERVALS:

@@ -46,19 +46,3 @@ def shifted_by(shift: float, scores: np.ndarray, predicted: np.ndarray) -> np.nd
     """How far each mean moves if the missing cells' logits are `shift` above what the observed ones suggest."""
     moved = expit(logit(predicted.clip(1e-6, 1 - 1e-6)) + shift) - predicted
     return (moved * np.isnan(scores)).mean(1)
-
-
-def block_variance(residuals: np.ndarray, blocks: np.ndarray) -> float:
-    """The variance of a model's leaning towards one block of items, beyond what its ability explains.
-
-    It is the mean product of two different held-out residuals from one model and block. `blocks` has each item's code.
-    """
-    membership = np.eye(blocks.max() + 1)[blocks]
-    counts = ~np.isnan(residuals) @ membership
-    has_pairs = counts > 1
-    if not has_pairs.any():
-        return 0.0
-    filled = np.nan_to_num(residuals)
-    cross_products = (filled @ membership) ** 2 - filled**2 @ membership
-    n_pairs = counts * (counts - 1)
-    return max(0.0, float((cross_products[has_pairs] / n_pairs[has_pairs]).mean()))

@@ -15,7 +15,15 @@ from itemlake.errors import BadInput, InsufficientData
 from itemlake.measure.core.ranks import correlations
 from itemlake.measure.core.responses import scored
 from itemlake.measure.core.results import Z95, Diagnostics, Result
-from itemlake.measure.core.tidy import coded, crossed, numbers, representatives, require_columns, require_one_benchmark, some_names
+from itemlake.measure.core.tidy import (
+    coded,
+    crossed,
+    numbers,
+    representatives,
+    require_columns,
+    require_one_benchmark,
+    some_names,
+)
 from itemlake.measure.core.warnings import Warnings
 from itemlake.measure.reliability.attempts import one_row_an_attempt
 
