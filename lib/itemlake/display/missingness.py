@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from itemlake.display import Tables, marks
-from itemlake.display.declarations import Chart, Finding, Sentences
+from itemlake.display.declarations import Chart, Finding, Sentences, named
+from itemlake.wording import counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,6 +26,20 @@ def _say_verdict(verdicts: pd.DataFrame) -> Iterator[Finding]:
         yield Finding("note", f"Missing responses move the plain average a little. {row['reason']}")
     else:
         yield Finding("warning", f"The plain average is not safe to rank by. {row['reason']}")
+
+
+def _say_skippers(scores: pd.DataFrame) -> Iterator[Finding]:
+    n_adjusted = int((scores["dr"].notna() & (scores["coverage"] < 1)).sum())
+    if n_adjusted:
+        yield Finding("fine", f"Scores are adjusted for missing items for {counted(n_adjusted, 'model')}.")
+    unlike = scores[scores["unlike_complete"].eq(True)]
+    if len(unlike):
+        yield Finding(
+            "warning",
+            f"The adjusted score may be off by more than its interval for {counted(len(unlike), 'model')}, such as "
+            f"{named(unlike['model'].iloc[0])}. Each skipped whole blocks of items, and scores above or below every "
+            "model that skipped none.",
+        )
 
 
 def _draw_adjustments(axes: Axes, tables: Tables) -> str:
@@ -45,5 +60,8 @@ def _draw_adjustments(axes: Axes, tables: Tables) -> str:
     return "A model below the line met easier items than most, and one above it harder ones."
 
 
-SENTENCES = (Sentences("score_verdicts", _say_verdict, place=50),)
+SENTENCES = (
+    Sentences("score_verdicts", _say_verdict, place=50),
+    Sentences("adjusted_scores", _say_skippers, place=55, rests_on=("adjusted_coverage",)),
+)
 CHARTS = (Chart("adjusted", "Plain against adjusted scores", _draw_adjustments, tables=("adjusted_scores",), place=90),)

@@ -38,7 +38,8 @@ def require_bridged(responses: Responses, question: str) -> None:
         raise InsufficientData(
             f"The items fall into two sets that different models met: {in_first.sum():,} such as "
             f"{items[in_first][0]!r}, and {(~in_first).sum():,} such as {items[~in_first][0]!r}. So the data cannot "
-            f"show {question}. Run {needed} models on {LINKING_ITEMS} items of each set; {n_bridges} met enough of both."
+            f"show {question}. Run {needed} models on {LINKING_ITEMS} items of each set; "
+            f"{n_bridges} met enough of both."
         )
 
 

@@ -1,8 +1,8 @@
 """Counting factors by prediction: does one more predict hidden cells better, and for the models at large?
 
 Each fifth of the cells is hidden in turn, so every cell is predicted. The choice of the fifths still matters in a small
-matrix, so that is split several times and each cell's loss is averaged. Each count of factors takes the penalty with the
-least log loss on the first few fifths.
+matrix, so that is split several times and each cell's loss is averaged. Each count of factors takes the penalty with
+the least log loss on the first few fifths.
 """
 
 import math

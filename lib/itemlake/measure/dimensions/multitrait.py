@@ -117,7 +117,7 @@ def _measures(frame: pd.DataFrame, trait: str, method: str) -> _Measures:
 
 
 def _lineages(frame: pd.DataFrame, measure: list[str], models: np.ndarray, given: "Labels | None") -> np.ndarray:
-    """Codes for `models`, from their answers under all the measures. `measure` names the columns that tell those apart."""
+    """Codes for `models`, from their answers under all the measures. The columns in `measure` tell those apart."""
     rows = frame[frame["model"].isin(models)].dropna(subset="score")
     keys = [name for name in measure if name in rows]
     by_measure = rows.groupby(keys, observed=True)["score"]

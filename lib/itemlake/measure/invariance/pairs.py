@@ -78,7 +78,8 @@ def _on_shared_items(responses: Responses, pair: Pair, min_group: int) -> Pair |
         return Refusal(
             pair.focal,
             f"Too few models on each side met the same items, so a group's effect cannot be told from the items'. To "
-            f"mend that, run {min_group} models of each side on the same {min(LINKING_ITEMS, len(shared))} items or more.",
+            f"mend that, run {min_group} models of each side on the same {min(LINKING_ITEMS, len(shared))} items "
+            "or more.",
         )
     if responses.index is not None and int(matchable.sum()) * int(shared.sum()) > MOST_DENSE_CELLS:
         return Refusal(

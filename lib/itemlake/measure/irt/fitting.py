@@ -18,6 +18,9 @@ from itemlake.measure.irt.priors import Prior
 
 __all__ = ["Fit", "Model", "fit"]
 
+# A matrix is thin when less than this share is observed, and the average model met fewer items than this.
+_THIN_COVERAGE = 0.7
+_THIN_ITEMS = 30
 # How often the overdispersion is estimated from a fit, and the fit repeated with it.
 _OVERDISPERSION_ROUNDS = 2
 
@@ -198,6 +201,12 @@ def _fit_once(
 def _cold_start(family: Family, responses: Responses, model: Model) -> tuple[Tensor, Prior]:
     is_rasch = model.kind == "rasch"
     parameters, prior = em.starting_point(family, responses.margins, common_slope=is_rasch, priors=model.priors)
+    is_thin = responses.coverage < _THIN_COVERAGE and responses.margins.model_counts.mean() < _THIN_ITEMS
+    if is_thin and model.kind == "2pl":
+        # Plain means then say more of who met what than of skill, and free slopes can settle on that false order.
+        # With one slope for all there is one optimum.
+        tied, tied_prior = em.starting_point(family, responses.margins, common_slope=True, priors=model.priors)
+        parameters = em.solve(family, tied, tied_prior, em.TOLERANCE, em.MAX_PASSES).parameters
     if model.kind == "3pl" and model.guessing is not None:
         floor = float(log_odds(model.guessing))
         parameters[:, 2] = floor

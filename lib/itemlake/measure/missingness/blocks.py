@@ -45,7 +45,7 @@ class Blocks:
         return ((met == 0) & (met_by_luck > _MOST_MISSED_BY_LUCK))[:, self.codes]
 
     def leaning_variance(self, residuals: np.ndarray, guessed: np.ndarray) -> np.ndarray:
-        """Of each model's mean. Its leanings move the `guessed` cells, and also the ability that they are guessed from."""
+        """Of each model's mean. Its leanings move the `guessed` cells, and the ability behind those guesses."""
         met = self.totals(~np.isnan(residuals))
         shares_met = met / met.sum(1, keepdims=True)
         n_guessed = self.totals(guessed)

@@ -1,7 +1,8 @@
 """Whether the plain average is safe to rank by.
 
 A model's exposure bias is its predicted mean on the items that it met, less that on all the items. The average is
-unsafe if taking the biases out reorders any pair of models, or moves any average by more than its standard error.
+unsafe if taking the biases out moves any average by more than its standard error, or moves one by half of that and
+reorders models. Smaller moves swap only models that were as good as tied.
 """
 
 from dataclasses import asdict, dataclass
@@ -51,12 +52,13 @@ def judge(whole: Fit, predicted: np.ndarray, exposure: np.ndarray, seed: int, wa
     responses = whole.responses
     naive = responses.model_means
     # A bias that all models share misstates their level but not their order, so both are checked.
-    beyond_error = int((np.abs(exposure) > _error_of_averages(responses, predicted)).sum())
+    in_errors = np.abs(exposure) / _error_of_averages(responses, predicted)
+    beyond_error = int((in_errors > 1).sum())
     reordered = reversed_pairs(naive, naive - exposure)
     furthest_move = np.abs(rankdata(naive) - rankdata(naive - exposure)).max()
     by_average, by_irt = _rank_recovery(whole, predicted.mean(1), seed, warnings)
     return Verdict(
-        verdict="unsafe" if beyond_error or reordered else "safe",
+        verdict="unsafe" if beyond_error or (reordered and in_errors.max() > 0.5) else "safe",
         reason=(
             f"The items that each model met shift {beyond_error:,} of {len(naive):,} averages by more than their "
             f"standard error, and reorder {counted(reordered, 'pair')} of models, "
