@@ -25,10 +25,8 @@ def blocks_of_items(seed, ability_sd=0.0, shared=0, block_reach=2.0, models=20, 
 def judges_by_model(seed, ability_sd=0.0, shared=0, models=20, items=60):
     """Four judges of unlike severity each rate a quarter of the models, and all answers to the first `shared` items."""
     random = np.random.default_rng(seed)
-    quality = (
-        random.normal(0, ability_sd, (models, 1)) + random.normal(size=items)
+    quality = random.normal(0, ability_sd, (models, 1)) + random.normal(size=items)
     quality = quality + random.normal(size=(models, items))
-    )
     scores = quality[..., None] + np.linspace(-1.5, 1.5, 4) + random.normal(0, 0.7, (models, items, 4))
     model, item, judge = np.indices(scores.shape).reshape(3, -1)
     frame = pd.DataFrame({"model": model, "item": item, "judge": judge, "score": scores.ravel()})

@@ -15,6 +15,18 @@ columns:
   rounds: {type: integer, about: "Rounds of purification."}
   usable_strata: {type: integer, about: "In the `bbh-study` mode, the strata with 10 models of each group."}
   converged: {type: boolean, about: "Whether purification, the logistic fits and the multi-group fits settled."}
-  supported_level: {type: text, about: "The strictest level in `invariance_tests` that predicts held-out models as well as the best."}
+  supported_level: {type: text, about: "`scalar`, `partial`, `metric`, `configural` or `undecided`, from the spreads below. No seed affects it."}
   curve_gap: {type: number, about: "The largest gap in expected mean score at equal ability, focal less reference."}
   curve_gap_at: {type: number, about: "The ability at which it lies, in reference SDs."}
+  flags_withheld: {type: integer, about: "Items that only one lineage makes significant. They are not flagged."}
+  detectable_gap: {type: number, about: "The gap in score, from 0 to 1, at which a middling item is flagged 80% of the time."}
+  items_differ: {type: text, about: "`yes`, `no` or `undecided`: whether the items as a whole work differently in the two groups."}
+  spread: {type: number, about: "The root mean square of the items' true deltas. Under 0.5 is negligible."}
+  spread_low: {type: number, about: "Its interval's lower end."}
+  spread_high: {type: number, about: "Its upper end."}
+  most_influential: {type: text, about: "The model or lineage that adds most to the spread."}
+  spread_without_it: {type: number, about: "The spread when that one is left out."}
+  slope_spread: {type: number, about: "As `spread`, for the differences in slope."}
+  slope_spread_low: {type: number, about: "Its interval's lower end."}
+  slope_spread_high: {type: number, about: "Its upper end."}
+  lineages_inferred: {type: boolean, about: "Whether any model's lineage was inferred from the responses."}

@@ -5,7 +5,7 @@ columns:
   naive: {type: number, about: "Its plain mean on those."}
   ipw: {type: number, about: "The mean weighted by inverse propensity."}
   irt: {type: number, about: "The mean with missing scores filled in by an item response model."}
-  dr: {type: number, about: "The doubly robust estimate: the one to report. It passes smoothly to `irt` as the effective items fall from 50 to 10."}
+  dr: {type: number, about: "The doubly robust estimate: the one to report. It passes smoothly to `irt` as the effective items fall from 60 to 20."}
   dr_se: {type: number, about: "Its standard error, for this fixed set of items; 0 with nothing missing."}
   low: {type: number, about: "The interval's lower end."}
   high: {type: number, about: "Its upper end."}

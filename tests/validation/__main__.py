@@ -1,4 +1,4 @@
-"""Error rates and coverage on simulated truth, over several seeds: `python -m tests.validation [SECTION...]`.
+"""Error rates and coverage on real data and on simulated truth, over several seeds: `python -m tests.validation [SECTION...]`.
 
 It prints the tables in the docs, and fails if a figure leaves its band.
 """
@@ -15,16 +15,20 @@ from tests.validation import (
     missingness,
     prediction,
     preferences,
+    relatives,
     reliability,
+    subsets,
 )
 from tests.validation.bands import validate
 
 SECTIONS = {
     "calibration": calibration.main,
     "invariance": invariance.main,
+    "relatives": relatives.main,
     "drift": drift.main,
     "missingness": missingness.main,
     "audit": audit.main,
+    "subsets": subsets.main,
     "reliability": reliability.main,
     "preferences": preferences.main,
     "joint": joint.main,

@@ -33,15 +33,7 @@ CASES = [
     Case("no DIF", {}),
     Case("10% of items shifted by 1.2 logits", {"shifted": 0.1}, scalar=NOT_SCALAR),
     Case("no DIF, 24 lineages", {"lineages": 24}),
-    # Near-copies that are taken as independent make the groups seem to differ.
-    Case(
-        "the same, lineages withheld",
-        {"lineages": 24},
-        withhold_lineages=True,
-        clean_flagged=FEW_FLAGGED.but(0.1808),
-        clean_covered=NOMINAL_COVERAGE.but(0.672),
-        scalar=SCALAR.but(0),
-    ),
+    Case("the same, lineages withheld", {"lineages": 24}, withhold_lineages=True),
     # So few lineages give almost no power.
     Case(
         "10% shifted, 24 lineages",

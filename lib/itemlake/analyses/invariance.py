@@ -68,7 +68,7 @@ def _output(grouping: str, learned: "LearnedGroups | None", result: "Invariance"
 
 INVARIANCE = Analysis(
     name="invariance",
-    version=2,
+    version=3,
     settings=Settings,
     fit=_fit,
     cohorts=lambda settings: settings.by,

@@ -18,8 +18,6 @@ from itemlake.wording import counted
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# Above this share of near-copies, the models are too far from independent to trust the count of flags.
-_MANY_NEAR_COPIES = 0.25
 _MOST_GROUPS = 10
 # In rows, on each side.
 _JITTER = 0.33
@@ -35,7 +33,7 @@ def _say_tilted_items(summary: pd.DataFrame) -> Iterator[Finding]:
 def _worst_group(grouping: str, groups: pd.DataFrame) -> Finding:
     worst = groups.loc[groups["items_flagged"].idxmax()]
     if worst["items_flagged"] == 0:
-        return Finding("fine", f"No item is shown to favour one {grouping}.")
+        return _without_flags(grouping, groups)
     chance = "under 1" if worst["flagged_by_chance"] < 1 else f"{worst['flagged_by_chance']:,.0f}"
     text = (
         f"{counted(worst['items_flagged'], 'item')} of {worst['items_tested']:,} tilt for or against "
@@ -45,9 +43,19 @@ def _worst_group(grouping: str, groups: pd.DataFrame) -> Finding:
     if others > 0:
         verb = "has" if others == 1 else "have"
         text += f" {counted(others, 'other group')} also {verb} some."
-    if worst["near_copy_share"] > _MANY_NEAR_COPIES:
-        text += " Near-copies may inflate this."
     return Finding("warning", text)
+
+
+def _without_flags(grouping: str, groups: pd.DataFrame) -> Finding:
+    text = f"No item is shown to favour one {grouping}."
+    differing = groups[groups["items_differ"] == "yes"]
+    if len(differing):
+        focal = named(differing["focal"].iloc[0])
+        return Finding("note", f"{text} Taken together, though, the items work differently for {focal}.")
+    gap = groups["detectable_gap"].max()
+    if pd.notna(gap):
+        text += f" A gap of under {gap:.0%} on one item could have been missed."
+    return Finding("fine", text)
 
 
 def _draw_deltas(axes: Axes, tables: Tables) -> str:
@@ -80,5 +88,5 @@ def _row_name(group: pd.DataFrame) -> str:
     return f"{name} ({group['flagged'].sum():,})"
 
 
-SENTENCES = (Sentences("dif_summary", _say_tilted_items, place=70),)
+SENTENCES = (Sentences("dif_summary", _say_tilted_items, place=70, rests_on=("false_flags",)),)
 CHARTS = (Chart("dif", "Items that favour a group", _draw_deltas, tables=("item_dif",), place=70),)

@@ -12,12 +12,18 @@ import pandas as pd
 
 from itemlake.errors import BadInput
 from itemlake.measure.backtest.inputs import backtest_data
+from itemlake.measure.calibration import backtest_calibration
 from itemlake.measure.core.claims import BacktestData, Record
 from itemlake.measure.core.devices import falls_back_to_cpu
 from itemlake.measure.core.pieces import Pieces
 from itemlake.measure.core.responses import Responses
 from itemlake.measure.core.results import Diagnostics, Result
 from itemlake.measure.core.warnings import Warnings
+from itemlake.measure.drift import backtest_drift
+from itemlake.measure.invariance import backtest_invariance
+from itemlake.measure.missingness import backtest_missingness
+from itemlake.measure.reliability import backtest_reliability
+from itemlake.measure.subsets import backtest_subsets
 from itemlake.wording import failure_notice
 
 _Test = Callable[[BacktestData], list[Record]]
@@ -61,13 +67,20 @@ def plan_backtest(
     for name in analyses or ():
         if name not in tests:
             raise BadInput(f"There is no backtest of {name!r}. Choose from {', '.join(tests)}.")
-    chosen = [test for name in dict.fromkeys(analyses or tests) for test in tests[name]]
+    chosen = [tests[name] for name in dict.fromkeys(analyses or tests)]
     return Pieces([partial(_run, test, data) for test in chosen], partial(_gather, data.responses.cautions))
 
 
-def _tests(form_size: float, form_strategy: str) -> dict[str, list[_Test]]:
+def _tests(form_size: float, form_strategy: str) -> dict[str, _Test]:
     """By the analysis whose claims they try."""
-    return {}
+    return {
+        "calibration": backtest_calibration,
+        "missingness": backtest_missingness,
+        "subsets": partial(backtest_subsets, size=form_size, strategy=form_strategy),
+        "invariance": backtest_invariance,
+        "drift": backtest_drift,
+        "reliability": backtest_reliability,
+    }
 
 
 def _run(test: _Test, data: BacktestData, device: str) -> list[Record]:

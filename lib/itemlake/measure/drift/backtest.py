@@ -9,16 +9,14 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
-from scipy.stats import norm, rankdata
 
 from itemlake.errors import InsufficientData
 from itemlake.measure.core.claims import BacktestData, Claim, Record
+from itemlake.measure.core.fakes import PULL_OF_STRENGTH, dealt, leanings_by_strength, lowered
 from itemlake.measure.core.labels import aligned
 from itemlake.measure.core.thinning import thinned
 from itemlake.measure.drift.analysis import Options, Plan, prepare
 from itemlake.measure.drift.cohorts import subtasks_to_compare
-from itemlake.measure.drift.means import expected_scores
 from itemlake.measure.drift.units import units_of
 from itemlake.measure.drift.verdicts import flags_of
 
@@ -30,8 +28,6 @@ DRIFT_FOUND = Claim(
 )
 CLAIMS = (FALSE_DRIFT, DRIFT_FOUND)
 
-# By split: how far strength decides a lineage's cohort. At 0.6 the cohorts lie about 0.8 SD apart.
-_PULL_OF_STRENGTH = {"random_lineages": 0.0, "stronger_lineages": 0.6}
 _PLANTED_SPLIT = "random_lineages"
 _NULL_RUNS = 40
 # A cohort is dealt this many models or more, as drift needs by default, and whole lineages may leave it a little short.
@@ -56,30 +52,22 @@ def backtest_drift(data: BacktestData) -> list[Record]:
     by_item = _subtasks(data) is None
     data = thinned(data, _MOST_MODELS, _MOST_ITEMS if by_item else _MOST_ITEMS_IN_SUBTASKS, random)
     try:
-        plan = _prepared(data, _dealt(data.lineages, 0.5, 0.0, random))
+        plan = _prepared(data, dealt(data.lineages, 0.5, 0.0, random))
     except InsufficientData:
         return _untested(
             "Two fake cohorts could not be compared. That takes more unrelated models, which met the same items."
         )
-    records = [_false_drift(plan, split, data.device or "cpu", random) for split in _PULL_OF_STRENGTH]
+    records = [_false_drift(plan, split, data.device or "cpu", random) for split in PULL_OF_STRENGTH]
     return [*records, _drift_found(data, plan, random)]
 
 
 def _untested(reason: str) -> list[Record]:
-    records = [FALSE_DRIFT.untested(split, reason) for split in _PULL_OF_STRENGTH]
+    records = [FALSE_DRIFT.untested(split, reason) for split in PULL_OF_STRENGTH]
     return [*records, DRIFT_FOUND.untested(_PLANTED_SPLIT, reason)]
 
 
 def _subtasks(data: BacktestData) -> np.ndarray | None:
     return subtasks_to_compare(_OPTIONS.level, aligned(data.items, "item", data.responses.items).get("subtask"))
-
-
-def _dealt(lineages: np.ndarray, share: float, leanings: np.ndarray | float, random: np.random.Generator) -> np.ndarray:
-    """Each model's cohort, 0 or 1. About `share` are in the second, which the lineages with high `leanings` favour."""
-    sizes = np.bincount(lineages)
-    order = np.argsort(-(leanings + random.normal(size=len(sizes))))
-    midpoints = np.cumsum(sizes[order]) - sizes[order] / 2
-    return np.isin(lineages, order[midpoints <= share * len(lineages)]).astype(int)
 
 
 def _prepared(data: BacktestData, cohorts: np.ndarray) -> Plan:
@@ -92,12 +80,11 @@ def _prepared(data: BacktestData, cohorts: np.ndarray) -> Plan:
 def _false_drift(plan: Plan, split: str, device: str, random: np.random.Generator) -> Record:
     """The pooled fit knows nothing of the cohorts, so one serves every deal. The cohorts' sizes vary."""
     study = plan.study
-    strength = np.bincount(study.lineages, study.pooled_theta) / np.bincount(study.lineages)
-    leanings = _PULL_OF_STRENGTH[split] * norm.ppf(rankdata(strength) / (len(strength) + 1))
+    leanings = leanings_by_strength(study.pooled_theta, study.lineages, split)
     least_share = min(_COHORT_SIZE / len(study.lineages), 0.5)
     any_flagged = []
     for share in random.uniform(least_share, 1 - least_share, _NULL_RUNS):
-        fake = replace(study, cohorts=_dealt(study.lineages, share, leanings, random))
+        fake = replace(study, cohorts=dealt(study.lineages, share, leanings, random))
         if np.bincount(fake.cohorts, minlength=2).min() >= _OPTIONS.min_cohort and units_of(fake).overlap:
             any_flagged.append(flags_of(fake, plan.fdr, device).any())
     return FALSE_DRIFT.of_shares(split, np.array(any_flagged), np.arange(len(any_flagged)))
@@ -112,28 +99,17 @@ def _drift_found(data: BacktestData, plan: Plan, random: np.random.Generator) ->
     by_item = subtasks is None
     n_planted = int(np.ceil(_SHARE_PLANTED * compared.shape[1])) if by_item else 1
     n_runs = max(_ITEM_RUNS, -(-_SUBTASK_RUNS // n_planted))
-    expected = expected_scores(data.responses.scores)
-    kept_share = expit(logit(expected) - (_ITEM_SHIFT if by_item else _SUBTASK_SHIFT)) / expected
+    shift = _ITEM_SHIFT if by_item else _SUBTASK_SHIFT
 
     found: list[bool] = []
     for _ in range(n_runs):
-        cohorts = _dealt(data.lineages, 0.5, 0.0, random)
+        cohorts = dealt(data.lineages, 0.5, 0.0, random)
         planted = random.choice(middling, n_planted, replace=False)
         shifted = np.outer(cohorts, pd.Index(data.responses.items if by_item else subtasks).isin(planted))
         try:
-            study = _prepared(_lowered(data, np.where(shifted, kept_share, 1), random), cohorts).study
+            study = _prepared(replace(data, responses=lowered(data.responses, shifted, shift, random)), cohorts).study
         except InsufficientData:
             continue
         flagged = study.responses.items[flags_of(study, plan.fdr, data.device or "cpu")]
         found.extend(np.isin(planted, flagged))
     return DRIFT_FOUND.of_shares(_PLANTED_SPLIT, np.array(found), np.arange(len(found)))
-
-
-def _lowered(data: BacktestData, kept_share: np.ndarray, random: np.random.Generator) -> BacktestData:
-    """Each success is kept with this chance. A score that does not count successes is multiplied by it."""
-    responses = data.responses
-    if responses.is_binary or responses.attempts is not None:
-        attempts = 1 if responses.attempts is None else np.nan_to_num(responses.attempts, nan=1)
-        successes = np.rint(np.nan_to_num(responses.scores) * attempts).astype(int)
-        kept_share = random.binomial(successes, kept_share) / np.maximum(successes, 1)
-    return replace(data, responses=replace(responses, scores=responses.scores * kept_share))

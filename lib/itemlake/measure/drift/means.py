@@ -7,15 +7,12 @@ comparing the items within each model, so a cohort's own level, drifted or not, 
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
 
+from itemlake.measure.core.expectation import expected_scores
 from itemlake.measure.core.responses import Responses
 
 # A subtask's mean counts only if the model met this share of it.
 LEAST_MET = 0.5
-_ROUNDS = 30
-# Keeps a level finite where every score is 0, or every score is 1.
-_NEAREST_TO_AN_END = 1e-4
 
 
 def subtask_means(responses: Responses, subtasks: np.ndarray) -> Responses:
@@ -40,20 +37,3 @@ def fair_means(scores: np.ndarray) -> np.ndarray:
     if gaps.any():
         scores = np.where(gaps, expected_scores(scores), scores)
     return scores.mean(axis=1, dtype=float)
-
-
-def expected_scores(scores: np.ndarray) -> np.ndarray:
-    """For every cell. Rows and columns are shifted in turn, until their means in the observed cells are as observed."""
-    seen = ~np.isnan(scores)
-    observed = np.nan_to_num(scores)
-
-    def logit_of_means(values: np.ndarray, axis: int) -> np.ndarray:
-        means = values.sum(axis, where=seen, keepdims=True) / np.maximum(seen.sum(axis, keepdims=True), 1)
-        return logit(means.clip(_NEAREST_TO_AN_END, 1 - _NEAREST_TO_AN_END))
-
-    wanted = [logit_of_means(observed, axis) for axis in (0, 1)]
-    logits = np.zeros(scores.shape, dtype=np.float32)
-    for _ in range(_ROUNDS):
-        for axis in (0, 1):
-            logits += wanted[axis] - logit_of_means(expit(logits), axis)
-    return expit(logits)

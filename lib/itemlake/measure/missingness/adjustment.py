@@ -24,10 +24,10 @@ INTERVALS = (("low", "high"), ("sensitivity_low", "sensitivity_high"), ("worst_l
 _PROPENSITY_FLOOR = 0.05
 # In a thin matrix every propensity is small, so the floor follows each model's coverage down, at this share of it.
 _FLOOR_PER_COVERAGE = 0.2
-# Weighting a handful of residuals adds more error than it removes. It counts for nothing at the first number of
+# Weighting a handful of residuals adds more error than it removes. It counts for nothing up to the first number of
 # effective items, and in full from the second.
+_ITEMS_FOR_WEIGHTING = (20, 60)
 _FEW_ITEMS = 10
-_MANY_ITEMS = 50
 _MOST_UNSUPPORTED = 0.1
 
 
@@ -81,7 +81,7 @@ def adjusted_scores(
 
     irt = np.where(missing, predicted, scores).mean(1)
     by_weighting = guessing(unsupported, weighted.dr, weighted.dr_variance)
-    trust = np.interp(weighted.effective_items, [_FEW_ITEMS, _MANY_ITEMS], [0, 1])
+    trust = np.interp(weighted.effective_items, _ITEMS_FOR_WEIGHTING, [0, 1])
     estimate = guessing(missing, irt, 0.0).towards(by_weighting, trust)
 
     imitated = imitate(scores, predicted, _curves(whole), blocks, skipped)

@@ -28,8 +28,8 @@ _LEAST_MODELS = 10
 _LEAST_ITEMS = 8
 # A model's mean stands for its full score only if it met this share of the items.
 _NEARLY_ALL = 0.9
-# Each half of the models skips in turn.
-_HALVES = (0, 1)
+# With fewer lineages than this, each half of them skips in turn.
+_MANY_LINEAGES = 50
 
 
 def backtest_missingness(data: BacktestData) -> list[Record]:
@@ -51,9 +51,7 @@ def gap_trials(data: BacktestData, split: str, random: np.random.Generator, name
     scores = data.responses.scores.astype(np.float64)
     is_complete = np.mean(~np.isnan(scores), axis=1) >= _NEARLY_ALL
     if is_complete.sum() < _LEAST_MODELS or scores.shape[1] < _LEAST_ITEMS:
-        raise InsufficientData(
-            f"This needs {_LEAST_MODELS} models that met nearly all of {_LEAST_ITEMS} items or more."
-        )
+        raise InsufficientData(f"This needs {_LEAST_MODELS} models that met nearly all of {_LEAST_ITEMS}+ items.")
     columns = ~np.isnan(scores[is_complete]).all(0)
     scores = scores[is_complete][:, columns]
     subtasks = None if data.subtasks is None else data.subtasks[columns]
@@ -61,8 +59,10 @@ def gap_trials(data: BacktestData, split: str, random: np.random.Generator, name
     truth = np.nanmean(scores, axis=1)
     items = pd.DataFrame({"subtask": subtasks} if named else {}, index=range(scores.shape[1]))
 
-    halves = folds_of_clusters(lineages, 2, random)
-    groups = [truth < np.median(truth)] if split == "weaker_models_skip" else [halves == half for half in _HALVES]
+    in_half = folds_of_clusters(lineages, 2, random) == 0
+    groups = [in_half] if lineages.max() >= _MANY_LINEAGES else [in_half, ~in_half]
+    if split == "weaker_models_skip":
+        groups = [truth < np.median(truth)]
     trials = []
     for skipping in groups:
         hidden = skipping[:, None] & _gaps(split, scores.shape, subtasks, random)
