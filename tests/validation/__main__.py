@@ -1,4 +1,4 @@
-"""Error rates and coverage on real data and on simulated truth, over several seeds: `python -m tests.validation [SECTION...]`.
+"""Error rates and coverage on real data and on simulated truth: `python -m tests.validation [SECTION...]`.
 
 It prints the tables in the docs, and fails if a figure leaves its band.
 """

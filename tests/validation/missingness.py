@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from itemlake import Responses, adjust_scores
-from tests.real import table
+from itemlake.measure.core.thinning import thinned
+from itemlake.measure.missingness.backtest import gap_trials
+from tests.real import prepared, table
 from tests.report import REAL_DATA
 from tests.simulated import hide_by_attributes, skill_gaps
 from tests.validation.bands import Band, Figure, about, at_least, at_most, error_of_mean, mean, share
@@ -152,9 +154,33 @@ def covered(scores, prefix=""):
     return scores["truth"].between(scores[f"{prefix}low"] - ROUNDING, scores[f"{prefix}high"] + ROUNDING)
 
 
+def skipping(name, split, named):
+    """Coverage, and the root mean squared error in points."""
+    runs = []
+    for seed in SEEDS:
+        random = np.random.default_rng(seed)
+        runs.append(gap_trials(thinned(prepared(name), 140, 500, random), split, random, named))
+    band = Band() if split == "weaker_models_skip" else at_least(0.92)
+    error = 100 * np.sqrt(np.mean([(run["error"] ** 2).mean() for run in runs]))
+    return share([run["covered"] for run in runs], band, ".0%"), Figure(error, Band(), ".1f")
+
+
+def skipped_subtasks(card):
+    card.header("skipped: covered / error", "own, named", "own, not named", "same, not named", "the weaker half")
+    for name in ("helm-pooled", "mmlu-pro", "swebench", "musr", "math-hard", "terminal-bench"):
+        card.row(
+            name,
+            skipping(name, "own_subtasks_skipped", named=True),
+            skipping(name, "own_subtasks_skipped", named=False),
+            skipping(name, "same_subtasks_skipped", named=False),
+            skipping(name, "weaker_models_skip", named=False),
+        )
+
+
 def main(card):
     cases = list(simulated_cases())
     if REAL_DATA.is_dir():
+        skipped_subtasks(card)
         cases += real_cases()
     else:
         print("\nThe real data sets are not beside this checkout, so their rows are left out.")

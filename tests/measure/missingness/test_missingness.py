@@ -6,7 +6,9 @@ from scipy.special import expit
 from itemlake import Responses, adjust_scores
 from itemlake.measure.core.responses import Scale
 from itemlake.measure.missingness import propensity, verdict
+from itemlake.measure.missingness.blocks import Blocks
 from itemlake.measure.missingness.estimators import doubly_robust
+from tests.real import benchmark
 from tests.simulated import skill_gaps, tidy, two_pl
 
 
@@ -120,3 +122,53 @@ def test_fits_that_run_out_of_steps_say_so(monkeypatch):
         "The fit of the propensities did not converge.",
         "A fit to simulated scores did not converge, so irt_rank_recovery may be too low.",
     )
+
+
+def leaning_models(seed, models=120):
+    """Each has its own strength on each of six subtasks."""
+    random = np.random.default_rng(seed)
+    part = np.arange(300) // 50
+    logits = random.normal(size=(models, 1)) + random.normal(0, 0.7, (models, 6))[:, part] + random.normal(size=300)
+    return (random.random(logits.shape) < expit(logits)) * 1.0, part
+
+
+@pytest.mark.parametrize("skippers", [60, 120], ids=["beside complete models", "with none complete"])
+def test_skipped_subtasks_need_no_names_for_the_intervals_to_hold(skippers):
+    full, part = leaning_models(0)
+    skips = np.random.default_rng(1).random((120, 6)).argsort(1) < 3
+    skips[skippers:] = False
+    scores = adjust_scores(Responses.from_matrix(np.where(skips[:, part], np.nan, full))).scores[:skippers]
+    truth = full.mean(1)[:skippers]
+    assert (scores["skipped"] == 0.5).all() and covered(scores, truth) >= 0.9
+    assert 0.75 < np.sqrt((((scores["dr"] - truth) / scores["dr_se"]) ** 2).mean()) < 1.2
+
+
+def test_blocks_are_found_through_a_few_stray_gaps():
+    random = np.random.default_rng(0)
+    part = np.arange(200) // 50
+    missing = (random.random((100, 4)) < 0.4)[:, part] | (random.random((100, 200)) < 0.01)
+    assert Blocks.of(missing, pd.DataFrame(index=range(200))).codes.tolist() == part.tolist()
+    scattered = random.random((100, 200)) < 0.4
+    assert not Blocks.of(scattered, pd.DataFrame(index=range(200))).skipped(scattered).any()
+
+
+def test_one_who_skips_and_is_unlike_every_complete_model_is_named():
+    full, part = leaning_models(0, models=40)
+    full[0] = 1
+    full[:2, part > 2] = np.nan
+    result = adjust_scores(Responses.from_matrix(full))
+    assert np.flatnonzero(result.scores["unlike_complete"]).tolist() == [0]
+    assert any("above or below every complete model" in warning for warning in result.diagnostics["warnings"])
+
+
+def test_the_seed_moves_no_score_on_a_thin_real_table():
+    found = benchmark("epoch-sparse") or pytest.skip("The real data are absent.")
+    first, second = (adjust_scores(found.frame, seed=seed).scores for seed in (0, 1))
+    assert ((first["dr"] - second["dr"]).abs() / first["dr_se"]).max() < 1 / 3
+    np.testing.assert_allclose(first["dr"], first["irt"], atol=0.002)
+
+
+def test_a_few_gaps_that_swap_tied_models_leave_the_average_safe():
+    shown = two_pl(60, 400, 0, observed=0.99).scores
+    verdict = adjust_scores(Responses.from_matrix(shown)).verdict.iloc[0]
+    assert verdict["pairs_reordered"] > 0 and verdict["verdict"] == "safe"

@@ -1,8 +1,9 @@
 import numpy as np
 import pandas as pd
 
-from itemlake import Responses, sparsity_study
-from itemlake.measure.missingness import sparsity
+from itemlake import Responses, calibrate, sparsity_study
+from itemlake.measure.core.ranks import rank_correlation
+from itemlake.measure.missingness import published_design, sparsity
 from itemlake.report.sparsity import draw
 from tests.simulated import two_pl
 
@@ -32,3 +33,18 @@ def test_simulated_fits_that_run_out_of_passes_say_so(monkeypatch):
     monkeypatch.setattr(sparsity, "ROUGH_PASSES", 3)
     study = sparsity_study(two_pl(12, 30, 0, observed=0.7).responses, replicates=2)
     assert study.diagnostics["warnings"] == ("40 of 40 simulated fits did not converge, so rho_irt may be too low.",)
+
+
+def test_the_2pl_finds_the_order_at_the_studys_hardest_corner():
+    random = np.random.default_rng(0)
+    place = np.linspace(0, 1, 10)
+    theta = published_design.ability_at(place)
+    chances = published_design.chance_of_passing(theta[:, None], place, 5.0)
+    correlations = []
+    for _ in range(40):
+        models, items = np.nonzero(published_design._draw_mask((1.001 - abs(place[:, None] - place)) ** 2, 0.7, random))
+        scores = random.binomial(100, chances[models, items]) / 100
+        rows = pd.DataFrame({"model": models, "item": items, "score": scores, "attempts": 100})
+        abilities = calibrate(rows, "2pl").abilities
+        correlations.append(rank_correlation(abilities["theta"].to_numpy(), theta[abilities["model"].astype(int)]))
+    assert np.mean(correlations) >= 0.98 and min(correlations) > 0.8

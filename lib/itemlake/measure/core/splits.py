@@ -30,6 +30,13 @@ def folds_of_cells(shape: Shape, folds: int, random: np.random.Generator) -> np.
     return random.integers(folds, size=shape, dtype=np.int8)
 
 
+def folds_in_turn(seen: np.ndarray, folds: int) -> np.ndarray:
+    """Deals each row's seen cells in turn, and likewise its others. Each row starts a fold later. Nothing is drawn."""
+    places = np.where(seen, seen.cumsum(1, dtype=np.int32), (~seen).cumsum(1, dtype=np.int32))
+    places += np.arange(len(seen), dtype=np.int32)[:, None]
+    return (places % folds).astype(np.int8)
+
+
 def share_of_cells(shape: Shape, share: float, random: np.random.Generator) -> np.ndarray:
     """A mask that holds each cell with this chance."""
     return random.random(shape) < share

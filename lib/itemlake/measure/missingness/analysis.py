@@ -145,7 +145,7 @@ def _adjust(responses: Responses, models: pd.DataFrame, items: pd.DataFrame, set
     if settings.outcome == "best":
         kind, predict = best_outcome(responses, items, settings.text_model, seed, device)
 
-    held_out = cross_fit(whole, predict, model_features, item_features, seed, device)
+    held_out = cross_fit(whole, predict, model_features, item_features, device)
     nothing_hidden = np.zeros(responses.shape, dtype=bool)
     predicted = whole.predict_matrix() if predict is None else predict(nothing_hidden)
     exposure = exposure_bias(responses, predicted)

@@ -98,5 +98,5 @@ def _adjusted(scores: np.ndarray, items: pd.DataFrame, data: BacktestData) -> pd
     device = resolve_device(data.device)
     whole = fit(responses, selection.choose(responses, True, None, data.seed, device, richest="2pl").model, device)
     no_attributes = describe(pd.DataFrame(index=range(len(scores))))
-    held_out = cross_fit(whole, None, no_attributes, describe(items), data.seed, device)
+    held_out = cross_fit(whole, None, no_attributes, describe(items), device)
     return adjusted_scores(whole, whole.predict_matrix(), held_out, items, 0.0, np.zeros(len(scores)))

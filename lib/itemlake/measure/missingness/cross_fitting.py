@@ -10,7 +10,7 @@ import pandas as pd
 import torch
 from scipy.special import expit
 
-from itemlake.measure.core.splits import folds_of_cells
+from itemlake.measure.core.splits import folds_in_turn
 from itemlake.measure.irt.fitting import Fit, fit
 from itemlake.measure.missingness.features import Features
 from itemlake.measure.missingness.propensity import Propensity
@@ -35,13 +35,11 @@ class CrossFit:
     propensity_converged: bool
 
 
-def cross_fit(
-    whole: Fit, predict: Outcome | None, models: Features, items: Features, seed: int, device: torch.device
-) -> CrossFit:
+def cross_fit(whole: Fit, predict: Outcome | None, models: Features, items: Features, device: torch.device) -> CrossFit:
     """`whole` is the fit to all the cells. Its refits make the predictions, unless `predict` is given."""
     responses = whole.responses
     observed = ~np.isnan(responses.matrix())
-    folds = folds_of_cells(responses.shape, _FOLDS, np.random.default_rng(seed))
+    folds = folds_in_turn(observed, _FOLDS)
     predicted = np.zeros(responses.shape)
     propensity = np.zeros(responses.shape)
     expected_error = 0.0
