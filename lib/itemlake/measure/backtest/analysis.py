@@ -11,22 +11,25 @@ from typing import ClassVar
 import pandas as pd
 
 from itemlake.errors import BadInput
+from itemlake.measure import calibration, drift, invariance, missingness, reliability, subsets
 from itemlake.measure.backtest.inputs import backtest_data
-from itemlake.measure.calibration import backtest_calibration
 from itemlake.measure.core.claims import BacktestData, Record
 from itemlake.measure.core.devices import falls_back_to_cpu
 from itemlake.measure.core.pieces import Pieces
 from itemlake.measure.core.responses import Responses
 from itemlake.measure.core.results import Diagnostics, Result
 from itemlake.measure.core.warnings import Warnings
-from itemlake.measure.drift import backtest_drift
-from itemlake.measure.invariance import backtest_invariance
-from itemlake.measure.missingness import backtest_missingness
-from itemlake.measure.reliability import backtest_reliability
-from itemlake.measure.subsets import backtest_subsets
 from itemlake.wording import failure_notice
 
 _Test = Callable[[BacktestData], list[Record]]
+CLAIMS = (
+    *calibration.CLAIMS,
+    *missingness.CLAIMS,
+    *subsets.CLAIMS,
+    *invariance.CLAIMS,
+    *drift.CLAIMS,
+    *reliability.CLAIMS,
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,12 +77,12 @@ def plan_backtest(
 def _tests(form_size: float, form_strategy: str) -> dict[str, _Test]:
     """By the analysis whose claims they try."""
     return {
-        "calibration": backtest_calibration,
-        "missingness": backtest_missingness,
-        "subsets": partial(backtest_subsets, size=form_size, strategy=form_strategy),
-        "invariance": backtest_invariance,
-        "drift": backtest_drift,
-        "reliability": backtest_reliability,
+        "calibration": calibration.backtest_calibration,
+        "missingness": missingness.backtest_missingness,
+        "subsets": partial(subsets.backtest_subsets, size=form_size, strategy=form_strategy),
+        "invariance": invariance.backtest_invariance,
+        "drift": drift.backtest_drift,
+        "reliability": reliability.backtest_reliability,
     }
 
 
