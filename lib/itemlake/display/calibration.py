@@ -75,6 +75,14 @@ def _say_precision(models: pd.DataFrame) -> Iterator[Finding]:
         yield Finding("note", f"{spread} Clear gaps part the models into {tiers:,} tiers.")
 
 
+def _say_item_errors(items: pd.DataFrame) -> Iterator[Finding]:
+    error = items["difficulty_se"].median()
+    if pd.notna(error):
+        yield Finding(
+            "fine", f"A typical item's difficulty is known to within {2 * error:.2f} on the scale of ability."
+        )
+
+
 def _strays_from_averages(abilities: pd.DataFrame) -> bool:
     if len(abilities) < _FEWEST_MODELS_TO_CORRELATE:
         return False
@@ -156,7 +164,10 @@ def _peak(curve: pd.DataFrame) -> str:
 
 
 _CLAIMS = ("ability_coverage", "rank_range_coverage", "behind_leader_repeats")
-SENTENCES = (Sentences("abilities", _say_leaders, place=10, rests_on=_CLAIMS),)
+SENTENCES = (
+    Sentences("abilities", _say_leaders, place=10, rests_on=_CLAIMS),
+    Sentences("item_parameters", _say_item_errors, place=145, rests_on=("item_coverage",)),
+)
 CHARTS = (
     Chart("leaderboard", "Leaderboard", _draw_leaderboard, tables=("abilities",), place=10, height=4.4),
     Chart(

@@ -36,6 +36,22 @@ def _say_drifted(items: pd.DataFrame) -> Iterator[Finding]:
         )
 
 
+def _say_progress(pairs: pd.DataFrame) -> Iterator[Finding]:
+    """Of the last two quarters, which come last among the pairs."""
+    by_quarter = _with_grouping(pairs).query("grouped_by == 'quarter'").dropna(subset="score_low")
+    if by_quarter.empty:
+        return
+    last = by_quarter.sort_values(["cohort_a", "cohort_b"]).iloc[-1]
+    change = "cannot be told from"
+    if last["score_low"] > 0 or last["score_high"] < 0:
+        change = "score above" if last["score_difference"] > 0 else "score below"
+    yield Finding(
+        "note",
+        f"The models of {named(last['cohort_b'])} {change} those of {named(last['cohort_a'])}: the mean moved by "
+        f"{last['score_difference']:+.3f} ({last['score_low']:+.3f} to {last['score_high']:+.3f}).",
+    )
+
+
 def _draw_paths(axes: Axes, tables: Tables) -> str:
     """A row for each cohort, and a line down the rows for each item, in whichever parameter drifted more."""
     items = _with_grouping(tables["drift_items"])
@@ -79,5 +95,8 @@ def _best_measured(parameters: pd.DataFrame, parameter: str) -> pd.Index:
     return worst_errors.nsmallest(_MOST_STEADY_LINES).index
 
 
-SENTENCES = (Sentences("drift_items", _say_drifted, place=80),)
+SENTENCES = (
+    Sentences("drift_items", _say_drifted, place=80, rests_on=("false_drift", "drift_found")),
+    Sentences("drift_pairs", _say_progress, place=85),
+)
 CHARTS = (Chart("drift", "Drift by cohort", _draw_paths, tables=("drift_parameters", "drift_items"), place=80),)

@@ -88,5 +88,5 @@ def _row_name(group: pd.DataFrame) -> str:
     return f"{name} ({group['flagged'].sum():,})"
 
 
-SENTENCES = (Sentences("dif_summary", _say_tilted_items, place=70, rests_on=("false_flags",)),)
+SENTENCES = (Sentences("dif_summary", _say_tilted_items, place=70, rests_on=("false_flags", "dif_found")),)
 CHARTS = (Chart("dif", "Items that favour a group", _draw_deltas, tables=("item_dif",), place=70),)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 
 from pyarrow.dataset import field
 
@@ -94,4 +94,4 @@ def _summarise(store: Store, table: str, version: int, benchmarks: list[str]) ->
     with connect() as connection:
         connection.register(table, store.dataset(table, version).filter(field("benchmark").isin(benchmarks)))
         rows = connection.execute(_SUMMARIES[table]).fetchall()
-    return [Holding(table, *summary, sketch=sketch_of(least_hashes)) for *summary, least_hashes in rows]
+    return [replace(Holding(table, *summary), sketch=sketch_of(least_hashes)) for *summary, least_hashes in rows]

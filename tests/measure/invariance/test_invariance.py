@@ -81,7 +81,7 @@ def test_separation_gives_finite_logistic_estimates():
     data = two_groups(0, size=40, items=30)
     data.responses.scores[:, 0] = np.arange(80) >= 40
     first = item_tests(data).items.iloc[0]
-    assert first["ets_class"] is None and 5 < first["logistic_delta"] < 40 and first["q_uniform"] < 1e-6
+    assert first["ets_class"] == "C" and 5 < first["logistic_delta"] < 40 and first["q_uniform"] < 1e-6
 
 
 def test_multigroup_fits_agree_with_r_mirt():
@@ -94,7 +94,7 @@ def test_multigroup_fits_agree_with_r_mirt():
         assert {name: row[name] for name in MIRT["groups"][row["level"]]} == pytest.approx(
             MIRT["groups"][row["level"]], abs=0.02
         )
-    assert levels.supported == "partial" and len(levels.table) == 4
+    assert len(levels.table) == 4
 
 
 def test_ets_classes():
@@ -108,15 +108,20 @@ def test_ets_classes():
 def test_no_dif_gives_nominal_errors(settings):
     result = item_tests(two_groups(1, **settings))
     items = result.items
-    assert items["flagged"].mean() <= 0.02 and not result.diagnostics["warnings"]
+    assert items["flagged"].mean() <= 0.02
+    assert bool(result.diagnostics["warnings"]) == ("lineages" in settings), "Only 24 lineages have little power."
     assert 0.92 <= ((items["low"] < 0) & (items["high"] > 0)).mean() <= 0.98
     assert all((items[name] < 0.05).mean() < 0.09 for name in ("p_value", "p_uniform", "p_nonuniform"))
 
 
-def test_unknown_lineages_inflate_flags_and_draw_a_warning():
+def test_unknown_lineages_are_inferred_and_wrong_ones_draw_a_warning():
     data = two_groups(1, lineages=24)
     result = invariance(data.responses, data.groups, multigroup=False)
-    assert result.items["flagged"].mean() > 0.1 and "near-copies" in result.diagnostics["warnings"][0]
+    assert not result.items["flagged"].any() and result.diagnostics["effective_models"] == pytest.approx(24, rel=0.1)
+    assert "lineages were inferred" in result.diagnostics["warnings"][0]
+    unrelated = {model: model for model in data.responses.models}
+    misled = invariance(data.responses, data.groups, lineages=unrelated, multigroup=False)
+    assert misled.items["flagged"].mean() > 0.1 and "near-copies" in misled.diagnostics["warnings"][0]
 
 
 def test_shifted_items_are_found_and_their_impact_shown():

@@ -155,6 +155,7 @@ def test_blocks_are_found_through_a_few_stray_gaps():
 def test_one_who_skips_and_is_unlike_every_complete_model_is_named():
     full, part = leaning_models(0, models=40)
     full[0] = 1
+    full[1] = np.arange(300) % 2
     full[:2, part > 2] = np.nan
     result = adjust_scores(Responses.from_matrix(full))
     assert np.flatnonzero(result.scores["unlike_complete"]).tolist() == [0]

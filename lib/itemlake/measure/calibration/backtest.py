@@ -31,8 +31,10 @@ CLAIMS = (ABILITY, RANK_RANGE, BEHIND_LEADER, ITEM)
 
 _OF_MODELS = (ABILITY, RANK_RANGE, BEHIND_LEADER)
 _RUNS = 3
+# A 3PL takes ten times as long as the other kinds, so it gets one run on fewer items.
+_MOST_ITEMS_FOR_3PL = 600
 _MOST_MODELS = 400
-_MOST_ITEMS = 2000
+_MOST_ITEMS = 1500
 _LEAST_MODELS = 5
 _LEAST_ITEMS = 10
 # Each half needs two, to show how subtasks differ.
@@ -64,11 +66,17 @@ def backtest_calibration(data: BacktestData) -> list[Record]:
     except InsufficientData:
         # The halves will be refused too, and their records say so.
         kind = "auto"
+    if kind == "3pl":
+        data = thinned(data, _MOST_MODELS, _MOST_ITEMS_FOR_3PL, random)
     return [
         *_of_models(data, kind, "random_items", random),
         *_of_models(data, kind, "other_subtasks", random),
         _of_items(data, kind, random),
     ]
+
+
+def _runs_for(kind: str) -> int:
+    return 1 if kind == "3pl" else _RUNS
 
 
 def _calibrated(data: BacktestData, part: Responses, kind: str, by_subtask: bool = False) -> Calibration:
@@ -93,7 +101,7 @@ def _of_models(data: BacktestData, kind: str, split: str, random: np.random.Gene
             return [ABILITY.untested(split, f"This needs {_LEAST_SUBTASKS} subtasks.")]
         units = pd.factorize(data.subtasks)[0]
     runs = []
-    for _ in range(_RUNS):
+    for _ in range(_runs_for(kind)):
         try:
             runs.append(_halves(data, kind, folds_of_clusters(units, 2, random) == 0, by_subtask))
         except InsufficientData:
@@ -157,7 +165,7 @@ def _of_items(data: BacktestData, kind: str, random: np.random.Generator) -> Rec
         return ITEM.untested(split, f"This needs {_LEAST_LINEAGES} unrelated models.")
     everyone = np.ones(len(data.lineages), dtype=bool)
     runs = []
-    for _ in range(_RUNS):
+    for _ in range(_runs_for(kind)):
         # The halves are balanced from the largest lineage down, so the order among equals is what varies.
         in_first = balanced_halves([everyone], data.lineages, random)
         try:

@@ -116,7 +116,7 @@ class Overlaps:
 
     @property
     def _has_unit_scale(self) -> np.ndarray:
-        return ~self._is_partial(np.array([0.0, 1.0])).any()
+        return np.asarray(~self._is_partial(np.array([0.0, 1.0])).any())
 
     # The rest is for responses that are stored as a list of cells.
 

@@ -53,9 +53,9 @@ def comparable_cohorts(
     set_aside = outliers.mask & pd.notna(labels)
     notes = outliers.notes if set_aside.any() else ()
     warnings.extend(notes)
-    labels = _of_large_cohorts(np.where(set_aside, None, labels), min_cohort, notes, warnings)
+    labels = _of_large_cohorts(_only(labels, ~set_aside), min_cohort, notes, warnings)
     labels = _of_large_cohorts(
-        np.where(_met_enough(responses, subtasks), labels, None), min_cohort, (_too_little_met(subtasks),), warnings
+        _only(labels, _met_enough(responses, subtasks)), min_cohort, (_too_little_met(subtasks),), warnings
     )
     codes, names = pd.factorize(labels, sort=True)
     rows = np.flatnonzero(codes >= 0)
@@ -93,7 +93,11 @@ def _of_large_cohorts(labels: np.ndarray, min_cohort: int, reasons: tuple[str, .
         raise InsufficientData(" ".join([needs, *reasons, f"The largest: {largest or 'none'}."]))
     if not is_large.all():
         warnings.add(f"Cohorts of under {min_cohort} models were left out (the setting `min_cohort`).")
-    return np.where(pd.Series(labels).isin(sizes.index[is_large]), labels, None)
+    return _only(labels, pd.Series(labels).isin(sizes.index[is_large]).to_numpy())
+
+
+def _only(labels: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    return np.where(kept, labels, np.array(None))
 
 
 def _met_enough(responses: Responses, subtasks: np.ndarray | None) -> np.ndarray:
@@ -132,7 +136,7 @@ def _met_by_every_cohort(
     """A mask of the columns, which `noun` calls items or subtasks."""
     least_models = -(-min_cohort // 2)
     is_met = _counts(responses, codes, np.arange(responses.shape[1])) >= least_models
-    common = is_met.all(axis=0)
+    common = np.asarray(is_met.all(axis=0))
     if common.sum() < _LEAST_ITEMS:
         fewest = is_met.sum(axis=1).argmin()
         raise InsufficientData(

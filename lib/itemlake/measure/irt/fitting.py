@@ -201,8 +201,7 @@ def _fit_once(
 def _cold_start(family: Family, responses: Responses, model: Model) -> tuple[Tensor, Prior]:
     is_rasch = model.kind == "rasch"
     parameters, prior = em.starting_point(family, responses.margins, common_slope=is_rasch, priors=model.priors)
-    is_thin = responses.coverage < _THIN_COVERAGE and responses.margins.model_counts.mean() < _THIN_ITEMS
-    if is_thin and model.kind == "2pl":
+    if model.kind == "2pl" and _is_thin(responses):
         # Plain means then say more of who met what than of skill, and free slopes can settle on that false order.
         # With one slope for all there is one optimum.
         tied, tied_prior = em.starting_point(family, responses.margins, common_slope=True, priors=model.priors)
@@ -212,6 +211,12 @@ def _cold_start(family: Family, responses: Responses, model: Model) -> tuple[Ten
         parameters[:, 2] = floor
         prior = prior.fixing(2, floor)
     return parameters, prior
+
+
+def _is_thin(responses: Responses) -> bool:
+    counts = responses.margins.model_counts
+    items_met = counts[counts > 0].mean()
+    return items_met < min(_THIN_ITEMS, _THIN_COVERAGE * np.count_nonzero(responses.margins.item_counts))
 
 
 def _overdispersion(result: Fit) -> float:

@@ -25,8 +25,8 @@ AGREEMENT = Claim(
     "reliability", "reliability_agreement", np.nan, np.nan, "Scores on two halves agreed at {:.2f}", least_cases=15
 )
 CLAIMS = (AGREEMENT,)
-_ITEMS = "halves of the items"
-_SUBTASKS = "halves of the subtasks"
+_ITEMS = "random_items"
+_SUBTASKS = "other_subtasks"
 # The claim holds while the share of noise, 1 − agreement, is at most this many times that predicted, plus this much.
 _NOISE_RATIO = 1.3
 _NOISE_MARGIN = 0.01

@@ -78,7 +78,7 @@ class Planner:
     def unfixed(self) -> Interval:
         """The observed design's generalizability if its fixed facets, such as the subtasks, were drawn afresh too."""
         found = self._generalizability(replace(self.study, fixed=MEAN).observed)
-        return Interval(found.estimate.item(), found.low.item(), found.high.item())
+        return Interval(*(np.asarray(value).item() for value in (found.estimate, found.low, found.high)))
 
     def _generalizability(self, loads: Loads) -> Interval:
         estimate = loads.errors(self.variances).generalizability

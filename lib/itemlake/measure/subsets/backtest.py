@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.stats import t
 
 from itemlake.errors import InsufficientData
 from itemlake.measure.core.claims import BacktestData, Claim, Record
@@ -65,7 +66,7 @@ def held_out_models(data: BacktestData, split: str, random: np.random.Generator)
 def form_trials(
     data: BacktestData, held: np.ndarray, size: float, strategy: str, random: np.random.Generator
 ) -> pd.DataFrame:
-    """A row for each form and `held` model: lineage, covered, width, error and random_error, on a scale of 0 to 1."""
+    """A row for each form and `held` model: lineage, covered, and the width, error and random_error, from 0 to 1."""
     scorer = _scorer(data, ~held, size, strategy)
     panel = scorer.panel
     count = len(scorer.selection.columns)
@@ -81,10 +82,11 @@ def form_trials(
     random_error = np.mean([np.abs(scores[:, columns].mean(1) - truth) for columns in random_forms], axis=0)
 
     trials = []
-    for _ in range(_FORMS):
+    for form in range(_FORMS):
         selection = STRATEGIES[strategy_named(strategy)](panel, count, random)
         found = replace(scorer, selection=selection).predict(scores[:, selection.columns])
         trial = {
+            "form": form,
             "lineage": data.lineages[judged],
             "covered": (found.worst <= truth + 1e-9) & (truth <= found.best + 1e-9),
             "width": found.best - found.worst,
@@ -106,11 +108,13 @@ def _scorer(data: BacktestData, known: np.ndarray, size: float, strategy: str) -
 
 
 def _error_record(split: str, trials: pd.DataFrame) -> Record:
-    """A ratio of sums over lineages, with its error by the delta method."""
+    """A ratio of sums over lineages, with its error by the delta method. The forms' own luck adds to that."""
     sums = trials.groupby("lineage")[["error", "random_error"]].sum()
     baseline = sums["random_error"].sum()
     if len(sums) < 2 or baseline < 1e-9:
         return ERROR.untested(split, "This needs unrelated models on which random items would err.")
     ratio = sums["error"].sum() / baseline
-    reach = Z95 * (sums["error"] - ratio * sums["random_error"]).std() * len(sums) ** 0.5 / baseline
+    of_lineages = (sums["error"] - ratio * sums["random_error"]).std() * len(sums) ** 0.5 / baseline
+    of_forms = trials.groupby("form")["error"].mean().sem() / trials["random_error"].mean()
+    reach = np.hypot(Z95 * of_lineages, t.ppf(0.975, _FORMS - 1) * of_forms)
     return ERROR.judged(split, ratio, max(ratio - reach, 0), ratio + reach, len(sums))
