@@ -78,9 +78,7 @@ def _say_precision(models: pd.DataFrame) -> Iterator[Finding]:
 def _say_item_errors(items: pd.DataFrame) -> Iterator[Finding]:
     error = items["difficulty_se"].median()
     if pd.notna(error):
-        yield Finding(
-            "fine", f"A typical item's difficulty is known to within {2 * error:.2f} on the scale of ability."
-        )
+        yield Finding("fine", f"A typical item's difficulty is known to ± {2 * error:.2f} on the scale of ability.")
 
 
 def _strays_from_averages(abilities: pd.DataFrame) -> bool:

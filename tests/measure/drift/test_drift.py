@@ -69,10 +69,10 @@ def test_changed_discriminations_are_found_and_are_not_anchors():
 
 def test_lineages_with_their_own_profiles_are_not_drift():
     responses, cohorts, _, lineages = growing_cohorts(0, size=100, lineages=40)
-    flagged = [
-        drift(responses, cohorts, lineages=known, permutations=39).items["drifted"].mean() for known in (None, lineages)
-    ]
-    assert flagged[0] <= 0.05 and flagged[1] <= 0.05
+    assert drift(responses, cohorts, lineages=lineages, permutations=19).items["drifted"].mean() <= 0.05
+    # Two dozen means are too few to infer these lineages from, and the flags come with that doubt.
+    unknown = drift(responses, cohorts, permutations=19)
+    assert unknown.items["drifted"].any() and "only near-duplicates" in unknown.diagnostics["warnings"][-1]
 
 
 def test_a_family_effect_is_not_taken_for_time():

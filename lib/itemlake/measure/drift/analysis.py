@@ -74,6 +74,7 @@ class Plan:
     fdr: float
     pooled_converged: bool
     warnings: Warnings
+    doubts_about_flags: tuple[str, ...]
 
 
 @falls_back_to_cpu
@@ -156,7 +157,7 @@ def prepare(
         warnings.add(
             "The fitted ability does not follow the models' scores, so these parameters describe some other habit."
         )
-    return Plan(study, kept, level, options.fdr, pooled.solution.converged, warnings)
+    return Plan(study, kept, level, options.fdr, pooled.solution.converged, warnings, relatives.doubts_about_flags)
 
 
 def _check(options: Options) -> None:
@@ -205,6 +206,9 @@ def _join(plan: Plan, values: list[Any]) -> Drift:
     items = tables.items_table(study, names, linked, null, verdicts_of(study, units, fits, linked, plan.fdr))
 
     unsettled = _what_did_not_settle(plan, fits, linked, null)
+    warnings = Warnings(plan.warnings, unsettled, _doubts_about_cohorts(names, units), _doubts_about_items(items))
+    if items["drifted"].any():
+        warnings.extend(plan.doubts_about_flags)
     diagnostics = Diagnostics(
         converged=not unsettled,
         kind=study.model.kind,
@@ -223,7 +227,7 @@ def _join(plan: Plan, values: list[Any]) -> Drift:
         effective_models=effective_count(study.lineages),
         models_set_aside=plan.cohorts.n_set_aside,
         items_withheld=items["withheld"].sum(),
-        warnings=Warnings(plan.warnings, unsettled, _doubts_about_cohorts(names, units), _doubts_about_items(items)),
+        warnings=warnings,
     )
     return Drift(
         diagnostics=diagnostics,

@@ -157,6 +157,7 @@ def _join(plan: _Plan, comparisons: list[Comparison]) -> Invariance:
         raise InsufficientData("No item could be tested: the groups do not overlap in score, or no item's scores vary.")
     summary["lineages_inferred"] = plan.relatives.inferred
     tested = np.any([pair.tested for pair in pairs], axis=0)
+    doubts = plan.relatives.doubts_about_flags if summary["items_flagged"].any() else ()
     diagnostics = Diagnostics(
         converged=summary["converged"].all(),
         mode=plan.options.mode,
@@ -169,7 +170,7 @@ def _join(plan: _Plan, comparisons: list[Comparison]) -> Invariance:
         lineages_inferred=plan.relatives.inferred,
         effective_models=effective_count(plan.relatives.codes[tested]),
         runs_set_aside=plan.n_set_aside,
-        warnings=Warnings(plan.warnings, cautions_about(summary, comparisons, len(plan.items), plan.options)),
+        warnings=Warnings(plan.warnings, cautions_about(summary, comparisons, len(plan.items), plan.options), doubts),
     )
     return Invariance(
         diagnostics=diagnostics,

@@ -12,6 +12,11 @@ from itemlake.measure.lineages.inference import infer
 
 # Among fewer models than this, a user knows the relatives by sight, and is not told that none could be looked for.
 _MANY_MODELS = 30
+_ITEMS_TO_TELL = 50
+_ROUGH = (
+    f"With under {_ITEMS_TO_TELL} scores a model, only near-duplicates can be told to be related. Other relatives "
+    "could cause these flags, so give the lineages if you know them."
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,8 @@ class Relatives:
     inferred: bool
     # What a result that used them should say.
     notes: tuple[str, ...] = ()
+    # What a result should add if it flags anything, since relatives that were missed cause false flags.
+    doubts_about_flags: tuple[str, ...] = ()
 
     @property
     def effective_models(self) -> float:
@@ -51,7 +58,8 @@ def relatives_of(responses: Responses, given: "Labels | None") -> Relatives:
         )
     if len(codes) >= _MANY_MODELS and n_uncompared > len(codes) / 2:
         notes.append("The models share too few items to show which are related. If some are, give their lineages.")
-    return Relatives(codes, inferred=bool(compared.any()), notes=tuple(notes))
+    doubts = (_ROUGH,) if compared.any() and np.median(responses.margins.model_counts) < _ITEMS_TO_TELL else ()
+    return Relatives(codes, bool(compared.any()), tuple(notes), doubts)
 
 
 def given_labels(responses: Responses, given: "Labels | None") -> np.ndarray:

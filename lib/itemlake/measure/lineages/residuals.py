@@ -12,6 +12,8 @@ import numpy as np
 from scipy.special import logit
 
 _CUBIC_TERMS = 4
+# A curve that bends to a few models leaves them alike. So each term needs this many, down to a straight line.
+_MODELS_PER_TERM = 12
 # Beyond this share of the models at either end, where a cubic would swing, the curves run on straight.
 _TAIL = 0.02
 _ABILITY_PASSES = 5
@@ -54,7 +56,7 @@ def residuals_of(scores: np.ndarray, weights: np.ndarray, with_skills: bool) -> 
     weights = weights.astype(np.float32)
     abilities = _abilities(scores, seen)
     inner = abilities.clip(*np.quantile(abilities, [_TAIL, 1 - _TAIL]).astype(np.float32))
-    powers = np.vander(inner, _CUBIC_TERMS, increasing=True)
+    powers = np.vander(inner, np.clip(len(scores) // _MODELS_PER_TERM, 2, _CUBIC_TERMS), increasing=True)
     values = _left_by(powers, abilities, scores, seen, weights)
     skills = _broad_skills(values, weights) if with_skills else np.empty(0)
     if skills.size:
