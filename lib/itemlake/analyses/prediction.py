@@ -72,7 +72,7 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
 
 PREDICTION = Analysis(
     name="prediction",
-    version=2,
+    version=3,
     settings=Settings,
     fit=_fit,
     model_columns=lambda settings, cohort: ["lineage"],

@@ -29,7 +29,7 @@ def _say_verdict(verdicts: pd.DataFrame) -> Iterator[Finding]:
 
 
 def _say_skippers(scores: pd.DataFrame) -> Iterator[Finding]:
-    n_adjusted = int((scores["dr"].notna() & (scores["coverage"] < 1)).sum())
+    n_adjusted = int((scores["dr_se"] > 0).sum())
     if n_adjusted:
         yield Finding("fine", f"Scores are adjusted for missing items for {counted(n_adjusted, 'model')}.")
     unlike = scores[scores["unlike_complete"].eq(True)]

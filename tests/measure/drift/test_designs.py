@@ -45,7 +45,7 @@ def test_cohorts_with_no_item_in_common_are_refused_with_the_remedy():
     scores, places = two_families(0)
     scores[:60, places >= 25] = np.nan
     scores[60:, places < 25] = np.nan
-    with pytest.raises(InsufficientData, match="Run .* models of every cohort on the same"):
+    with pytest.raises(InsufficientData, match=r"Run .* models of every cohort on the same"):
         drifted(scores)
 
 

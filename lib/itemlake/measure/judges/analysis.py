@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from itemlake.errors import BadInput
+from itemlake.measure.core.connectivity import describe_parts, parts_by_sharing
 from itemlake.measure.core.devices import falls_back_to_cpu, resolve_device
 from itemlake.measure.core.labels import Labels
 from itemlake.measure.core.responses import scale_as_read, scored
@@ -96,7 +97,7 @@ def rate_judges(
         raters = rater_model(ratings, int(lowest), int(n_categories), reference, where)
         judges = judges.join(raters.by_judge)
         effects = effects.merge(raters.by_feature, how="outer") if len(effects) else raters.by_feature
-        models = raters.by_model
+        models = raters.by_model if _models_share_items(warnings, ratings) else raters.by_model[:0]
         converged = converged and raters.converged
     elif features and not is_human.any():
         warnings.add("The features are not used: their effects need human ratings, or the rater model.")
@@ -160,6 +161,13 @@ def _admit_to_rater_model(warnings: Warnings, ratings: Ratings, is_human: np.nda
     if (ratings.score % 1).any():
         warnings.add("The rater model rounds fractional ratings.")
     return True
+
+
+def _models_share_items(warnings: Warnings, ratings: Ratings) -> bool:
+    parts = parts_by_sharing(ratings.model, ratings.item)
+    if parts.max() > 1:
+        warnings.add(f"The models get no scores. {describe_parts(ratings.models, parts)}")
+    return parts.max() == 1
 
 
 def _skill_as_judges(judges: pd.DataFrame, agreed: Agreement) -> np.ndarray:

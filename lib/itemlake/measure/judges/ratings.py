@@ -130,7 +130,9 @@ def _require_connected(ratings: Ratings) -> None:
         first = ratings.judges[0]
         stranger = ratings.judges[groups.argmax()]
         raise InsufficientData(
-            f"No chain of shared answers joins the judges {first!r} and {stranger!r}. Rate each group apart."
+            f"No chain of shared answers joins the judges {first!r} and {stranger!r}, so a judge's severity cannot be "
+            f"told from its answers' quality. Have both rate the same {LEAST_SHARED} answers or more, or rate each "
+            "group apart."
         )
 
 

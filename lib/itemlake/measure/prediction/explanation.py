@@ -18,6 +18,7 @@ import pandas as pd
 from scipy import stats
 
 from itemlake.errors import BadInput, InsufficientData
+from itemlake.measure.core.connectivity import require_connected
 from itemlake.measure.core.devices import falls_back_to_cpu, resolve_device
 from itemlake.measure.core.responses import Responses
 from itemlake.measure.core.results import Z95, Diagnostics, Result
@@ -70,6 +71,7 @@ def explain_difficulty(
     responses = as_matrix(data)
     if not responses.is_right_or_wrong:
         raise InsufficientData("Explaining difficulty needs right/wrong scores.")
+    require_connected(responses)
     table = item_table(data, items, responses)[: responses.shape[1]]
     named = _named_groups(features or (), table)
     if named:
@@ -80,7 +82,7 @@ def explain_difficulty(
     method = marginal.Marginal if marginal.is_needed(responses) else Laplace
     lltm = method(responses, resolve_device(device))
 
-    warnings = Warnings()
+    warnings = Warnings(responses.cautions)
     entering = _entering_terms(named or _default_groups(encoder), terms, values, bool(named), warnings)
     if not entering:
         need = "Explaining difficulty needs items with subtasks, tags, text or other attributes that vary."

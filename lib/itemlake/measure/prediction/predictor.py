@@ -15,11 +15,12 @@ import pandas as pd
 from itemlake.errors import BadInput, InsufficientData
 from itemlake.measure.core.connectivity import components, describe_parts
 from itemlake.measure.core.devices import falls_back_to_cpu
-from itemlake.measure.core.labels import aligned, lineage_codes, positions
+from itemlake.measure.core.labels import aligned, positions
 from itemlake.measure.core.responses import Responses
 from itemlake.measure.core.results import Diagnostics, Result
 from itemlake.measure.core.text import TFIDF
 from itemlake.measure.core.warnings import Warnings
+from itemlake.measure.lineages import relatives_of
 from itemlake.measure.prediction import tables
 from itemlake.measure.prediction.folds import REVEALED
 from itemlake.measure.prediction.problem import Fitted, Problem
@@ -98,7 +99,7 @@ def fit_predictor(
     """A predictor that does not clearly beat its baseline gives way to it, unless it is named and `force` is set.
 
     Every column of `items` is a feature, and its rows with no responses are new items. `skills` names the column of
-    skill labels. The `lineage` column of `models` keeps near-copies in one fold.
+    skill labels. Relatives are kept in one fold, by the `lineage` column of `models` or else by inferred lineages.
     """
     if kind != "auto" and kind not in PREDICTORS:
         raise BadInput(f"kind={kind!r} is not known. Choose from auto, {', '.join(PREDICTORS)}.")
@@ -187,9 +188,9 @@ def _chosen(held_out: Contest, kind: str, force: bool, warnings: Warnings) -> st
 def _tested_on_models(problem: Problem, models: pd.DataFrame | None, kind: str, warnings: Warnings) -> Contest | None:
     """How `kind` does on lineages of which it has seen few responses. None if the data cannot tell."""
     names = problem.responses.models
-    lineages = lineage_codes(names, aligned(models, "model", names).get("lineage"))
+    relatives = relatives_of(problem.responses, aligned(models, "model", names).get("lineage"))
     try:
-        held_out = contest(problem, "models", ["2pl", kind], lineages)
+        held_out = contest(problem, "models", ["2pl", kind], relatives.codes)
     except InsufficientData as reason:
         warnings.add(f"The scorecard has no rows for held-out models. {reason}")
         return None

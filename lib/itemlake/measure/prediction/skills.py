@@ -16,6 +16,7 @@ import torch
 from torch import Tensor
 
 from itemlake.errors import BadInput, InsufficientData
+from itemlake.measure.core.connectivity import require_connected
 from itemlake.measure.core.devices import falls_back_to_cpu
 from itemlake.measure.core.labels import items_in
 from itemlake.measure.core.responses import Responses
@@ -70,6 +71,7 @@ def profile_skills(
     need = unmet_need(problem, "skills")
     if need:
         raise InsufficientData(f"Skill profiles need {need}.")
+    require_connected(problem.responses)
 
     offset = one_ability_logits(problem)
     solution = solve_skills(problem, offset)
