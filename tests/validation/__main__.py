@@ -6,9 +6,13 @@ It prints the tables in the docs, and fails if a figure leaves its band.
 import sys
 
 from tests.validation import (
+    anomalies,
     audit,
+    backtest,
     calibration,
+    dimensions,
     drift,
+    halves,
     invariance,
     joint,
     judges,
@@ -22,12 +26,16 @@ from tests.validation import (
 from tests.validation.bands import validate
 
 SECTIONS = {
+    "backtest": backtest.main,
     "calibration": calibration.main,
+    "halves": halves.main,
     "invariance": invariance.main,
     "relatives": relatives.main,
     "drift": drift.main,
     "missingness": missingness.main,
     "audit": audit.main,
+    "dimensions": dimensions.main,
+    "anomalies": anomalies.main,
     "subsets": subsets.main,
     "reliability": reliability.main,
     "preferences": preferences.main,

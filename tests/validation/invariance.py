@@ -12,9 +12,10 @@ SEEDS = range(100, 110)
 FEW_FLAGGED = at_most(0.02)
 MOST_FOUND = at_least(0.85)
 FEW_FALSE = at_most(0.15)
-# The docs give no rate for the level of invariance. It is held to that of the count of factors: right 9 times in 10.
+# The level of invariance is to be right 9 times in 10. Few models or lineages may leave it undecided, but not wrong.
 SCALAR = at_least(0.9)
 NOT_SCALAR = at_most(0.1)
+MAY_BE_UNDECIDED = Band()
 
 
 @dataclass(frozen=True)
@@ -32,18 +33,17 @@ class Case:
 CASES = [
     Case("no DIF", {}),
     Case("10% of items shifted by 1.2 logits", {"shifted": 0.1}, scalar=NOT_SCALAR),
-    Case("no DIF, 24 lineages", {"lineages": 24}),
-    Case("the same, lineages withheld", {"lineages": 24}, withhold_lineages=True),
+    Case("no DIF, 24 lineages", {"lineages": 24}, scalar=MAY_BE_UNDECIDED),
+    Case("the same, lineages withheld", {"lineages": 24}, withhold_lineages=True, scalar=MAY_BE_UNDECIDED),
     # So few lineages give almost no power.
     Case(
         "10% shifted, 24 lineages",
         {"lineages": 24, "shifted": 0.1},
-        found=MOST_FOUND.but(0.02),
-        false_discoveries=FEW_FALSE.but(0.231),
-        scalar=NOT_SCALAR.but(1),
+        found=MOST_FOUND.but(0.132),
+        scalar=NOT_SCALAR,
     ),
     Case("no DIF, 40% missing, unevenly", {"observed": 0.6}),
-    Case("no DIF, 25 v 25 models", {"size": 25}),
+    Case("no DIF, 25 v 25 models", {"size": 25}, scalar=MAY_BE_UNDECIDED),
     Case("24 fractional scores, no DIF", {"precision": 30, "items": 24}),
     Case("24 fractional scores, 5 shifted", {"precision": 30, "items": 24, "shifted": 0.2}, scalar=NOT_SCALAR),
 ]
@@ -64,6 +64,7 @@ def outcomes(case):
         by_seed["found"].append(flagged[data.shifted])
         by_seed["false"].append(clean[flagged])
         by_seed["scalar"].append(result.summary.loc[0, "supported_level"] == "scalar")
+        by_seed["differ"].append(result.summary.loc[0, "items_differ"] == "yes")
     return by_seed
 
 
@@ -75,6 +76,7 @@ def main(card):
         "shifted items found",
         "false discoveries",
         "scalar supported",
+        "items said to differ",
     )
     for case in CASES:
         by_seed = outcomes(case)
@@ -86,4 +88,5 @@ def main(card):
             share(by_seed["found"], case.found) if shifted else "",
             share(by_seed["false"], case.false_discoveries) if shifted else "",
             tally(by_seed["scalar"], case.scalar),
+            tally(by_seed["differ"], Band() if shifted else at_most(0.05)),
         )

@@ -12,6 +12,7 @@ from tests.validation.bands import Band, at_least, at_most, mean
 SEEDS = 3
 # By benchmark: the most that the default may err inside the panel, over the error of random items.
 INSIDE = {"ifeval": 0.65, "swebench": 0.65, "helm-mmlu": 0.65, "helm-gsm8k": 0.94, "mmlu-pro": 0.9}
+REGRESSION_INSIDE = {"ifeval": 0.55, "swebench": 0.55, "helm-mmlu": 0.55}
 OTHERS = ("arc", "math-hard", "musr", "helm-math", "helm-medqa", "helm-openbookqa", "terminal-bench", "openhands-swe")
 
 
@@ -39,4 +40,5 @@ def main(card):
         card.row(name, *(cell(name, split, "auto", bands[split]) for split in SPLITS))
     card.header("regression: covered / error over random items'", *SPLITS)
     for name in names[:4]:
-        card.row(name, *(cell(name, split, "regression", Band()) for split in SPLITS))
+        bands = dict.fromkeys(SPLITS, Band()) | {"like_the_panel": at_most(REGRESSION_INSIDE.get(name, 0.94))}
+        card.row(name, *(cell(name, split, "regression", bands[split]) for split in SPLITS))
