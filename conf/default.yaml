@@ -46,7 +46,7 @@ analyses:
   invariance:
     by: [family]            # model attributes, or skill_profile or wrong_answers to learn the groups
     reference: null         # null compares each group with the rest
-    lineage: lineage        # the model attribute that marks near-copies
+    lineage: lineage
     mode: standard          # or bbh-study
     fdr: 0.05
     min_group: 20

@@ -72,6 +72,17 @@ def gappy():
     return described(scores(truth.frame[kept]), related=True, items=truth.items)
 
 
+def skipping():
+    """Half of the models skip one of the four subtasks."""
+    rows = tidy(two_pl(40, 48, 0).scores)
+    return described(scores(rows[rows["model"].astype(int) % 8 != rows["item"].astype(int) % 4]))
+
+
+def near_copies():
+    originals = two_pl(20, 150, 0).scores
+    return described(scores(tidy(np.vstack([originals, originals[:5]]))))
+
+
 def sparse():
     return described(scores(tidy(two_pl(80, 120, 0, observed=0.12).scores)))
 
@@ -185,6 +196,7 @@ CASES = {
     "missingness": {
         "complete": Case(quiz),
         "gaps": Case(gappy),
+        "skipped subtasks": Case(skipping),
         "best outcome": Case(gappy, {"outcome": "best"}),
     },
     "audit": {
@@ -196,6 +208,8 @@ CASES = {
         "two abilities": Case(two_abilities, {"max_factors": 3}),
         "gaps": Case(gappy, {"max_factors": 2}),
     },
+    "lineages": {"inferred": Case(near_copies), "given": Case(gappy)},
+    "backtest": {"complete": Case(quiz, {"form_size": "10", "form_strategy": "auto"})},
     "subsets": {
         "auto": Case(quiz, cohort="10"),
         "lineages": Case(gappy, {"strategy": "stratified"}, "25%"),

@@ -13,7 +13,7 @@ class Settings(Section):
     priors: bool
     guessing: Rate | None
     seed: Seed
-    lineage: str = "lineage"
+    lineage: str
 
 
 def _fit(inputs: Inputs, settings: Settings) -> Output:

@@ -5,7 +5,7 @@ from itemlake.config import Section
 
 
 class Settings(Section):
-    lineage: str = "lineage"
+    lineage: str
 
 
 def _fit(inputs: Inputs, settings: Settings) -> Output:

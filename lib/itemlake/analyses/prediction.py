@@ -17,6 +17,7 @@ class Settings(Section):
     features: Names | None
     skills: str | None
     text_model: str
+    lineage: str
     seed: Seed
 
 
@@ -37,10 +38,11 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
     seed = settings.seed
     device = inputs.device
     text_model = settings.text_model
+    models = inputs.models.assign(lineage=inputs.models.get(settings.lineage))
     collected = Collected()
 
     predictor = fit_predictor(
-        data, items, inputs.models, settings.kind, skills=skills, text_model=text_model, seed=seed, device=device
+        data, items, models, settings.kind, skills=skills, text_model=text_model, seed=seed, device=device
     )
     collected.add(
         predictor,
@@ -75,6 +77,6 @@ PREDICTION = Analysis(
     version=3,
     settings=Settings,
     fit=_fit,
-    model_columns=lambda settings, cohort: ["lineage"],
+    model_columns=lambda settings, cohort: [settings.lineage],
     item_columns=lambda settings, cohort: None,
 )

@@ -33,7 +33,7 @@ def subset(
 ) -> None:
     """Choose a short form of a benchmark, store it, and write its item ids."""
     from itemlake.config import load_config
-    from itemlake.lake.results import diagnostics_of
+    from itemlake.lake.results import diagnostics_of, failed_backtests
     from itemlake.lake.store import Store
     from itemlake.runner.forms import form_items
     from itemlake.runner.job import run as run_job
@@ -56,6 +56,8 @@ def subset(
         f"{facts['size']:,} items, by {facts['strategy']}. On held-out models the mean error is "
         f"{facts['mean_error']:.3f}{ratio}. {fit.reason or ''}".strip()
     )
+    for doubt in failed_backtests(store, benchmark, metric, "subsets"):
+        terminal.note(doubt)
 
 
 def score(

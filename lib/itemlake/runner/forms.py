@@ -9,6 +9,7 @@ import pandas as pd
 
 from itemlake.errors import BadInput
 from itemlake.lake.queries.sql import query
+from itemlake.lake.results import failed_backtests
 from itemlake.lake.store import Store
 from itemlake.runner.reading import benchmark_inputs
 from itemlake.sources import read
@@ -58,7 +59,7 @@ def score_results(store: Store, results: pd.DataFrame, benchmark: str | None) ->
         items=inputs.items,
         lineages=inputs.known("lineage"),
     )
-    return scored.table, list(scored.warnings)
+    return scored.table, [*scored.warnings, *failed_backtests(store, inputs.name, metric, "subsets")]
 
 
 def _widest_scale(store: Store, benchmark: str | None) -> tuple[float, float] | None:
