@@ -47,4 +47,4 @@ def test_a_calibration_is_fitted_and_printed_without_the_platform():
     assert finished.returncode == 0, finished.stderr
     text, html = finished.stdout.split("<div", maxsplit=1)
     assert text.startswith("Calibration(") and "abilities: 30 rows" in text
-    assert "The 30 models form" in text and "The 30 models form" in html
+    assert "is first of 30" in text and "is first of 30" in html

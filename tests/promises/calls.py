@@ -95,7 +95,7 @@ CALLS = {
     "Responses.from_frame": lambda: itemlake.Responses.from_frame(quiz()),
     "adjust_scores": lambda: itemlake.adjust_scores(tidy(two_pl(30, 40, 0, observed=0.7).scores)),
     "audit": lambda: itemlake.audit(quiz(), quiz_items()),
-    "backtest": lambda: itemlake.backtest(quiz(), items=quiz_items(), analyses=["comparison"]),
+    "backtest": lambda: itemlake.backtest(quiz(), items=quiz_items(), analyses=["reliability"]),
     "calibrate": calibration,
     "calibrate.bootstrap": lambda: calibration().bootstrap(replicates=20),
     "calibrate.frozen": lambda: calibration().frozen,

@@ -83,6 +83,8 @@ def test_a_run_refits_only_the_methods_that_have_changed_and_the_others_give_wha
     assert cli("run", *released, *settings).json["failed"] == 0
     later = f"FROM fits WHERE time > (SELECT max(time) FROM fits WHERE run_id = '{last_job}')"
     assert {fit["analysis"] for fit in cli.rows(later)} == set(released) - set(unchanged)
+    if not unchanged:
+        return
 
     lake = itemlake.Lake(cli.lake)
     names = [name for name, table in tables().items() if table.analysis in unchanged and name != "frozen_calibrations"]

@@ -53,7 +53,7 @@ def test_the_main_job(lake, write):
     suite = ("--set", "suites.both=[whole, gappy]")
     learned = ("--set", "invariance.by=family,skill_profile", "--set", "invariance.min_group=10")
     first = lake("run", "--json", *QUICK, *suite, *learned).json
-    assert first["failed"] == first["reused"] == 0 and first["fitted"] + first["skipped"] == 40
+    assert first["failed"] == first["reused"] == 0 and first["fitted"] + first["skipped"] == 46
     for name, table in tables().items():
         if table.analysis not in (None, *JUDGING) and name not in NEED_OTHER_DATA:
             assert lake.value(f"SELECT count(*) FROM {name}") > 0, name
@@ -77,7 +77,7 @@ def test_the_main_job(lake, write):
         "SELECT analysis, benchmark FROM fits GROUP BY analysis, benchmark, cohort HAVING count(*) > 1"
     )
     assert {row["benchmark"] for row in refitted} == {"whole", "both"}
-    assert {row["analysis"] for row in refitted} == {"invariance", "drift", "missingness", "judges"}
+    assert {row["analysis"] for row in refitted} == {"invariance", "drift", "missingness", "judges", "backtest"}
 
     only = ("run", "calibration", "--benchmark", "whole", "--json")
     assert lake(*only, "--set", "kind=rasch").json["fitted"] == 1
