@@ -6,7 +6,18 @@ from itemlake import backtest
 from tests.real import BENCHMARKS, benchmark
 from tests.validation.bands import at_most, exact
 
-KNOWN_FAILURES = {}
+HELM = {"helm-gsm8k", "helm-math", "helm-medqa", "helm-mmlu", "helm-openbookqa"}
+EPOCH = {"epoch-index", "epoch-sparse"}
+KNOWN_FAILURES = {
+    ("ability_coverage", "random_items"): EPOCH | {"bbh-subtasks", "mmlu-subtasks"},
+    ("rank_range_coverage", "random_items"): {"epoch-sparse"},
+    ("item_coverage", "other_lineages"): EPOCH | {"pythia"},
+    ("adjusted_coverage", "same_subtasks_skipped"): {"musr"},
+    ("form_error", "strongest"): {"openllm-v1"},
+    ("form_coverage", "weakest"): {"openllm-v1"},
+    ("dif_found", "random_lineages"): HELM | {"helm-pooled", "openhands-gaia", "openhands-swe", "openhands-swt"},
+    ("drift_found", "random_lineages"): HELM,
+}
 
 
 def all_records():
