@@ -29,6 +29,9 @@ _LEAST_CELLS_TO_HOLD_OUT = 100
 # With fewer of the cells observed, plain scores are too poor a yardstick to warn by.
 _LEAST_COVERAGE_TO_COMPARE = 0.5
 
+# Enough groups of items to show how far each model strays, however many items there are.
+_MOST_ITEM_GROUPS = 64
+
 
 @falls_back_to_cpu
 def calibrate(
@@ -125,6 +128,9 @@ def _abilities(
 ) -> pd.DataFrame:
     """`subtasks` and `clusters` hold codes."""
     table = tables.abilities(fitted, model_parts, item_parts)
+    if clusters is None and fitted.model.kind == "beta":
+        # Such an item is often a whole subtask or benchmark, and some models stray from its curve far more than others.
+        clusters = np.arange(fitted.responses.shape[1]) % _MOST_ITEM_GROUPS
     if clusters is not None:
         table[["se", "low", "high"]] = tables.errors_across_clusters(fitted, clusters)
     return table.join(tables.errors_across_clusters(fitted, subtasks).add_prefix("subtask_"))
