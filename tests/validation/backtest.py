@@ -9,7 +9,7 @@ from tests.validation.bands import at_most, exact
 HELM = {"helm-gsm8k", "helm-math", "helm-medqa", "helm-mmlu", "helm-openbookqa"}
 EPOCH = {"epoch-index", "epoch-sparse"}
 KNOWN_FAILURES = {
-    ("ability_coverage", "random_items"): EPOCH | {"bbh-subtasks", "mmlu-subtasks"},
+    ("ability_coverage", "random_items"): {"epoch-sparse"},
     ("rank_range_coverage", "random_items"): {"epoch-sparse"},
     ("item_coverage", "other_lineages"): EPOCH | {"pythia"},
     ("adjusted_coverage", "same_subtasks_skipped"): {"musr"},
