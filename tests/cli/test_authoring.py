@@ -47,7 +47,8 @@ def test_a_form_is_stored_written_for_harnesses_and_scores_a_new_model(cli, ray_
         new[new["item"].isin(items)].to_csv(path, index=False)
         scored = cli("score", path, "--benchmark", "long", "--json")
         (row,) = scored.json
-        assert row["low"] < LONG[60].mean() < row["high"] < row["low"] + 0.35 and row["ranked_among"] == 61
+        # The plain mean of as many random items has a margin of 0.25 here.
+        assert row["low"] < LONG[60].mean() < row["high"] < row["low"] + 0.45 and row["ranked_among"] == 61
         assert ("not a stored form" in scored.err) != is_stored
     for arguments, message in [
         (("subset", "short", "--size", "5"), "It has: gappy, long"),

@@ -33,8 +33,8 @@ def first_model(lake):
     return lake.table("abilities").sort_values(["benchmark", "component", "rank", "model"])["model"].iloc[0]
 
 
-def top_two_tiers(lake):
-    return lake.table("abilities", BENCHMARK).query("tier <= 2")[["model", "rank", "tier", "theta"]]
+def leaders(lake):
+    return lake.table("abilities", BENCHMARK).query("tied_with_leader")[["model", "rank", "theta"]]
 
 
 def sizes_of_benchmarks(lake):
@@ -95,7 +95,7 @@ def skipped_fits(lake):
 
 # Each recipe's answer, worked out in pandas from the stored tables, with no view.
 ANSWERS = {
-    "leaderboard": top_two_tiers,
+    "leaderboard": leaders,
     "benchmark_health": sizes_of_benchmarks,
     "items_to_review": head_of_the_queue,
     "item_dif": no_biased_items,

@@ -78,6 +78,10 @@ def skipping():
     return described(scores(rows[rows["model"].astype(int) % 8 != rows["item"].astype(int) % 4]))
 
 
+def sharp_items():
+    return described(scores(tidy(two_pl(60, 60, 0, slope=2.5).scores)))
+
+
 def near_copies():
     originals = two_pl(20, 150, 0).scores
     return described(scores(tidy(np.vstack([originals, originals[:5]]))))
@@ -214,7 +218,7 @@ CASES = {
         "auto": Case(quiz, cohort="10"),
         "lineages": Case(gappy, {"strategy": "stratified"}, "25%"),
     },
-    "anomalies": {"complete": Case(quiz), "gaps": Case(gappy)},
+    "anomalies": {"complete": Case(quiz), "surprises": Case(sharp_items), "gaps": Case(gappy)},
     "reliability": {
         "subtasks": Case(quiz),
         "counts": Case(counted),

@@ -93,7 +93,8 @@ def check_tracking(lake):
     for fit in lake.rows("FROM fits"):
         logged = client.get_run(fit["mlflow_run_id"])
         assert client.get_experiment(logged.info.experiment_id).name == f"itemlake/{fit['analysis']}"
-        assert logged.data.tags["fit_id"] == fit["fit_id"] and logged.data.params["seed"] == "0"
+        assert logged.data.tags["fit_id"] == fit["fit_id"]
+        assert logged.data.params.get("seed") == (None if fit["analysis"] == "lineages" else "0")
         source = json.loads(logged.inputs.dataset_inputs[0].dataset.source)
         assert source["delta_table_version"] == fit["data_version"] == 0
         if fit["status"] == "ok":

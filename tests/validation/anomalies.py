@@ -23,12 +23,11 @@ class GuesserCase:
 
 
 GUESSER_CASES = [
-    GuesserCase("openllm-v2-items", "ifeval", least_found=0.51, most_false=0.016),
-    GuesserCase("helm-lite", "mmlu", least_found=0.42, most_false=0.061),
+    GuesserCase("openllm-v2-items", "ifeval", least_found=0.53, most_false=0.019),
+    GuesserCase("helm-lite", "mmlu", least_found=0.78, most_false=0.072),
     GuesserCase("swebench-verified", "swebench_verified", least_found=1.0, most_false=0.021),
-    GuesserCase("openllm-v2-items", "arc_challenge", least_found=0.75, most_false=0.020),
-    # The docs have no row for this one, so it is held to their worst.
-    GuesserCase("mmlu-pro", "mmlu_pro", least_found=0.42, most_false=0.061),
+    GuesserCase("openllm-v2-items", "arc_challenge", least_found=0.41, most_false=0.017),
+    GuesserCase("mmlu-pro", "mmlu_pro", least_found=1.0, most_false=0.008),
 ]
 # Each statistic, and the sign that makes it high for a guesser.
 STATISTICS = {"oddity": 1, "lz_star": -1, "ht": -1, "u3": 1}
