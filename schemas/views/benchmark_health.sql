@@ -10,7 +10,7 @@
 -- plain_average: Whether it is `safe`.
 -- out_of_date: Some result rests on earlier data or settings, since a newer fit was skipped or failed.
 -- components: Groups of models that cannot be compared with each other.
--- effective_models: The independent models that they amount to.
+-- effective_models: The independent models that they amount to. Null where no two could be compared.
 -- failed_backtests: Backtests that failed.
 WITH ranked AS (
     SELECT benchmark, metric, model, rank, tier, component, tied_with_leader FROM abilities
@@ -42,7 +42,8 @@ LEFT JOIN (
 ) USING (benchmark, metric)
 LEFT JOIN (SELECT benchmark, metric, max(component) AS components FROM ranked GROUP BY ALL) USING (benchmark, metric)
 LEFT JOIN (
-    SELECT benchmark, metric, count(*) ^ 2 / sum(size) AS effective_models FROM model_lineages GROUP BY ALL
+    SELECT benchmark, metric, count(*) ^ 2 / sum(size) AS effective_models FROM model_lineages
+    GROUP BY ALL HAVING bool_or(source <> 'unknown')
 ) USING (benchmark, metric)
 LEFT JOIN (
     SELECT benchmark, metric, count(*) FILTER (NOT holds) AS failed_backtests FROM backtests GROUP BY ALL

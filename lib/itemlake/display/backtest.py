@@ -35,7 +35,8 @@ def track_record(claims: pd.DataFrame) -> list[Trial]:
     trials = []
     for holds, result in _RESULTS.items():
         chosen = claims["holds"].isna() if holds is None else claims["holds"].eq(holds)
-        trials += [Trial(result, row.analysis, row.split, row.note) for row in claims[chosen].itertuples()]
+        rows = claims[chosen].itertuples()
+        trials += [Trial(result, row.analysis, row.split.replace("_", " "), row.note) for row in rows]
     return trials
 
 
@@ -58,16 +59,27 @@ def _say_record(claims: pd.DataFrame) -> Iterator[Finding]:
 def _draw_coverage(axes: Axes, tables: Tables) -> str:
     claims = tables["backtests"]
     shown = claims[(claims["stated"] == _COVERAGE) & claims["observed"].notna()]
-    names = [f"{row.claim.removesuffix('_coverage')}: {row.split}".replace("_", " ") for row in shown.itertuples()]
+    if shown.empty:
+        axes.set_axis_off()
+        return "These data are too few to test any interval."
+    names = [_row_name(row.claim, row.split) for row in shown.itertuples()]
     at = marks.rows(axes, names)
-    marks.intervals(axes, at, shown["observed"], shown["low"], shown["high"], "Observed")
-    failed = shown["holds"].astype("boolean").eq(False).fillna(False).to_numpy()
-    marks.points(axes, shown["observed"][failed], pd.Series(at[failed]), "Failed", marked=True)
+    failed = shown["holds"].astype("boolean").eq(False).fillna(False).to_numpy(dtype=bool)
+    others = shown[~failed]
+    marks.intervals(axes, at[~failed], others["observed"], others["low"], others["high"], "Observed")
+    axes.hlines(at[failed], shown["low"][failed], shown["high"][failed], color=marks.RED, linewidth=1)
+    if failed.any():
+        axes.plot(shown["observed"][failed], at[failed], "x", color=marks.RED, markersize=7, label="Failed")
     axes.axvline(_COVERAGE, color=marks.INK, linewidth=0.8, label="Stated")
-    axes.set(xlabel="Share of the 95% intervals that held the truth", xlim=(None, 1.005))
+    axes.set(xlabel="Share that held", xlim=(None, 1.005))
     marks.shares_as_percentages(axes)
     marks.legend(axes, columns=3)
     return "Each row hides a part of these data, as real use would. A line shows how far chance could move the share."
+
+
+def _row_name(claim: str, split: str) -> str:
+    subject = claim.removesuffix("_coverage").removesuffix("_repeats")
+    return f"{subject}: {split.removesuffix('_skipped')}".replace("_", " ")
 
 
 SENTENCES = (Sentences("backtests", _say_record, place=45),)

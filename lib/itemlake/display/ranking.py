@@ -72,7 +72,7 @@ def who_leads(table: pd.DataFrame, opening: str = "") -> Finding:
     if len(rivals):
         text = (
             f"{leader} is first of {len(models):,}, and its rank could be {_rank_range(models.iloc[0], ' to ')}. "
-            f"{counted(len(rivals), 'model')} cannot be told to be behind it: {_some(rivals)}."
+            f"It cannot be told from {counted(len(rivals), 'other')}: {_some(rivals)}."
         )
         return Finding("note", f"{opening}{text} {corrected}")
     return Finding("fine", f"{opening}{leader} is clearly ahead of {counted(len(others), 'other')}. {corrected}")

@@ -72,7 +72,7 @@ def test_lineages_with_their_own_profiles_are_not_drift():
     assert drift(responses, cohorts, lineages=lineages, permutations=19).items["drifted"].mean() <= 0.05
     # Two dozen means are too few to infer these lineages from, and the flags come with that doubt.
     unknown = drift(responses, cohorts, permutations=19)
-    assert unknown.items["drifted"].any() and "only near-duplicates" in unknown.diagnostics["warnings"][-1]
+    assert unknown.items["drifted"].any() and "only close relatives" in unknown.diagnostics["warnings"][-1]
 
 
 def test_a_family_effect_is_not_taken_for_time():

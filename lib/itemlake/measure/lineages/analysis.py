@@ -13,10 +13,7 @@ from itemlake.measure.core.significance import effective_count
 from itemlake.measure.core.warnings import Warnings
 from itemlake.measure.lineages.inference import LEAST_MODELS, infer
 from itemlake.measure.lineages.pairs import LEAST_SHARED_ITEMS
-from itemlake.measure.lineages.relatives import given_labels, relatives_of
-
-# With fewer items than this for the typical model, only close relatives stand out from chance.
-_AMPLE_ITEMS = 200
+from itemlake.measure.lineages.relatives import AMPLE_ITEMS, given_labels, relatives_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,6 +70,6 @@ def _limits(sources: pd.Series, item_counts: np.ndarray) -> list[str]:
             f"{n_unknown:,} of {len(sources):,} models could not be compared with another, so each counts as a lineage "
             f"of its own. Comparing takes {LEAST_MODELS} models, and {LEAST_SHARED_ITEMS} items that a pair shares."
         )
-    if (sources == "inferred").sum() > n_unknown and np.median(item_counts) < _AMPLE_ITEMS:
-        limits.append(f"With under {_AMPLE_ITEMS} items, only close relatives can be told from chance.")
+    if (sources == "inferred").sum() > n_unknown and np.median(item_counts) < AMPLE_ITEMS:
+        limits.append(f"With under {AMPLE_ITEMS} items, only close relatives can be told from chance.")
     return limits

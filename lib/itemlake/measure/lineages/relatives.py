@@ -12,9 +12,10 @@ from itemlake.measure.lineages.inference import infer
 
 # Among fewer models than this, a user knows the relatives by sight, and is not told that none could be looked for.
 _MANY_MODELS = 30
-_ITEMS_TO_TELL = 50
+# With fewer items than this for the typical model, only close relatives stand out from chance.
+AMPLE_ITEMS = 200
 _ROUGH = (
-    f"With under {_ITEMS_TO_TELL} scores a model, only near-duplicates can be told to be related. Other relatives "
+    f"With under {AMPLE_ITEMS} scores a model, only close relatives can be told from chance. Other relatives "
     "could cause these flags, so give the lineages if you know them."
 )
 
@@ -58,7 +59,7 @@ def relatives_of(responses: Responses, given: "Labels | None") -> Relatives:
         )
     if len(codes) >= _MANY_MODELS and n_uncompared > len(codes) / 2:
         notes.append("The models share too few items to show which are related. If some are, give their lineages.")
-    doubts = (_ROUGH,) if compared.any() and np.median(responses.margins.model_counts) < _ITEMS_TO_TELL else ()
+    doubts = (_ROUGH,) if compared.any() and np.median(responses.margins.model_counts) < AMPLE_ITEMS else ()
     return Relatives(codes, bool(compared.any()), tuple(notes), doubts)
 
 

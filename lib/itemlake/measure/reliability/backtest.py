@@ -169,5 +169,5 @@ def _claim(split: str, predicted: float) -> Claim:
         AGREEMENT,
         stated=predicted,
         tolerated=1 - _NOISE_RATIO * (1 - predicted) - _NOISE_MARGIN,
-        wording=f"Scores on two {split} agreed at {{:.2f}}, where the reliability foretold {predicted:.2f}",
+        wording=f"Scores on two halves agreed at {{:.2f}}, where the reliability foretold {predicted:.2f}",
     )
