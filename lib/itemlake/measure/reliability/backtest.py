@@ -109,7 +109,7 @@ def _record(split: str, table: _Table, device: str | None, random: np.random.Gen
     # All the models meet the same subtasks, so a few subtasks limit what any number of models can show.
     freedom = min(effective_count(lineages), np.inf if split == _ITEMS else _SPLITS * n_subtasks / 2) - 2
     observed, low, high = _agreement(means[:, known], max(freedom, 1))
-    return _claim(split, predicted).judged(split, observed, low, high, int(lineages.max()) + 1)
+    return _claim(predicted).judged(split, observed, low, high, int(lineages.max()) + 1)
 
 
 def _trial(split: str, table: _Table, device: str | None, random: np.random.Generator) -> _Trial:
@@ -164,7 +164,7 @@ def _agreement(means: np.ndarray, freedom: float) -> tuple[float, float, float]:
     )
 
 
-def _claim(split: str, predicted: float) -> Claim:
+def _claim(predicted: float) -> Claim:
     return replace(
         AGREEMENT,
         stated=predicted,
