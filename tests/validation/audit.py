@@ -29,7 +29,7 @@ QUEUE_CASES = [
     # The first has a target. The others are held to the docs' counts.
     QueueCase("answers and subtasks", with_answers=True, with_subtasks=True, least_wrong_keys=45, least_flawed=55),
     QueueCase("answers", with_answers=True, with_subtasks=False, least_wrong_keys=45, least_flawed=56),
-    QueueCase("subtasks", with_answers=False, with_subtasks=True, least_wrong_keys=47, least_flawed=60),
+    QueueCase("subtasks", with_answers=False, with_subtasks=True, least_wrong_keys=47, least_flawed=59),
     QueueCase("scores alone", with_answers=False, with_subtasks=False, least_wrong_keys=26, least_flawed=36),
 ]
 

@@ -37,15 +37,14 @@ CASES = [
         100,
         {"model": 20, "item": 40, "judge": 6, "cuts": [-2, -0.5, 0.5, 2]},
         {"likelihood": "ordinal"},
-        worst_component=COVERAGE_TARGET.but(0.88),
+        worst_component=COVERAGE_TARGET.but(0.90),
     ),
     Case(
         "20 × 40 × 6, binomial",
         100,
         {"model": 20, "item": 40, "judge": 6, "cuts": [0]},
         {"likelihood": "binomial"},
-        components=COVERAGE_TARGET.but(0.865),
-        worst_component=COVERAGE_TARGET.but(0.55),
+        worst_component=COVERAGE_TARGET.but(0.88),
     ),
 ]
 
