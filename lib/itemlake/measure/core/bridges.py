@@ -47,7 +47,7 @@ def _weakest_cut(seen: np.ndarray) -> np.ndarray:
     """A mask of the items on one side. Averaging over models and items in turn evens out all else first."""
     model_counts = seen.sum(axis=1)
     item_counts = seen.sum(axis=0)
-    places: np.ndarray = np.random.default_rng(0).standard_normal(seen.shape[1], dtype=np.float32)
+    places = np.random.default_rng(0).standard_normal(len(item_counts), dtype=np.float32)
     for _ in range(_POWER_STEPS):
         places = (seen @ places / model_counts) @ seen / item_counts
         places -= np.average(places, weights=item_counts)
