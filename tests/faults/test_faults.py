@@ -147,14 +147,16 @@ def test_a_migration_killed_again_and_again_in_the_middle_of_its_writes(tmp_path
 
 
 ON_A_SMALL_DISK = """
-import pathlib, shutil, subprocess, sys
+import contextlib, pathlib, shutil, subprocess, sys
 disk, lake, free, *command = sys.argv[1:]
 subprocess.run(["mount", "-t", "tmpfs", "-o", "size=20m", "none", disk], check=True)
 shutil.copytree(lake, f"{disk}/lake")
 job = subprocess.Popen([*command, "--lake", f"{disk}/lake"], stderr=subprocess.PIPE, text=True)
 for line in job.stderr:
     if "Writing" in line or "Fitting: 0" in line:
-        pathlib.Path(disk, "filler").write_bytes(bytes(shutil.disk_usage(disk).free - int(free)))
+        # The job may write meanwhile, which only leaves the disk fuller.
+        with contextlib.suppress(OSError):
+            pathlib.Path(disk, "filler").write_bytes(bytes(shutil.disk_usage(disk).free - int(free)))
     print(line, end="", file=sys.stderr)
 shutil.rmtree(lake)
 shutil.copytree(f"{disk}/lake", lake)

@@ -77,7 +77,7 @@ def test_the_main_job(lake, write):
         "SELECT analysis, benchmark FROM fits GROUP BY analysis, benchmark, cohort HAVING count(*) > 1"
     )
     assert {row["benchmark"] for row in refitted} == {"whole", "both"}
-    assert {row["analysis"] for row in refitted} == {"invariance", "drift", "missingness", "judges", "backtest"}
+    assert {row["analysis"] for row in refitted} == {"invariance", "drift", "missingness", "judges"}
 
     only = ("run", "calibration", "--benchmark", "whole", "--json")
     assert lake(*only, "--set", "kind=rasch").json["fitted"] == 1

@@ -250,7 +250,8 @@ def test_a_decision_that_is_not_made_gives_its_true_reason(monkeypatch):
     assert "No facet is random" in generalizability(frame, FACETS, fixed=FACETS).decisions["action"][2]
 
     unshared = crossed_study(0, components={"model": 1, "residual": 1}, model=10, item=200).query("item % 10 == model")
-    assert "Too few tasks are shared" in generalizability(unshared, ["item"]).decisions["action"][2]
+    drawn_at_random = generalizability(unshared, ["item"], nested={"item": "model"})
+    assert "Too few tasks are shared" in drawn_at_random.decisions["action"][2]
 
     monkeypatch.setattr(tasks, "MOST_TOTALS", 12 * 30 - 1)
     result = generalizability(frame, FACETS)

@@ -166,7 +166,8 @@ def _score_table(
             "score": responses.scale.from_unit(score),
             "low": low,
             "high": high,
-            "rank": pd.Series(score).rank(ascending=False, method="min").astype("Int64"),
+            # Rounded, so that the order of a sum does not break a tie.
+            "rank": pd.Series(score).round(12).rank(ascending=False, method="min").astype("Int64"),
             "lead_share": lead_shares,
         }
     )
