@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from itemlake import Responses, invariance
-from itemlake.measure.core.fakes import dealt, lowered
+from itemlake.measure.core.fakes import Shift, dealt
 from itemlake.measure.invariance.backtest import planted_items
 from tests.real import prepared
 from tests.simulated_lineages import noisy_copies
@@ -57,6 +57,7 @@ def main(card):
     card.header("relatives", "false flags a run", "power, lineages inferred", "power, lineages given")
     for name, build in CASES.items():
         responses, lineages = build()
+        shift = Shift.of(responses, 2.0)
         false_flags = []
         inferred = []
         given = []
@@ -65,7 +66,7 @@ def main(card):
             groups = dealt(lineages, 0.5, 0.0, random)
             false_flags.append(flags(responses, groups).sum())
             planted = planted_items(responses, 30, random)
-            shifted = lowered(responses, np.outer(groups, planted), 2.0, random)
+            shifted = shift.planted_in(np.outer(groups, planted), random)
             inferred.append(flags(shifted, groups)[planted])
             given.append(flags(shifted, groups, lineages)[planted])
         power = share(inferred, at_least(np.mean(given) - POWER_SLACK), ".0%")

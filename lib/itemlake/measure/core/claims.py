@@ -18,6 +18,7 @@ from itemlake.measure.core.responses import Responses
 
 # Each end of an observed figure's 95% interval leaves out this much.
 _TAIL = 0.025
+_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
@@ -137,6 +138,11 @@ class Claim:
             holds=None,
             note=reason,
         )
+
+
+def met_nearly_all(scores: np.ndarray) -> np.ndarray:
+    """A mask of the models whose means can stand for their full scores, and so serve as the truth."""
+    return np.mean(~np.isnan(scores), axis=1) >= _NEARLY_ALL
 
 
 def _independent_outcomes(outcomes: np.ndarray, codes: np.ndarray) -> float:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from itemlake.errors import InsufficientData
 from itemlake.measure.core.claims import BacktestData, Claim, Record
-from itemlake.measure.core.fakes import PULL_OF_STRENGTH, dealt, leanings_by_strength, lowered
+from itemlake.measure.core.fakes import PLANTED_SPLIT, PULL_OF_STRENGTH, Shift, dealt, leanings_by_strength
 from itemlake.measure.core.labels import aligned
 from itemlake.measure.core.thinning import thinned
 from itemlake.measure.drift.analysis import Options, Plan, prepare
@@ -28,7 +28,6 @@ DRIFT_FOUND = Claim(
 )
 CLAIMS = (FALSE_DRIFT, DRIFT_FOUND)
 
-_PLANTED_SPLIT = "random_lineages"
 _NULL_RUNS = 40
 # A cohort is dealt this many models or more, as drift needs by default, and whole lineages may leave it a little short.
 _COHORT_SIZE = 30
@@ -63,7 +62,7 @@ def backtest_drift(data: BacktestData) -> list[Record]:
 
 def _untested(reason: str) -> list[Record]:
     records = [FALSE_DRIFT.untested(split, reason) for split in PULL_OF_STRENGTH]
-    return [*records, DRIFT_FOUND.untested(_PLANTED_SPLIT, reason)]
+    return [*records, DRIFT_FOUND.untested(PLANTED_SPLIT, reason)]
 
 
 def _subtasks(data: BacktestData) -> np.ndarray | None:
@@ -99,7 +98,7 @@ def _drift_found(data: BacktestData, plan: Plan, random: np.random.Generator) ->
     by_item = subtasks is None
     n_planted = int(np.ceil(_SHARE_PLANTED * compared.shape[1])) if by_item else 1
     n_runs = max(_ITEM_RUNS, -(-_SUBTASK_RUNS // n_planted))
-    shift = _ITEM_SHIFT if by_item else _SUBTASK_SHIFT
+    shift = Shift.of(data.responses, _ITEM_SHIFT if by_item else _SUBTASK_SHIFT)
 
     found: list[bool] = []
     for _ in range(n_runs):
@@ -107,9 +106,9 @@ def _drift_found(data: BacktestData, plan: Plan, random: np.random.Generator) ->
         planted = random.choice(middling, n_planted, replace=False)
         shifted = np.outer(cohorts, pd.Index(data.responses.items if by_item else subtasks).isin(planted))
         try:
-            study = _prepared(replace(data, responses=lowered(data.responses, shifted, shift, random)), cohorts).study
+            study = _prepared(replace(data, responses=shift.planted_in(shifted, random)), cohorts).study
         except InsufficientData:
             continue
         flagged = study.responses.items[flags_of(study, plan.fdr, data.device or "cpu")]
         found.extend(np.isin(planted, flagged))
-    return DRIFT_FOUND.of_shares(_PLANTED_SPLIT, np.array(found), np.arange(len(found)))
+    return DRIFT_FOUND.of_shares(PLANTED_SPLIT, np.array(found), np.arange(len(found)))

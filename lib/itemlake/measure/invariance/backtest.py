@@ -9,7 +9,7 @@ import numpy as np
 from itemlake.errors import InsufficientData
 from itemlake.measure.core.claims import BacktestData, Claim, Record
 from itemlake.measure.core.devices import resolve_device
-from itemlake.measure.core.fakes import PULL_OF_STRENGTH, dealt, leanings_by_strength, lowered
+from itemlake.measure.core.fakes import PLANTED_SPLIT, PULL_OF_STRENGTH, Shift, dealt, leanings_by_strength
 from itemlake.measure.core.outliers import find_outliers
 from itemlake.measure.core.responses import Responses
 from itemlake.measure.core.thinning import thinned
@@ -24,7 +24,6 @@ FALSE_FLAGS = Claim(
 DIF_FOUND = Claim("invariance", "dif_found", 0.8, 0.5, "Of large shifts planted in a fake group, DIF found {:.0%}", 6)
 CLAIMS = (FALSE_FLAGS, DIF_FOUND)
 
-_PLANTED_SPLIT = "random_lineages"
 _OPTIONS = Options()
 _NULL_RUNS = 10
 _PLANTED_RUNS = 3
@@ -67,16 +66,17 @@ def _planted_record(
     responses: Responses, lineages: np.ndarray, device: str | None, random: np.random.Generator
 ) -> Record:
     count = int(np.ceil(_SHARE_PLANTED * responses.shape[1]))
+    shift = Shift.of(responses, _SHIFT)
     found: list[bool] = []
     for _ in range(_PLANTED_RUNS):
         groups = dealt(lineages, 0.5, 0.0, random)
         planted = planted_items(responses, count, random)
-        flagged = _flagged(lowered(responses, np.outer(groups, planted), _SHIFT, random), groups, lineages, device)
+        flagged = _flagged(shift.planted_in(np.outer(groups, planted), random), groups, lineages, device)
         if flagged is not None:
             found.extend(np.isin(responses.items[planted], flagged))
     if not found:
-        return DIF_FOUND.untested(_PLANTED_SPLIT, _NEEDED)
-    return DIF_FOUND.of_shares(_PLANTED_SPLIT, np.array(found), np.arange(len(found)))
+        return DIF_FOUND.untested(PLANTED_SPLIT, _NEEDED)
+    return DIF_FOUND.of_shares(PLANTED_SPLIT, np.array(found), np.arange(len(found)))
 
 
 def _flagged(responses: Responses, groups: np.ndarray, lineages: np.ndarray, device: str | None) -> np.ndarray | None:

@@ -73,10 +73,11 @@ def adjusted_scores(
     skipped = blocks.skipped(missing)
     unsupported = skipped | (missing & (held_out.propensity < floor))
     multiplier = stats.t.ppf(0.975, np.maximum(weighted.effective_items, _FEW_ITEMS) - 1)
+    of_a_leaning = blocks.variance_of_a_leaning(scores - held_out.predicted)
 
     def guessing(cells: np.ndarray, mean: np.ndarray, other_variance: np.ndarray | float) -> _Estimate:
         variance = other_variance + max(1.0, held_out.error_ratio) * _prediction_variance(whole, cells)
-        se = np.sqrt(variance + blocks.leaning_variance(scores - held_out.predicted, cells))
+        se = np.sqrt(variance + of_a_leaning * blocks.exposure_to_leanings(missing, cells))
         return _Estimate(mean, se, multiplier * se)
 
     irt = np.where(missing, predicted, scores).mean(1)

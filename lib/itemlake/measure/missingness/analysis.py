@@ -19,10 +19,8 @@ from itemlake.measure.core.responses import MOST_DENSE_CELLS, Responses, as_resp
 from itemlake.measure.core.results import Diagnostics, Result
 from itemlake.measure.core.text import TFIDF
 from itemlake.measure.core.warnings import Warnings
-from itemlake.measure.irt import selection
-from itemlake.measure.irt.fitting import fit
 from itemlake.measure.missingness.adjustment import ESTIMATES, INTERVALS, adjusted_scores, complete_scores
-from itemlake.measure.missingness.cross_fitting import cross_fit
+from itemlake.measure.missingness.cross_fitting import cross_fit, fit_outcome
 from itemlake.measure.missingness.features import describe
 from itemlake.measure.missingness.propensity import DRIVER_COLUMNS, area_under_curve
 from itemlake.measure.missingness.verdict import COMPLETE, Verdict, exposure_bias, judge
@@ -136,11 +134,10 @@ def _adjust(responses: Responses, models: pd.DataFrame, items: pd.DataFrame, set
     """`responses` is connected and has gaps. The two tables are aligned with it."""
     seed = settings.seed
     device = settings.device
-    model, _, _ = selection.choose(responses, True, None, seed, device, richest="2pl")
-    whole = fit(responses, model, device)
+    whole = fit_outcome(responses, seed, device)
     model_features = describe(models)
     item_features = describe(items, settings.text_model, seed)
-    kind = model.kind
+    kind = whole.model.kind
     predict = None
     if settings.outcome == "best":
         kind, predict = best_outcome(responses, items, settings.text_model, seed, device)

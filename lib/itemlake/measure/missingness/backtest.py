@@ -7,15 +7,13 @@ import numpy as np
 import pandas as pd
 
 from itemlake.errors import InsufficientData
-from itemlake.measure.core.claims import BacktestData, Claim, Record
+from itemlake.measure.core.claims import BacktestData, Claim, Record, met_nearly_all
 from itemlake.measure.core.devices import resolve_device
 from itemlake.measure.core.responses import Responses
 from itemlake.measure.core.splits import folds_of_clusters, folds_of_units
 from itemlake.measure.core.thinning import thinned
-from itemlake.measure.irt import selection
-from itemlake.measure.irt.fitting import fit
 from itemlake.measure.missingness.adjustment import adjusted_scores
-from itemlake.measure.missingness.cross_fitting import cross_fit
+from itemlake.measure.missingness.cross_fitting import cross_fit, fit_outcome
 from itemlake.measure.missingness.features import describe
 
 COVERAGE = Claim("missingness", "adjusted_coverage", 0.95, 0.9, "Adjusted scores' intervals covered {:.0%}", 10)
@@ -26,8 +24,6 @@ _MOST_MODELS = 140
 _MOST_ITEMS = 500
 _LEAST_MODELS = 10
 _LEAST_ITEMS = 8
-# A model's mean stands for its full score only if it met this share of the items.
-_NEARLY_ALL = 0.9
 # With fewer lineages than this, each half of them skips in turn.
 _MANY_LINEAGES = 50
 
@@ -47,9 +43,9 @@ def backtest_missingness(data: BacktestData) -> list[Record]:
 
 
 def gap_trials(data: BacktestData, split: str, random: np.random.Generator, named: bool = False) -> pd.DataFrame:
-    """A row for each model that lost cells: lineage, covered, error and width, on a scale of 0 to 1."""
+    """A row for each model that lost cells: lineage, covered, and the error on a scale of 0 to 1."""
     scores = data.responses.scores.astype(np.float64)
-    is_complete = np.mean(~np.isnan(scores), axis=1) >= _NEARLY_ALL
+    is_complete = met_nearly_all(scores)
     if is_complete.sum() < _LEAST_MODELS or scores.shape[1] < _LEAST_ITEMS:
         raise InsufficientData(f"This needs {_LEAST_MODELS} models that met nearly all of {_LEAST_ITEMS}+ items.")
     columns = ~np.isnan(scores[is_complete]).all(0)
@@ -71,7 +67,6 @@ def gap_trials(data: BacktestData, split: str, random: np.random.Generator, name
             "lineage": lineages,
             "covered": (found["low"] <= truth + 1e-9) & (truth <= found["high"] + 1e-9),
             "error": found["dr"] - truth,
-            "width": found["high"] - found["low"],
         }
         trials.append(pd.DataFrame(trial)[skipping])
     return pd.concat(trials, ignore_index=True)
@@ -96,7 +91,7 @@ def _adjusted(scores: np.ndarray, items: pd.DataFrame, data: BacktestData) -> pd
         raise InsufficientData("This needs unrelated models, some to skip items and some to meet them.")
     responses = Responses.from_matrix(scores)
     device = resolve_device(data.device)
-    whole = fit(responses, selection.choose(responses, True, None, data.seed, device, richest="2pl").model, device)
+    whole = fit_outcome(responses, data.seed, device)
     no_attributes = describe(pd.DataFrame(index=range(len(scores))))
     held_out = cross_fit(whole, None, no_attributes, describe(items), device)
     return adjusted_scores(whole, whole.predict_matrix(), held_out, items, 0.0, np.zeros(len(scores)))

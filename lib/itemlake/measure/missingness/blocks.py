@@ -5,12 +5,14 @@ average out among them.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
+from scipy.sparse import sparray
 
 from itemlake.measure.core.labels import subtasks_of
+from itemlake.measure.core.significance import summing
 
 # Two items were missed by the same models if their gaps correlate this well, which allows for a few stray gaps.
 _SAME_GAPS = 0.8
@@ -31,10 +33,14 @@ class Blocks:
         labels = _by_gaps(missing) if subtasks is None else subtasks
         return cls(pd.factorize(labels)[0])
 
+    @cached_property
+    def _membership(self) -> sparray:
+        """(items, blocks)."""
+        return summing(self.codes, self.codes.max() + 1).T.astype(np.float64)
+
     def totals(self, cells: np.ndarray) -> np.ndarray:
         """From (models, items) to (models, blocks)."""
-        n_items = len(self.codes)
-        return cells @ csr_array((np.ones(n_items), (np.arange(n_items), self.codes)))
+        return cells @ self._membership
 
     def skipped(self, missing: np.ndarray) -> np.ndarray:
         """The cells of the blocks that a model left out whole, unless it could have missed them by luck."""
@@ -44,16 +50,20 @@ class Blocks:
         met_by_luck = sizes * coverage_where_met
         return ((met == 0) & (met_by_luck > _MOST_MISSED_BY_LUCK))[:, self.codes]
 
-    def leaning_variance(self, residuals: np.ndarray, guessed: np.ndarray) -> np.ndarray:
-        """Of each model's mean. Its leanings move the `guessed` cells, and the ability behind those guesses."""
-        met = self.totals(~np.isnan(residuals))
+    def exposure_to_leanings(self, missing: np.ndarray, guessed: np.ndarray) -> np.ndarray:
+        """The variance of each model's mean, if that of a leaning were 1.
+
+        Its leanings move the `guessed` cells, and the ability behind those guesses.
+        """
+        met = self.totals(~missing)
         shares_met = met / met.sum(1, keepdims=True)
         n_guessed = self.totals(guessed)
         exposure = n_guessed - shares_met * n_guessed.sum(1, keepdims=True)
-        return self._variance_of_a_leaning(residuals, met) * (exposure**2).sum(1) / len(self.codes) ** 2
+        return (exposure**2).sum(1) / len(self.codes) ** 2
 
-    def _variance_of_a_leaning(self, residuals: np.ndarray, met: np.ndarray) -> float:
+    def variance_of_a_leaning(self, residuals: np.ndarray) -> float:
         """From the products of two different held-out residuals of one model and block."""
+        met = self.totals(~np.isnan(residuals))
         filled = np.nan_to_num(residuals)
         centred = filled - ~np.isnan(residuals) * filled.sum(1, keepdims=True) / met.sum(1, keepdims=True)
         shares = met / met.sum(1, keepdims=True)

@@ -10,7 +10,9 @@ import pandas as pd
 import torch
 from scipy.special import expit
 
+from itemlake.measure.core.responses import Responses
 from itemlake.measure.core.splits import folds_in_turn
+from itemlake.measure.irt import selection
 from itemlake.measure.irt.fitting import Fit, fit
 from itemlake.measure.missingness.features import Features
 from itemlake.measure.missingness.propensity import Propensity
@@ -33,6 +35,12 @@ class CrossFit:
     # Whether every fold's fit did.
     outcome_converged: bool
     propensity_converged: bool
+
+
+def fit_outcome(responses: Responses, seed: int, device: torch.device) -> Fit:
+    """The item response model of all the cells."""
+    choice = selection.choose(responses, True, None, seed, device, richest="2pl")
+    return fit(responses, choice.model, device)
 
 
 def cross_fit(whole: Fit, predict: Outcome | None, models: Features, items: Features, device: torch.device) -> CrossFit:

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.stats import t
 
 from itemlake.errors import InsufficientData
-from itemlake.measure.core.claims import BacktestData, Claim, Record
+from itemlake.measure.core.claims import BacktestData, Claim, Record, met_nearly_all
 from itemlake.measure.core.results import Z95
 from itemlake.measure.core.splits import folds_of_clusters
 from itemlake.measure.core.thinning import thinned
@@ -29,8 +29,6 @@ _MOST_MODELS = 400
 _MOST_ITEMS = 2000
 _FORMS = 5
 _RANDOM_FORMS = 100
-# A model's mean stands for its full score only if it met this share of the items.
-_NEARLY_ALL = 0.9
 
 
 def backtest_subsets(data: BacktestData, *, size: float = 0.05, strategy: str = "auto") -> list[Record]:
@@ -71,7 +69,7 @@ def form_trials(
     panel = scorer.panel
     count = len(scorer.selection.columns)
     scores = data.responses.scores[:, pd.Index(data.responses.items).get_indexer(panel.responses.items)]
-    judged = held & (np.mean(~np.isnan(scores), axis=1) >= _NEARLY_ALL)
+    judged = held & met_nearly_all(scores)
     if not judged.any():
         raise InsufficientData("This needs held-out models that met nearly every item.")
     scores = scores[judged].astype(np.float64)
