@@ -58,8 +58,10 @@ def test_models_that_cannot_be_judged_get_a_reason():
     scores[3, 15:] = np.nan
     result = person_fit(Responses.from_matrix(scores))
     assert result.models["oddity"].isna().tolist() == [model == 3 for model in range(12)]
-    assert len(result.diagnostics["warnings"]) == 1
-    assert result.diagnostics["warnings"][0].endswith("Not judged: 1 of 12, such as '3'.")
+    assert result.diagnostics["warnings"] == (
+        "A model is judged only if it met 20 items that 3 unrelated baseline models met too. "
+        "Not judged: 1 of 12, such as '3'.",
+    )
 
     scores[4:, 15:] = np.nan
     result = person_fit(Responses.from_matrix(scores))

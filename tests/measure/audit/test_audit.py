@@ -149,7 +149,8 @@ def test_a_planted_gap_is_found_and_closed():
 def test_searches_that_stop_at_their_limits_are_reported(monkeypatch):
     responses = Responses.from_matrix(factors(0, 3, 300, 18)[0])
     ordinary = audit(responses).diagnostics
-    assert ordinary["converged"] is True and not any("converge" in text for text in ordinary["warnings"])
+    (warning,) = ordinary["warnings"]
+    assert ordinary["converged"] is True and warning.startswith("The models share too few items to show which")
     assert ordinary["omega_basis"] == "Items; three factors, by Schmid-Leiman."
     monkeypatch.setattr(rotation, "_MOST_STEPS", 1)
     assert "did not converge" in audit(responses).diagnostics["omega_basis"]

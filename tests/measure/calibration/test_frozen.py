@@ -56,10 +56,10 @@ def test_the_first_release_s_bytes_give_the_first_release_s_scores(released, rel
     new = pd.read_csv(io.BytesIO(released_files["./new.csv"]), dtype={"item": str})
     scores = FrozenItems.from_bytes(content).score(new[["model", "item", "score"]])
     expected = pd.DataFrame(json.loads(released_files["./answers.json"])["model_score"])
-    # That release's range of ranks left out the known models' own errors, and was too narrow.
+    # That release's range of ranks was not corrected for the number of comparisons.
     assert (scores.pop("rank_low") <= expected.pop("rank_low")).all()
     assert (scores.pop("rank_high") >= expected.pop("rank_high")).all()
-    pd.testing.assert_frame_equal(scores[expected.columns], expected, check_dtype=False, rtol=1e-9)
+    pd.testing.assert_frame_equal(scores, expected, check_dtype=False, check_like=True, rtol=1e-9)
 
 
 def test_what_is_written_differs_from_the_first_release_s_only_by_added_keys(released):

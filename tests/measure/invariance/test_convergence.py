@@ -35,7 +35,8 @@ def firth_estimates(design, scores):
 def test_a_fit_whose_full_steps_swing_reaches_the_maximum():
     responses, groups = with_an_outlying_model()
     result = invariance(responses, groups, purify=False, multigroup=False)
-    assert result.diagnostics["converged"]
+    (warning,) = result.diagnostics["warnings"]
+    assert result.diagnostics["converged"] and warning.startswith("There is little power")
 
     panel = Panel(responses, np.arange(60) >= 30, np.arange(60))
     matrix = np.column_stack([np.ones(60), panel.matching_covariate(np.ones(200, dtype=bool))])
@@ -52,7 +53,8 @@ def test_a_logistic_fit_that_runs_out_of_steps_says_so(monkeypatch):
     monkeypatch.setattr(firth, "_DAMPING", 1.0)
     result = invariance(*with_an_outlying_model(), multigroup=False)
     assert not result.diagnostics["converged"] and not result.summary.loc[0, "converged"]
-    warning = result.diagnostics["warnings"][-1]
+    of_power, warning = result.diagnostics["warnings"]
+    assert of_power.startswith("There is little power")
     assert "logistic fits did not settle for 1 of the items, such as '0'" in warning
 
 
