@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from itemlake.measure.audit import audit, difficulty_coverage
     from itemlake.measure.backtest import backtest
     from itemlake.measure.calibration import calibrate
-    from itemlake.measure.comparison import compare
+    from itemlake.measure.comparison import compare, plan_comparison
     from itemlake.measure.core.responses import Responses
     from itemlake.measure.core.selection import choose_setups
     from itemlake.measure.dimensions import dimensions, validity
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from itemlake.measure.preferences import rank_preferences
     from itemlake.measure.reliability import generalizability, repeat_sampling
     from itemlake.measure.subsets import next_item, select_items
+    from itemlake.runner.sides import compare_runs
     from itemlake.sources import read
 
 _HOMES = {
@@ -40,6 +41,7 @@ _HOMES = {
     "calibrate_jointly": "measure.joint",
     "choose_setups": "measure.core.selection",
     "compare": "measure.comparison",
+    "compare_runs": "runner.sides",
     "difficulty_coverage": "measure.audit",
     "dimensions": "measure.dimensions",
     "discover_groups": "measure.invariance",
@@ -51,6 +53,7 @@ _HOMES = {
     "invariance": "measure.invariance",
     "next_item": "measure.subsets",
     "person_fit": "measure.anomalies",
+    "plan_comparison": "measure.comparison",
     "profile_skills": "measure.prediction",
     "rank_preferences": "measure.preferences",
     "rate_detectors": "measure.prediction",
@@ -75,6 +78,7 @@ __all__ = [
     "calibrate_jointly",
     "choose_setups",
     "compare",
+    "compare_runs",
     "difficulty_coverage",
     "dimensions",
     "discover_groups",
@@ -86,6 +90,7 @@ __all__ = [
     "invariance",
     "next_item",
     "person_fit",
+    "plan_comparison",
     "profile_skills",
     "rank_preferences",
     "rate_detectors",

@@ -18,6 +18,8 @@ TIMED_OUT = "timed out"
 TRUNCATED = "truncated"
 INVALIDATED = "invalidated"
 GONE_WRONG = (ERRORED, TIMED_OUT, TRUNCATED, INVALIDATED)
+# The columns that say what a response used.
+AMOUNTS = ("cost", "input_tokens", "output_tokens", "seconds")
 
 # What a judge, a condition or a setup is called when the files do not name it.
 UNNAMED = "default"
@@ -52,6 +54,16 @@ class LeftOut(NamedTuple):
     responses: int
 
 
+class Subset(NamedTuple):
+    """A run that was told to do only this many of its benchmark's items."""
+
+    benchmark: str
+    model: str
+    condition: str
+    setup: str
+    items: int
+
+
 @dataclass(frozen=True)
 class Provenance:
     # By setup.
@@ -62,12 +74,14 @@ class Provenance:
     rule: str = "primary"
     prefer: Sequence[str] = ()
     notes: Sequence[str] = ()
+    subsets: Sequence[Subset] = ()
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> "Provenance":
         stored = json.loads(frame.attrs.get(_ATTRIBUTE, "{}"))
         stored["times"] = [RunTime(*row) for row in stored.get("times", ())]
         stored["left_out"] = [LeftOut(*row) for row in stored.get("left_out", ())]
+        stored["subsets"] = [Subset(*row) for row in stored.get("subsets", ())]
         return cls(**stored)
 
     @classmethod
@@ -80,6 +94,16 @@ class Provenance:
             times=[row for part in parts for row in part.times],
             left_out=[row for part in parts for row in part.left_out],
             notes=[note for part in parts for note in part.notes],
+            subsets=[row for part in parts for row in part.subsets],
+        )
+
+    def renamed(self, names: Mapping[str, str]) -> "Provenance":
+        """Of only these models, under their new names."""
+        return replace(
+            self,
+            times=[row._replace(model=names[row.model]) for row in self.times if row.model in names],
+            left_out=[row._replace(model=names[row.model]) for row in self.left_out if row.model in names],
+            subsets=[row._replace(model=names[row.model]) for row in self.subsets if row.model in names],
         )
 
     def onto(self, frame: pd.DataFrame) -> pd.DataFrame:

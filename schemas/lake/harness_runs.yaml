@@ -13,3 +13,4 @@ columns:
   setup: {type: text, about: "As in `responses`. Empty in the rows of the first release."}
   settings: {type: text, about: "The settings that make up the setup, as JSON. A long value is given by its hash."}
   time: {type: timestamp, about: "When it ran, where the log says."}
+  item_limit: {type: integer, about: "How many items it was told to do, where it was limited to a part of the task."}

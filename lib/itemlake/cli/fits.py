@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from itemlake.cli import terminal
-from itemlake.cli.ingest import pair, show_ingest
+from itemlake.cli.ingest import show_ingest
 from itemlake.cli.options import ConfigFile, Errors, Json, Lake, Prefer, response_rules
+from itemlake.cli.parsing import pair
 from itemlake.errors import BadInput
 
 if TYPE_CHECKING:

@@ -1,7 +1,6 @@
 """The ingest command."""
 
 import json
-import math
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,13 +8,24 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from itemlake.cli import terminal
-from itemlake.cli.options import ConfigFile, Json, Lake
+from itemlake.cli.options import (
+    ByGroup,
+    Columns,
+    ConfigFile,
+    Encoding,
+    Json,
+    Lake,
+    LowerIsBetter,
+    NumberTrials,
+    Scales,
+    SplitIds,
+)
+from itemlake.cli.parsing import share, with_columns_and_scales
 from itemlake.errors import BadInput
 
 if TYPE_CHECKING:
     from itemlake.config import Config
     from itemlake.lake.ingest.job import IngestReport
-    from itemlake.sources.options import MetricScale
 
 
 def ingest(
@@ -25,33 +35,20 @@ def ingest(
     models: Annotated[Path | None, typer.Option(metavar="FILE", help="Model metadata: family, lineage...")] = None,
     items: Annotated[Path | None, typer.Option(metavar="FILE", help="Item metadata: subtask, text, key...")] = None,
     aliases: Annotated[Path | None, typer.Option(metavar="FILE", help="Names to merge: alias, model.")] = None,
-    scale: Annotated[
-        list[str] | None, typer.Option(metavar="[METRIC=]MIN:MAX", help="The scores' scale. Default: 0:1. Repeatable.")
-    ] = None,
-    lower_is_better: Annotated[
-        bool, typer.Option("--lower-is-better", help="Goes with --scale, for error rates.")
-    ] = False,
+    scale: Scales = None,
+    lower_is_better: LowerIsBetter = False,
     format: Annotated[
         str | None, typer.Option(metavar="F", help="Such as csv or lm-eval. Default: by content.")
     ] = None,
-    column: Annotated[
-        list[str] | None,
-        typer.Option(metavar="OURS=THEIRS", help="Name a column, or a nested field such as eval.score. Repeatable."),
-    ] = None,
-    number_trials: Annotated[
-        bool, typer.Option("--number-trials", help="Rows that repeat a model and item are further trials.")
-    ] = False,
+    column: Columns = None,
+    number_trials: NumberTrials = False,
     models_in: Annotated[str | None, typer.Option(metavar="rows|columns", help="Which way a matrix lies.")] = None,
-    by_group: Annotated[
-        bool, typer.Option("--by-group", help="Make a harness's group of tasks one benchmark.")
-    ] = False,
-    split_ids: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help="Every instance id of a SWE-bench split. Repeatable.")
-    ] = None,
+    by_group: ByGroup = False,
+    split_ids: SplitIds = None,
     baseline: Annotated[
         str | None, typer.Option(metavar="M", help="Arena-Hard's baseline, if not in the file.")
     ] = None,
-    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="For text that is not Unicode.")] = None,
+    encoding: Encoding = None,
     day_first: Annotated[bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2024.")] = None,
     max_bad: Annotated[str | None, typer.Option(metavar="SHARE", help="Bad records to tolerate. Default: 5%.")] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Write nothing if any file cannot be read.")] = False,
@@ -67,30 +64,26 @@ def ingest(
     from itemlake.lake.ingest.job import ingest as ingest_files
     from itemlake.sources.options import ReadOptions
 
-    overrides = {"ingest.max_bad": max_bad and _share(max_bad), "ingest.strict": strict or None}
+    overrides = {"ingest.max_bad": max_bad and share(max_bad, "--max-bad"), "ingest.strict": strict or None}
     settings = load_config(config, lake, {key: value for key, value in overrides.items() if value is not None})
     if undo is not None:
         if paths or models or items or aliases or dry_run:
             raise BadInput("--undo reads no files and has no dry run. Run it on its own.")
         _undo(settings, undo, as_json)
         return
-    columns = dict(pair(text, "--column", "OURS=THEIRS") for text in column or [])
-    scales = _scales(scale or [], lower_is_better)
     options = ReadOptions(
         benchmark=benchmark,
         model=model,
         format=format,
         encoding=encoding,
         day_first=day_first,
-        columns=columns,
-        scale=scales.pop("", None),
-        metric_scales=scales,
         models_in=models_in,
         by_group=by_group,
         baseline=baseline,
         split_ids=split_ids or (),
         number_trials=number_trials,
     )
+    options = with_columns_and_scales(options, column, scale, lower_is_better)
     named = {"models": models, "items": items, "model_aliases": aliases}
     with terminal.progress() as say:
         report = ingest_files(settings, paths or [], options, named, say, dry_run, force)
@@ -109,46 +102,6 @@ def _undo(settings: "Config", ingest_id: str, as_json: bool) -> None:
     if report.withdrawn_fits:
         summary += f" {report.withdrawn_fits:,} fits are withdrawn until the next run."
     print(json.dumps(counts) if as_json else summary)
-
-
-def pair(text: str, flag: str, form: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not (name and equals):
-        raise BadInput(f"{flag} {text}: write it as {form}.")
-    return name, value
-
-
-def _share(text: str) -> float:
-    try:
-        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    except ValueError:
-        share = math.nan
-    if not 0 <= share <= 1:
-        raise BadInput(f"--max-bad {text}: write a share such as 0.1, or a percentage such as 10%.")
-    return share
-
-
-def _scales(texts: list[str], lower_is_better: bool) -> dict[str, "MetricScale"]:
-    """By metric. One that names no metric is under the empty name."""
-    if lower_is_better and not texts:
-        texts = ["0:1"]
-    scales = {}
-    for text in texts:
-        metric, _, ends = text.rpartition("=")
-        scales[metric] = _scale(ends, lower_is_better)
-    return scales
-
-
-def _scale(text: str, lower_is_better: bool) -> "MetricScale":
-    from itemlake.sources.options import MetricScale
-
-    try:
-        low, high = map(float, text.split(":"))
-    except ValueError:
-        low = high = math.nan
-    if not 0 < high - low < math.inf:
-        raise BadInput(f"--scale {text}: write it as MIN:MAX with the lower number first, such as 0:100.")
-    return MetricScale(low, high, not lower_is_better)
 
 
 def show_ingest(report: "IngestReport", as_json: bool) -> None:

@@ -23,6 +23,23 @@ Errors = Annotated[
 Prefer = Annotated[
     list[str] | None, typer.Option(metavar="SETTING", help="Of a model's setups, use the one with, say, temperature=0.")
 ]
+# How files are read.
+Scales = Annotated[
+    list[str] | None, typer.Option(metavar="[METRIC=]MIN:MAX", help="The scores' scale. Default: 0:1. Repeatable.")
+]
+LowerIsBetter = Annotated[bool, typer.Option("--lower-is-better", help="Goes with --scale, for error rates.")]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(metavar="OURS=THEIRS", help="Name a column, or a nested field such as eval.score. Repeatable."),
+]
+NumberTrials = Annotated[
+    bool, typer.Option("--number-trials", help="Rows that repeat a model and item are further trials.")
+]
+ByGroup = Annotated[bool, typer.Option("--by-group", help="Make a harness's group of tasks one benchmark.")]
+SplitIds = Annotated[
+    list[Path] | None, typer.Option(metavar="FILE", help="Every instance id of a SWE-bench split. Repeatable.")
+]
+Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="For text that is not Unicode.")]
 
 
 def response_rules(errors: str | None, prefer: list[str] | None, setups: str | None = None) -> dict[str, object]:

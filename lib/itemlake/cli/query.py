@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 
 from itemlake.cli import terminal
-from itemlake.cli.ingest import pair
 from itemlake.cli.options import ConfigFile, JsonRows, Lake
+from itemlake.cli.parsing import pair
 from itemlake.errors import BadInput
 
 _ROWS_SHOWN = 1000

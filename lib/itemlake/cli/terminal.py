@@ -1,21 +1,33 @@
 """Terminal output. Users' text is never read as markup or as control codes."""
 
+import os
 import re
+import shutil
 import sys
+import textwrap
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import typer
 
 from itemlake.errors import BadInput, ItemlakeError
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from itemlake.display.document import Entries, Section
+
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _UNLIMITED_WIDTH = 100_000
+_WIDTH_OF_A_LOG = 100
+_WIDEST_PROSE = 100
+_NARROWEST_TEXT = 14
+_GAP = 2
 _SECONDS_APART = 5
 
 
@@ -34,7 +46,7 @@ def explained(error: Exception) -> str:
 
 
 def note(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+    print(wrapped(text) if sys.stderr.isatty() else printable(text), file=sys.stderr, flush=True)
 
 
 def write(text: str, file: Path | None) -> None:
@@ -89,28 +101,122 @@ def progress() -> Iterator[Callable[[str], None]]:
         yield lambda stage: display.update(task, description=printable(stage))
 
 
-def print_table(names: Sequence[str], rows: Iterable[Sequence[Any]], width: int | None = None) -> None:
-    """Cells wrap only where `width` is given."""
+def width() -> int:
+    return shutil.get_terminal_size((_WIDTH_OF_A_LOG, 0)).columns
+
+
+def wrapped(text: str) -> str:
+    """Each line keeps its indent. Paths and flags are never broken."""
+    lines = []
+    for line in printable(text).split("\n"):
+        indent = " " * (len(line) - len(line.lstrip()))
+        wrapper = textwrap.TextWrapper(
+            min(width(), _WIDEST_PROSE), subsequent_indent=indent * 2, break_long_words=False, break_on_hyphens=False
+        )
+        lines.append(wrapper.fill(line))
+    return "\n".join(lines)
+
+
+def print_document(sections: Sequence["Section"]) -> None:
+    from itemlake.display.document import Listing
+
+    for place, section in enumerate(sections):
+        title = wrapped(section.title)
+        print(("\n" if place else "") + (typer.style(title, bold=True) if _has_styles() else title))
+        for number, block in enumerate(section.blocks):
+            if number:
+                print()
+            if isinstance(block, str):
+                print(wrapped(block))
+            elif isinstance(block, Listing):
+                print_table(block.headings, block.rows, width(), n_names=block.n_names)
+            else:
+                _print_entries(block)
+
+
+def _has_styles() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def _print_entries(entries: "Entries") -> None:
+    from rich.text import Text
+
+    label_width = max(map(len, entries.headings))
+    for first, *others in entries.rows:
+        details = [
+            f"  {label:{label_width}}  {cell}" for label, cell in zip(entries.headings[1:], others, strict=True) if cell
+        ]
+        for line in (first, *details):
+            text = Text(printable(re.sub(r"\s*[\t\r\n]\s*", " ", line)))
+            text.truncate(width(), overflow="ellipsis")
+            print(text.plain)
+
+
+def print_table(
+    names: Sequence[str], rows: Iterable[Sequence[Any]], most: int | None = None, n_names: int | None = None
+) -> None:
+    """Within `most` columns, or else the terminal's. In a pipe or a file, a row is otherwise one line.
+
+    Numbers are aligned to the right, as are all but the first `n_names` columns where that is given.
+    """
     from rich import box
+    from rich.cells import cell_len
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
+    most = most or (width() if sys.stdout.isatty() else _UNLIMITED_WIDTH)
     rows = list(rows)
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for position, name in enumerate(names):
-        numeric = any(type(row[position]) in (int, float) for row in rows)
-        table.add_column(Text(printable(name)), justify="right" if numeric else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(_cell(value)) for value in row))
-    Console(width=width or _UNLIMITED_WIDTH).print(table)
+    columns = []
+    for place, name in enumerate(names):
+        is_number = any(type(row[place]) in (int, float) for row in rows) if n_names is None else place >= n_names
+        texts = [printable(name), *(_cell(row[place]) for row in rows)]
+        columns.append(_Column(texts, is_number, max(map(cell_len, texts))))
+
+    console = Console(width=most)
+    for number, group in enumerate(_side_by_side(columns, most)):
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        for column in group:
+            justify: Any = "right" if column.is_number else "left"
+            table.add_column(Text(column.texts[0]), justify=justify, no_wrap=column.is_rigid, overflow="fold")
+        for cells in zip(*(column.texts[1:] for column in group), strict=True):
+            table.add_row(*map(Text, cells))
+        with console.capture() as drawn:
+            console.print(table)
+        print(("\n" if number else "") + "\n".join(line.rstrip() for line in drawn.get().splitlines()))
 
 
-def print_frame(frame: "pd.DataFrame", as_json: bool = False, width: int | None = None) -> None:
+@dataclass(frozen=True)
+class _Column:
+    # The heading first.
+    texts: list[str]
+    is_number: bool
+    width: int
+
+    @property
+    def is_rigid(self) -> bool:
+        return self.is_number or self.width <= _NARROWEST_TEXT
+
+    @property
+    def least_width(self) -> int:
+        return (self.width if self.is_rigid else _NARROWEST_TEXT) + _GAP
+
+
+def _side_by_side(columns: list[_Column], most: int) -> list[list[_Column]]:
+    """Columns that cannot fit even when wrapped go into further tables, each of which repeats the first."""
+    groups = [columns[:2]]
+    for column in columns[2:]:
+        if sum(other.least_width for other in (*groups[-1], column)) - _GAP > most:
+            groups.append([columns[0]])
+        groups[-1].append(column)
+    return groups
+
+
+def print_frame(frame: "pd.DataFrame", as_json: bool = False, most: int | None = None) -> None:
     if as_json:
         print(frame.to_json(orient="records", force_ascii=False, double_precision=15))
     else:
-        print_table(list(frame), frame.astype(object).where(frame.notna(), None).to_numpy().tolist(), width)
+        print_table(list(frame), frame.astype(object).where(frame.notna(), None).to_numpy().tolist(), most)
 
 
 def _cell(value: Any) -> str:

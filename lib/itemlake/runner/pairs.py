@@ -1,16 +1,19 @@
 """Reading the rows that a comparison needs from a lake."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 
 import pandas as pd
+from pyarrow.dataset import field
 
 from itemlake.config import ResponsesConfig
 from itemlake.errors import BadInput
 from itemlake.lake.snapshots import pin
 from itemlake.lake.store import Store
-from itemlake.provenance import Provenance
+from itemlake.provenance import Provenance, Subset
 from itemlake.runner.reading import benchmark_inputs, chosen_metric
+from itemlake.sources.frames import stacked
 from itemlake.sources.model_names import with_aliases_applied
 
 
@@ -22,7 +25,7 @@ def rows_to_compare(
     metric: str | None,
     cluster: str | None,
 ) -> pd.DataFrame:
-    """These models' responses, with subtasks and directions. By default, on every benchmark that they met."""
+    """These models' responses, as `itemlake.read` gives them. By default, on every benchmark that they met."""
     for benchmark in benchmarks:
         chosen_metric(store, benchmark, metric)
     met = _who_met_what(store)
@@ -30,16 +33,13 @@ def rows_to_compare(
         if not (met["model"] == model).any():
             near = get_close_matches(model, met["model"].unique(), cutoff=0.4)
             hint = f" The nearest names: {', '.join(near)}." if near else ""
-            raise BadInput(f"The lake has no scores for {model!r}.{hint}")
+            raise BadInput(f"The lake has no scores for {model!r}, and no file or folder has that name.{hint}")
     metrics = store.frame("metrics")
     with_metric = metrics["benchmark"][metrics["metric"] == metric if metric else metrics["primary"]]
     chosen = set(benchmarks) or set(met["benchmark"][met["model"].isin(models)]) & set(with_metric)
     if not chosen:
         raise BadInput(f"None of their benchmarks has a metric called {metric!r}.")
-    # The two sides are named by their models, so their setups cannot be entrants.
-    rules = rules.model_copy(update={"setups": "primary"}) if rules.setups == "each" else rules
-    frames = [_rows_of(store, rules, benchmark, metric, models, cluster) for benchmark in sorted(chosen)]
-    return Provenance.joined(frames).onto(pd.concat(frames, ignore_index=True))
+    return stacked([_rows_of(store, rules, benchmark, metric, models, cluster) for benchmark in sorted(chosen)])
 
 
 def _who_met_what(store: Store) -> pd.DataFrame:
@@ -57,10 +57,24 @@ def _rows_of(
     items = inputs.items.set_index("item")
     if cluster is not None and cluster not in items:
         raise BadInput(f"Items have no attribute called {cluster!r}. They have: {', '.join(items)}.")
-    rows = part.rows.drop(columns=["answer", "trial"])
-    rows = rows.astype(dict.fromkeys(["model", "item", "judge", "condition", "setup", "status"], object))
-    rows = rows.assign(benchmark=benchmark, metric=part.source.metric, higher_is_better=part.higher_is_better)
-    rows["subtask"] = rows["item"].map(items["subtask"]).astype(object)
-    if cluster:
-        rows["cluster"] = rows["item"].map(items[cluster]).astype(object)
-    return rows
+    texts = part.rows.select_dtypes("category").columns
+    rows = part.rows.astype(dict.fromkeys(texts, object)).assign(benchmark=benchmark, metric=part.source.metric)
+    for name in dict.fromkeys(["subtask", "text", "key", *([cluster] if cluster else [])]):
+        rows[name] = rows["item"].map(items[name]).astype(object)
+
+    ends = {"minimum": part.scale and part.scale.minimum, "maximum": part.scale and part.scale.maximum}
+    names = {"benchmark": benchmark, "metric": part.source.metric}
+    rows.attrs["metrics"] = [names | ends | {"higher_is_better": part.higher_is_better, "primary": True}]
+    provenance = Provenance.of(rows)
+    return replace(provenance, subsets=[*_runs_of_short_forms(store, rows), *provenance.subsets]).onto(rows)
+
+
+def _runs_of_short_forms(store: Store, rows: pd.DataFrame) -> Iterator[Subset]:
+    """A run that kept within a form which `itemlake subset` stored is a declared subset, of the smallest such form."""
+    benchmarks = field("benchmark").isin(rows["benchmark"].unique().tolist())
+    stored = store.dataset("item_subsets").to_table(["fit_id", "item"], filter=benchmarks).to_pandas()
+    forms = [set(items) for _, items in stored.groupby("fit_id")["item"]]
+    for names, items in rows.groupby(["benchmark", "model", "condition", "setup"])["item"] if forms else ():
+        sizes = [len(form) for form in forms if form.issuperset(items)]
+        if sizes:
+            yield Subset._make([*names, min(sizes)])

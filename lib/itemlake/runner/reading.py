@@ -12,6 +12,7 @@ from itemlake.lake.snapshots import pin
 from itemlake.lake.store import Store
 from itemlake.measure.core.responses import Scale, pooled_name
 from itemlake.measure.core.selection import selected
+from itemlake.provenance import AMOUNTS
 from itemlake.runner.origins import with_provenance
 from itemlake.runner.plan import Partition
 from itemlake.sources.catalogue import worst_score
@@ -51,7 +52,7 @@ def load_inputs(store: Store, partition: Partition, device: str) -> Inputs:
 def benchmark_inputs(
     store: Store, rules: ResponsesConfig, benchmark: str, metric: str | None = None, only: Sequence[str] = ()
 ) -> Inputs:
-    """The primary metric unless one is named, for all models or `only` some."""
+    """The primary metric unless one is named, for all models or `only` some. Those come with their cost and tokens."""
     source = Source("responses", benchmark, chosen_metric(store, benchmark, metric))
     return _inputs(store, pin(store), [source], rules, only)
 
@@ -104,7 +105,8 @@ def _part(
     if not source.is_battles:
         where["metric"] = [source.metric]
     of_models = {"model": [*only, *(alias for alias, model in aliases.items() if model in only)]} if only else {}
-    table = store.pinned(source.table, versions, where | of_models, _COLUMNS[source.table])
+    columns = [*_COLUMNS[source.table], *(AMOUNTS if only else ())]
+    table = store.pinned(source.table, versions, where | of_models, columns)
     rows = with_aliases_applied(table.to_pandas(strings_to_categorical=True), aliases)
     if source.is_battles:
         return Part(source, rows)

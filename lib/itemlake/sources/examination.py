@@ -29,7 +29,7 @@ def examined(file: File, options: ReadOptions) -> File:
     metadata_table = METADATA_NAMES.get(title.lower())
     if metadata_table and "score" not in our_names(tables()["responses"], options, headers):
         records = renamed(file.path, first.records, tables()[metadata_table], options)
-        require_columns(file.path, records, required_columns(tables()[metadata_table], replace(options, model=None)))
+        require_columns(file.path, records, required_columns(tables()[metadata_table], options))
         return replace(file, table=metadata_table)
 
     producer = _producer(file, headers, options)

@@ -108,6 +108,7 @@ class RunFact(Fact):
     settings: str | None
     # In seconds since 1970.
     time: float | None
+    item_limit: int | None
 
 
 @dataclass(frozen=True)

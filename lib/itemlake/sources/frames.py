@@ -1,7 +1,8 @@
 """`itemlake.read`: files to a DataFrame, with no lake."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -17,7 +18,7 @@ from itemlake.sources.checks.screening import describe
 from itemlake.sources.discovery import Discovery, discover
 from itemlake.sources.fact_kinds import ItemFact, MetricFact, ModelFact
 from itemlake.sources.facts import Row
-from itemlake.sources.histories import last_times, settings_by_setup
+from itemlake.sources.histories import declared_subsets, last_times, settings_by_setup
 from itemlake.sources.metadata import overlay, read_metadata
 from itemlake.sources.model_names import likely_aliases, resolved_aliases, with_aliases_applied
 from itemlake.sources.options import MetricScale, ReadOptions
@@ -32,6 +33,15 @@ _DTYPES = {
     "responses": {"attempts": "Int64", "input_tokens": "Int64", "output_tokens": "Int64"},
     "preferences": {"both_bad": "bool", "repeat": "int64"},
 }
+
+
+@dataclass(frozen=True)
+class Reading:
+    frame: pd.DataFrame
+    # What was left out or needs a look.
+    cautions: list[str]
+    # What the readers say of single files.
+    readers_notes: list[str]
 
 
 def read(
@@ -66,7 +76,6 @@ def read(
         raise BadInput(f"scale={scale} should be (minimum, maximum).")
     if table not in (None, *KINDS):
         raise BadInput(f"table={table!r} is not known. Choose {' or '.join(KINDS)}.")
-    require_known_rule(errors)
     options = ReadOptions(
         benchmark=benchmark,
         model=model,
@@ -81,14 +90,29 @@ def read(
         split_ids=_paths(split_ids),
         number_trials=number_trials,
     )
+    reading = read_files(_paths(path), options, max_bad=max_bad, table=table, aliases=aliases, errors=errors)
+    for caution in reading.cautions:
+        warnings.warn(caution, stacklevel=2)
+    return reading.frame
 
-    found = discover(_paths(path), options, max_bad=max_bad)
+
+def read_files(
+    paths: list[Path],
+    options: ReadOptions,
+    *,
+    max_bad: float,
+    table: str | None,
+    errors: str,
+    aliases: Mapping[str, str] | None = None,
+) -> Reading:
+    require_known_rule(errors)
+    found = discover(paths, options, max_bad=max_bad)
     whole = _accepted_survey(found, options, max_bad)
     held = _tables_held(whole)
     if table is None:
         table = held[0] if held else "responses"
     if table not in held:
-        raise BadInput(f"{path} holds no {table}.")
+        raise BadInput(f"{', '.join(map(str, paths))} holds no {table}.")
 
     model_names = resolved_aliases(_aliases_in_files(found, options) | dict(aliases or {}))
     items_in_records = carried_metadata(found, "items", options)
@@ -96,9 +120,6 @@ def read(
     metrics = settled_metrics([], whole.facts.of(MetricFact.kind))
 
     cautions = _cautions(found, whole, table, items_in_records)
-    for caution in cautions:
-        warnings.warn(caution, stacklevel=2)
-
     frame = _good_rows(whole, table, model_names).astype(_DTYPES[table])
     provenance = Provenance()
     if table == "responses":
@@ -107,7 +128,21 @@ def read(
     frame = _with_items(frame, [*items_in_records, *items_in_files])
     frame.attrs["metrics"] = metrics
     frame.attrs["notes"] = [*_notes(found, whole, table, model_names), *cautions]
-    return provenance.onto(frame)
+    return Reading(provenance.onto(frame), cautions, remarks.readers_notes(whole.facts))
+
+
+def stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Frames that `read` gave, as one that knows all their runs and metrics. The first to state a metric decides it."""
+    metrics: dict[tuple[str, str], Row] = {}
+    for frame in frames:
+        for row in frame.attrs["metrics"]:
+            first = metrics.setdefault((row["benchmark"], row["metric"]), dict(row))
+            if row["minimum"] is None:
+                first.update(minimum=None, maximum=None)
+    # A column that is empty in one frame must not decide its type in the whole.
+    rows = pd.concat([frame.dropna(axis=1, how="all") for frame in frames if len(frame)], ignore_index=True)
+    rows.attrs = {"metrics": list(metrics.values())}
+    return Provenance.joined(frames).onto(rows)
 
 
 def _paths(paths: str | Path | Iterable[str | Path]) -> list[Path]:
@@ -169,7 +204,7 @@ def _with_provenance(
     worst_scores = {(row["benchmark"], row["metric"]): worst_score(row) for row in metrics}
     frame, left_out = with_errors(frame, unscored, errors, worst_scores)
     runs = with_aliases_applied(pd.DataFrame(numbering.new_runs, columns=_no_runs().columns), model_names)
-    return frame, Provenance(settings_by_setup(runs), last_times(runs), left_out)
+    return frame, Provenance(settings_by_setup(runs), last_times(runs), left_out, subsets=declared_subsets(runs))
 
 
 def _with_items(frame: pd.DataFrame, descriptions: list[pd.DataFrame]) -> pd.DataFrame:

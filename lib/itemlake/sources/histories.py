@@ -1,11 +1,11 @@
-"""What the runs behind some responses say of their setups: the settings, and when each last ran."""
+"""What the runs behind some responses say of their setups: the settings, when each last ran, and on what part."""
 
 import json
 from collections.abc import Mapping
 
 import pandas as pd
 
-from itemlake.provenance import RunTime, Settings
+from itemlake.provenance import RunTime, Settings, Subset
 
 _OF_A_SETUP = ["benchmark", "model", "condition", "setup"]
 
@@ -28,3 +28,13 @@ def last_times(*sightings: pd.DataFrame) -> list[RunTime]:
     rows = pd.concat(latest).drop_duplicates(_OF_A_SETUP)
     rows = rows[rows.groupby(["benchmark", "model"])["time"].transform("nunique") > 1]
     return [RunTime._make([*names, time.timestamp()]) for *names, time in rows.itertuples(index=False)]
+
+
+def declared_subsets(runs: pd.DataFrame) -> list[Subset]:
+    """From rows of `harness_runs`: the setups whose every run was limited, with the sum of their tasks' limits."""
+    subsets = []
+    if runs["item_limit"].notna().any():
+        for names, own in runs.groupby(_OF_A_SETUP):
+            if own["item_limit"].notna().all():
+                subsets.append(Subset._make([*names, int(own.groupby("task")["item_limit"].max().sum())]))
+    return subsets

@@ -60,6 +60,8 @@ class ReadOptions:
     split_ids: Sequence[Path] = ()
     # Whether rows that repeat a key are further trials.
     number_trials: bool = False
+    # The model of files that name none. It is left out of the `repr`, which the stamps of ingested files hash.
+    unnamed_model: str | None = field(default=None, repr=False)
 
     def scale_of(self, benchmark: str, metric: str, of_log: MetricScale | None = None) -> MetricScale:
         """The scale that a metric's scores are held to. `of_log` is what a log says of it; a table says nothing."""

@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from itemlake.errors import BadInput, Unreadable
-from itemlake.sources.checks.details import AMOUNTS, status_facts
+from itemlake.provenance import AMOUNTS
+from itemlake.sources.checks.details import status_facts
 from itemlake.sources.checks.preferences import BattleChecker
 from itemlake.sources.checks.responses import check_responses
 from itemlake.sources.checks.rows import KINDS, Kind, Reasons, checked_table, side_rows, with_keys

@@ -82,6 +82,8 @@ class Run(NamedTuple):
     identifier: str
     # In ISO 8601, or in seconds since 1970.
     time: str | float | None = None
+    # How many items it was told to do, where that was a declared subset of the task.
+    item_limit: int | None = None
 
 
 class Aggregate(NamedTuple):

@@ -46,6 +46,7 @@ def _fact(run: Run, origin: Origin) -> RunFact:
         setup=origin.setup.name if origin.setup else UNNAMED,
         settings=origin.setup.settings if origin.setup else None,
         time=_since_1970(run.time),
+        item_limit=run.item_limit if type(run.item_limit) is int else None,
     )
 
 

@@ -1,5 +1,6 @@
-"""Comparison: whether the difference between two models is real."""
+"""Comparison: whether the differences between a few models are real."""
 
 from itemlake.measure.comparison.analysis import Comparison, compare
+from itemlake.measure.comparison.planning import ComparisonPlan, plan_comparison
 
-__all__ = ["Comparison", "compare"]
+__all__ = ["Comparison", "ComparisonPlan", "compare", "plan_comparison"]

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.stats import false_discovery_control
 
 # More lineages than this are dealt into this many clusters. That stays valid, and bounds the cost.
 _MOST_CLUSTERS = 120
@@ -12,6 +11,9 @@ _MOST_CLUSTERS = 120
 
 def q_values(p_values: np.ndarray) -> np.ndarray:
     """Benjamini-Hochberg, over the tests that could be made."""
+    # Late, since it takes a second to import and `itemlake compare` does without it.
+    from scipy.stats import false_discovery_control
+
     tested = ~np.isnan(p_values)
     adjusted = np.full(len(p_values), np.nan)
     if tested.any():

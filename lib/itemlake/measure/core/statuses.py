@@ -16,7 +16,7 @@ def status_notes(frame: pd.DataFrame, provenance: Provenance) -> list[str]:
         by_status.update(troubled["status"])
         by_model.update(troubled["model"].astype(str))
         count_kept = int(troubled["score"].notna().sum())
-    for row in _of_these_runs(frame, provenance):
+    for row in left_out_of(frame, provenance):
         by_status[row.status] += row.responses
         by_model[row.model] += row.responses
     if not by_status:
@@ -30,7 +30,7 @@ def status_notes(frame: pd.DataFrame, provenance: Provenance) -> list[str]:
     return [f"Responses that went wrong: {counts}. {how} {whose}"]
 
 
-def _of_these_runs(frame: pd.DataFrame, provenance: Provenance) -> list[LeftOut]:
+def left_out_of(frame: pd.DataFrame, provenance: Provenance) -> list[LeftOut]:
     """The frame may be a part of what was read."""
     if not provenance.left_out:
         return []

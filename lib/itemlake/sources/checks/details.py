@@ -8,13 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from itemlake.provenance import ERRORED, INVALIDATED, SCORED, TIMED_OUT, TRUNCATED
+from itemlake.provenance import AMOUNTS, ERRORED, INVALIDATED, SCORED, TIMED_OUT, TRUNCATED
 from itemlake.sources.checks.rows import KINDS, Reasons, numbers
 from itemlake.sources.checks.values import meanings_of
 from itemlake.sources.fact_kinds import Fact, NoteFact, TallyFact, UnscoredFact
 from itemlake.tables import tables
-
-AMOUNTS = ("cost", "input_tokens", "output_tokens", "seconds")
 
 # By the plain name of what the file says. A test that failed was scored like one that passed.
 _STATUSES = {

@@ -87,7 +87,8 @@ class Reasons:
 def with_keys(kind: Kind, texts: dict[str, pa.Array], options: ReadOptions, reasons: Reasons) -> dict[str, pa.Array]:
     """Every column as text, with the flags and defaults filled in, and the key checked."""
     columns = {name: texts.get(name, pa.nulls(reasons.count, pa.string())) for name in kind.columns}
-    for name, given in (("benchmark", options.benchmark), ("model", options.model)):
+    model = options.model if "model" in texts else options.model or options.unnamed_model
+    for name, given in (("benchmark", options.benchmark), ("model", model)):
         if given and name in columns:
             columns[name] = pa.repeat(given, reasons.count)
     for declared in map(kind.table.columns.__getitem__, kind.key):

@@ -85,7 +85,7 @@ def corpus_metric_note(metric: str) -> Note:
 
 def model_of(source: Source, *named: str | None) -> str:
     """From the flag, or else the first name that the file or its producer's layout gives."""
-    model = next(filter(None, [source.options.model, *named]), None)
+    model = next(filter(None, [source.options.model, *named, source.options.unnamed_model]), None)
     if model is None:
         raise Unreadable(f"{source.path} does not name its model. Pass --model.")
     return model

@@ -69,14 +69,15 @@ def _read(source: Source) -> Iterator[Record]:
     root = folder_above(path, 3)
     report = _report(root / "reports" / folder, stem_of(path)) if folder else {}
     benchmark, subset = _names(stem_of(path), report.get("dataset_name"), first.get("subset_name"))
+    config = _config(root, benchmark) if folder else {}
 
-    yield Run(stem_of(path), file_digest(path), time_in(root.name))
+    yield Run(stem_of(path), file_digest(path), time_in(root.name), config.get("limit"))
     if at(first, "sample_score.score.main_score_name"):
         yield Metric(first["sample_score"]["score"]["main_score_name"])
     yield from _aggregates(report, subset)
 
     of_file = {"benchmark": benchmark, "model": model, "subtask": subset}
-    setup = _setup(root, benchmark) if folder else None
+    setup = _setup(config, benchmark)
     outputs = _outputs(root / "predictions" / folder / path.name) if folder and "choices" not in first else {}
     convert = _LAYOUT.converter(setup=setup, **of_file)
     convert_early = _EARLY_LAYOUT.converter(setup=setup, **of_file)
@@ -125,10 +126,13 @@ def _outputs(expected: Path) -> dict[int, JsonObject]:
     return {row["index"]: row.get("model_output") for row in all_records(file)} if file else {}
 
 
-def _setup(root: Path, benchmark: str) -> Setup | None:
+def _config(root: Path, benchmark: str) -> JsonObject:
     """A resumed run may leave several configs, of which any that names this benchmark serves."""
     configs = [load_yaml(file) for file in sorted(root.glob("configs/task_config*.yaml"))]
-    config: JsonObject = next((one for one in configs if benchmark in (one.get("datasets") or ())), {})
+    return next((one for one in configs if benchmark in (one.get("datasets") or ())), {})
+
+
+def _setup(config: JsonObject, benchmark: str) -> Setup | None:
     of_task = without((config.get("dataset_args") or {}).get(benchmark), "subset_list|description|pretty_name|tags")
     return setup_of({name: config.get(name) for name in _SETTINGS} | {"task": of_task})
 

@@ -80,7 +80,7 @@ def _records(header: JsonObject, samples: Iterable[JsonObject]) -> Iterator[Reco
     log = _Log(header)
     spec = header["eval"]
     # A retry keeps the task's id and copies the finished samples, so it is the same run.
-    yield Run(spec["task"], str(spec.get("task_id") or spec.get("created")), spec.get("created"))
+    yield Run(spec["task"], str(spec.get("task_id") or spec.get("created")), spec.get("created"), _item_limit(spec))
     if header.get("status") != "success":
         yield Note(f"The run's status is {header.get('status', 'started')}, so it may lack samples.")
     for position, sample in enumerate(samples, start=1):
@@ -90,6 +90,15 @@ def _records(header: JsonObject, samples: Iterable[JsonObject]) -> Iterator[Reco
     if log.some_invalidated:
         yield Note("Samples that were invalidated are left out, though the log still has their scores.")
     yield from log.aggregates()
+
+
+def _item_limit(spec: JsonObject) -> int | None:
+    """Under `--limit` or `--sample-id`, the header lists the samples that were to run."""
+    config = spec.get("config") or {}
+    if not (config.get("limit") or config.get("sample_id")):
+        return None
+    listed = at(spec, "dataset.sample_ids")
+    return len(listed) if listed else config.get("limit")
 
 
 class _Log:

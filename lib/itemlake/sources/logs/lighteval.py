@@ -85,7 +85,7 @@ def _read(source: Source) -> Iterator[Record]:
     task = _Task.of(named["task"])
     results, model_in_path = _results_and_model(source.path, named["time"])
     general = results.get("config_general") or {}
-    model = source.options.model or general.get("model_name") or model_in_path
+    model = source.options.model or general.get("model_name") or model_in_path or source.options.unnamed_model
     if model is None:
         raise Unreadable(f"{source.path} does not name its model, and is not in a details folder. Pass --model.")
 
@@ -95,7 +95,7 @@ def _read(source: Source) -> Iterator[Record]:
     configs = results.get("config_tasks") or {}
     config = configs.get(task.whole) or configs.get(task.without_shots) or {}
 
-    yield Run(task.name, named["time"], time_in(named["time"]))
+    yield Run(task.name, named["time"], time_in(named["time"]), general.get("max_samples"))
     yield from _metrics(config)
     yield from _items_and_responses(source, benchmark, task.name, model, condition, _setup(task, general, config))
 

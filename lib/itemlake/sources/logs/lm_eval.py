@@ -16,6 +16,7 @@ from itemlake.errors import Unreadable
 from itemlake.sources.digests import file_digest
 from itemlake.sources.json_values import JsonObject, each_record, load_json
 from itemlake.sources.logs.common import time_in
+from itemlake.sources.logs.layouts import at
 from itemlake.sources.logs.lm_eval_samples import Samples
 from itemlake.sources.logs.setups import without
 from itemlake.sources.names import stem_of
@@ -39,6 +40,15 @@ class Origin:
     results: JsonObject
     time: str | None = None
     model_in_name: str | None = None
+
+    @property
+    def item_limit(self) -> int | None:
+        """How many items the task was to run, if `--limit` or `--samples` cut any task of the run."""
+        counts = self.results.get("n-samples") or {}
+        was_cut = any(count.get("effective") != count.get("original") for count in counts.values())
+        if was_cut or at(self.results, "config.limit"):
+            return counts.get(self.task, {}).get("effective")
+        return None
 
 
 class _Model(NamedTuple):
@@ -67,9 +77,8 @@ def _read(source: Source) -> Iterator[Record]:
     origin = _origin(source)
     records, samples = start_of_run(source, origin)
     yield from records
-    yield Run(
-        origin.task, origin.time or file_digest(source.path), time_in(origin.time or "") or origin.results.get("date")
-    )
+    time = time_in(origin.time or "") or origin.results.get("date")
+    yield Run(origin.task, origin.time or file_digest(source.path), time, origin.item_limit)
     yield from each_record(source, samples.convert)
     yield from samples.aggregates()
 
@@ -167,7 +176,7 @@ def _model(source: Source, origin: Origin) -> _Model:
 
     name = _model_in(arguments, results.get("model_name")) or origin.model_in_name
     if name is None:
-        return _model_from_folder(source.path)
+        return _model_from_folder(source)
     if results and not _model_in(arguments):
         return _Model(
             name, "model_args names no model, so the harness may have made the name up. --model sets another."
@@ -175,9 +184,12 @@ def _model(source: Source, origin: Origin) -> _Model:
     return _Model(name)
 
 
-def _model_from_folder(path: Path) -> _Model:
+def _model_from_folder(source: Source) -> _Model:
     """The harness writes the logs of `org/model` into `org__model`."""
+    path = source.path
     folder = path.resolve().parent.name
+    if "__" not in folder and source.options.unnamed_model:
+        return _Model(source.options.unnamed_model)
     if "__" not in folder:
         raise Unreadable(f"{path} does not name its model, and no results file is beside it. Pass --model.")
     return _Model(folder.replace("__", "/", 1), "No results file was found, so the model is named after the folder.")

@@ -41,7 +41,7 @@ def _read(source: Source) -> Iterator[Record]:
     origin = _origin(source) if early is None else _early_origin(early)
     records, samples = start_of_run(source, origin)
     yield from records
-    yield Run(origin.task, origin.time or file_digest(source.path), time_in(origin.time or ""))
+    yield Run(origin.task, origin.time or file_digest(source.path), time_in(origin.time or ""), origin.item_limit)
 
     def convert(line: int, row: JsonObject) -> Iterator[Record]:
         scores = {name: _score(name, value) for name, value in row.items() if not _NOT_METRICS.fullmatch(name)}

@@ -64,7 +64,7 @@ def renamed(path: Path, records: pa.Table, table: Table, options: ReadOptions) -
 
 def required_columns(table: Table, options: ReadOptions) -> list[str]:
     required = [name for name, column in table.columns.items() if column.required]
-    if options.model and "model" in required:
+    if table.name == "responses" and (options.model or options.unnamed_model):
         required.remove("model")
     return required
 
