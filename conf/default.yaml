@@ -8,6 +8,7 @@ spark:
   conf: {}                  # any further Spark settings
 
 ray:
+  engine: auto              # or ray, or local to fit in this process; auto chooses by size
   address: null             # null starts a local Ray, unless RAY_ADDRESS is set
   cpus: null                # of a local Ray; null takes all
   gpus: null
@@ -19,6 +20,7 @@ mlflow:
   plots: true               # false logs faster; the report has the same charts
 
 ingest:
+  engine: auto              # or spark, or local to write in this process with no Java; auto chooses by size
   max_bad: 0.05             # the share of bad records above which nothing is written
   strict: false             # true writes nothing if any file cannot be read
 

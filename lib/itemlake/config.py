@@ -26,6 +26,7 @@ class SparkConfig(Section):
 
 
 class RayConfig(Section):
+    engine: Literal["auto", "ray", "local"]
     address: str | None
     cpus: int | None = Field(ge=1)
     gpus: int | None = Field(ge=0)
@@ -41,6 +42,7 @@ class MlflowConfig(Section):
 class IngestConfig(Section):
     max_bad: float = Field(ge=0, le=1)
     strict: bool
+    engine: Literal["auto", "spark", "local"]
 
 
 class ResponsesConfig(Section):

@@ -83,7 +83,7 @@ def test_it_can_change_no_file_and_no_table(store, take_over):
             lambda: stalled.restore("models", None),
             lambda: stalled.rewrite("models"),
             lambda: stalled.append("fits", [{"fit_id": "late"}]),
-            lambda: stalled.prepare_for_spark("responses"),
+            lambda: stalled.prepare_for_records("responses"),
         ):
             with pytest.raises(Busy, match="took over"):
                 change()

@@ -98,7 +98,7 @@ def test_spark_migrates_the_responses_once_and_earlier_moments_keep_their_values
     cli = first_lake
     size = cli.value("SELECT count(*) FROM responses")
     # Adding the newer columns is a commit of its own.
-    Store.at(str(cli.lake)).prepare_for_spark("responses")
+    Store.at(str(cli.lake)).prepare_for_records("responses")
     version = Store.at(str(cli.lake)).version("responses")
     first = cli.value("SELECT min_by(ingest_id, time) FROM ingests")
     monkeypatch.setattr(migrations, "MIGRATIONS", [Migration("mark trials", {"responses": marking("trial")})])

@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that `--help` answers at once."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -9,6 +11,8 @@ import typer
 
 from itemlake.cli import compare, fits, forms, gaps, ingest, operations, platform, query, reports, studies
 from itemlake.errors import ItemlakeError
+
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 app = typer.Typer(
     help="Item-level psychometrics for AI benchmarks.",
@@ -52,6 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Exits with 0 when done, 1 when a job failed, and 2 for bad input or usage."""
     from itemlake.cli.terminal import explained, printable
 
+    _spare_the_collector()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -61,3 +66,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
             raise
         print(f"Error: {printable(explained(error))}", file=sys.stderr)
         sys.exit(error.exit_status if isinstance(error, ItemlakeError) else 1)
+
+
+def _spare_the_collector() -> None:
+    """The libraries make millions of lasting objects as they load. Searching those for cycles doubles their wait."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)

@@ -44,17 +44,19 @@ def run(
     prefer: Prefer = None,
     errors: Errors = None,
     force: Annotated[bool, typer.Option("--force", help="Refit partitions that have not changed.")] = False,
+    engine: Annotated[
+        str | None, typer.Option(metavar="auto|ray|local", help="local fits in this process. Default: by size.")
+    ] = None,
     as_json: Json = False,
     lake: Lake = None,
     config: ConfigFile = None,
 ) -> None:
-    """Fit what has changed since the last run, on Ray, and record it in MLflow."""
+    """Fit what has changed since the last run, and record it in MLflow."""
     from itemlake.config import load_config
     from itemlake.runner.job import run as run_job
 
-    loaded = load_config(
-        config, lake, _settings(settings or [], analyses or []) | response_rules(errors, prefer, setups)
-    )
+    changes = _settings(settings or [], analyses or []) | response_rules(errors, prefer, setups)
+    loaded = load_config(config, lake, changes | ({"ray.engine": engine} if engine else {}))
     with terminal.progress() as say:
         report = run_job(loaded, analyses or [], benchmark or [], force, say)
     _show_run(report, as_json)

@@ -52,9 +52,12 @@ def ingest(
     day_first: Annotated[bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2024.")] = None,
     max_bad: Annotated[str | None, typer.Option(metavar="SHARE", help="Bad records to tolerate. Default: 5%.")] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Write nothing if any file cannot be read.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be read, without Spark.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be read, and write nothing.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Read files that were ingested before, too.")] = False,
     undo: Annotated[str | None, typer.Option(metavar="ID", help="Take back this ingest, and read nothing.")] = None,
+    engine: Annotated[
+        str | None, typer.Option(metavar="auto|spark|local", help="local needs no Java. Default: by size.")
+    ] = None,
     as_json: Json = False,
     lake: Lake = None,
     config: ConfigFile = None,
@@ -64,7 +67,11 @@ def ingest(
     from itemlake.lake.ingest.job import ingest as ingest_files
     from itemlake.sources.options import ReadOptions
 
-    overrides = {"ingest.max_bad": max_bad and share(max_bad, "--max-bad"), "ingest.strict": strict or None}
+    overrides = {
+        "ingest.max_bad": max_bad and share(max_bad, "--max-bad"),
+        "ingest.strict": strict or None,
+        "ingest.engine": engine,
+    }
     settings = load_config(config, lake, {key: value for key, value in overrides.items() if value is not None})
     if undo is not None:
         if paths or models or items or aliases or dry_run:

@@ -9,6 +9,8 @@ from deltalake import DeltaTable
 from pyarrow.dataset import field
 
 from itemlake.config import Config
+from itemlake.lake import record_files
+from itemlake.lake.engines import writes_locally
 from itemlake.lake.ingest import staging
 from itemlake.lake.results import FitRecord, PartitionKey, all_fits
 from itemlake.lake.snapshots import roll_back
@@ -88,13 +90,15 @@ def _compact(config: Config, store: Store, name: str) -> int:
     if not tables()[name].partition_by:
         if len(small) > max(1, len(files) - len(small)):
             store.rewrite(name)
-    elif small.duplicated("partition.benchmark").any():
-        _compact_in_spark(config, store, name)
+    elif len(scattered := small[small.duplicated("partition.benchmark", keep=False)]):
+        if writes_locally(config, store, set(scattered["partition.benchmark"])):
+            record_files.compact(store, name, scattered["path"])
+        else:
+            _compact_in_spark(config, store, name)
     return len(files) - len(store.data_files(name))
 
 
 def _compact_in_spark(config: Config, store: Store, name: str) -> None:
-    """delta-rs would name folders after the benchmarks, which not every name survives."""
     from itemlake.lake.spark import open_table, spark_session
 
     spark = spark_session(config.spark, store)

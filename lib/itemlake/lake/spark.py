@@ -15,15 +15,16 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from itemlake.config import PACKAGED, SparkConfig
 from itemlake.errors import SetupError
 from itemlake.lake import toolchain
-from itemlake.lake.store import SPARK_TABLE_PROPERTIES, Store
+from itemlake.lake.store import RECORD_TABLE_PROPERTIES, Store
 from itemlake.tables import tables
 
+_WHY_SPARK = "This work goes to Spark, because of its size or of the setting ingest.engine."
 _DELTA = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
     **{
         f"spark.databricks.delta.properties.defaults.{name.removeprefix('delta.')}": value
-        for name, value in SPARK_TABLE_PROPERTIES.items()
+        for name, value in RECORD_TABLE_PROPERTIES.items()
     },
     # Writing the benchmarks side by side spares a sort, which takes as long as the write.
     "spark.sql.maxConcurrentOutputFileWriters": "100",
@@ -56,10 +57,10 @@ def spark_session(config: SparkConfig, store: Store) -> SparkSession:
 def _launch_settings(master: str, driver_memory: str, on_s3: bool) -> dict[str, str]:
     home = toolchain.java_home()
     if home is None:
-        raise SetupError(toolchain.NO_JAVA)
+        raise SetupError(f"{_WHY_SPARK} {toolchain.NO_JAVA}")
     jars = toolchain.jars(on_s3)
     if jars is None:
-        raise SetupError(toolchain.NO_S3_JARS if on_s3 else toolchain.NO_JARS)
+        raise SetupError(f"{_WHY_SPARK} {toolchain.NO_S3_JARS if on_s3 else toolchain.NO_JARS}")
     os.environ["JAVA_HOME"] = str(home)
     settings = {"spark.master": master, "spark.driver.memory": driver_memory}
     if not master.startswith("local"):

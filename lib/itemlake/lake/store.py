@@ -25,7 +25,7 @@ from itemlake.tables import tables
 
 # Delta would drop the log of a version after 30 days, while a fit still names it.
 _PROPERTIES = {"delta.enableExpiredLogCleanup": "false"}
-SPARK_TABLE_PROPERTIES = _PROPERTIES | {
+RECORD_TABLE_PROPERTIES = _PROPERTIES | {
     # Folders named after benchmarks would hit limits on length, letter case and script.
     "delta.randomizeFilePrefixes": "true",
     # Within a benchmark's files, minima and maxima of names prune nothing and slow the write.
@@ -162,10 +162,10 @@ class Store(LakeFolder):
 
     # Changing whole tables
 
-    def prepare_for_spark(self, table: str) -> None:
-        """Spark refuses rows with a column that the stored table lacks."""
+    def prepare_for_records(self, table: str) -> None:
+        """Neither engine of the ingest writes a column that the stored table lacks."""
         if self.claims:
-            self._create(table, SPARK_TABLE_PROPERTIES)
+            self._create(table, RECORD_TABLE_PROPERTIES)
         delta = self.open(table)
         if delta is None:
             return

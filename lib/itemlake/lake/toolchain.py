@@ -31,7 +31,7 @@ _S3_JARS = {
 }
 _JAVA_VERSIONS = [str(version) for version in range(17, 22)]
 NO_JAVA = "Spark needs Java 17 or 21, and none was found. Run `itemlake setup` to fetch one, or set JAVA_HOME."
-NO_JARS = "Delta's JARs have not been fetched. Run `itemlake setup`."
+NO_JARS = "Spark needs Delta's JARs, which have not been fetched. Run `itemlake setup`."
 NO_S3_JARS = "The JARs for Delta on S3 have not been fetched. Run `itemlake setup --s3`."
 
 

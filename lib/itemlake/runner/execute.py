@@ -11,11 +11,10 @@ from typing import Any
 
 import ray
 
-from itemlake.analyses.base import Output
 from itemlake.config import RayConfig
 from itemlake.lake.store import Store
 from itemlake.runner.plan import Partition
-from itemlake.runner.task import Outcome, Storable, attempt, start_fit, storable
+from itemlake.runner.task import Outcome, attempt, is_unfinished, join_fit, start_fit
 from itemlake.runner.workers import Workers, on_cpu
 
 
@@ -62,13 +61,10 @@ def execute(store: Store, partitions: Sequence[Partition], config: RayConfig) ->
 
 
 def _start(device: str, store: Store, partition: Partition) -> Outcome:
-    def start(device: str) -> Storable | _Split:
-        begun = start_fit(store, partition, device)
-        if isinstance(begun, Output):
-            return storable(partition, begun)
-        return _Split(ray.cloudpickle.dumps(begun), len(begun.pieces))
-
-    return attempt(start, device)
+    started = start_fit(device, store, partition)
+    if not is_unfinished(started):
+        return started
+    return replace(started, value=_Split(ray.cloudpickle.dumps(started.value), len(started.value.pieces)))
 
 
 def _piece(device: str, started: Outcome, number: int) -> Outcome:
@@ -76,17 +72,7 @@ def _piece(device: str, started: Outcome, number: int) -> Outcome:
 
 
 def _join(device: str, partition: Partition, started: Outcome, *pieces: Outcome) -> Outcome:
-    def join(_: str) -> Storable:
-        work = pickle.loads(started.value.work)
-        return storable(partition, work.join([piece.value for piece in pieces]))
-
-    steps = [started, *pieces]
-    last = next((piece for piece in pieces if piece.status != "ok"), None)
-    if last is None:
-        last = attempt(join, device)
-        steps.append(last)
-    reason = next((step.reason for step in (last, *steps) if step.reason), None)
-    return replace(last, reason=reason, seconds=sum(step.seconds for step in steps), device=started.device)
+    return join_fit(device, partition, replace(started, value=pickle.loads(started.value.work)), pieces)
 
 
 def _fetched(reference: Any) -> Outcome:

@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,8 +16,10 @@ from itemlake.lake.store import Store
 from itemlake.lake.writing import writing
 from itemlake.offline import turn_telemetry_off
 from itemlake.runner.cluster import start_ray
+from itemlake.runner.local import execute_here, fits_locally
 from itemlake.runner.plan import Partition, choose, plan
 from itemlake.runner.publishing import Publisher
+from itemlake.runner.task import Outcome
 from itemlake.runner.tracking.backlog import Mapper, log_backlog, unlogged
 from itemlake.runner.tracking.tracker import Tracker, embedded_store, tracking_server
 
@@ -72,9 +74,15 @@ def run(
             # Ray must start on the main thread, and mostly waits while it does.
             tracker = background.submit(Tracker, config, store, report.run_id)
             mapper: Mapper = map
-            if changed:
-                mapper = _start_ray(config, say)
-                fits += _fit(config, store, changed, report, say)
+            if changed and fits_locally(config.ray, changed):
+                fits += _publish(store, execute_here(store, changed), len(changed), report, say)
+            elif changed:
+                say("Starting Ray")
+                start_ray(config.ray)
+                from itemlake.runner.execute import execute, map_on_ray
+
+                mapper = map_on_ray
+                fits += _publish(store, execute(store, changed, config.ray), len(changed), report, say)
             report.tracking_problem = _track(store, tracker, known, mapper, say)
         stale = out_of_date(fits)
         report.out_of_date = [stale[partition.key] for partition in partitions if partition.key in stale]
@@ -103,28 +111,19 @@ def _reuse(partitions: Sequence[Partition], fits: Sequence[FitRecord], report: R
     return changed
 
 
-def _start_ray(config: Config, say: Say) -> Mapper:
-    """Returns a `map` that runs on it."""
-    say("Starting Ray")
-    start_ray(config.ray)
-    from itemlake.runner.execute import map_on_ray
-
-    return map_on_ray
-
-
-def _fit(config: Config, store: Store, partitions: Sequence[Partition], report: RunReport, say: Say) -> list[FitRecord]:
-    from itemlake.runner.execute import execute
-
+def _publish(
+    store: Store, outcomes: Iterable[tuple[Partition, Outcome]], count: int, report: RunReport, say: Say
+) -> list[FitRecord]:
     listed_under = {"ok": report.fitted, "skipped": report.skipped, "failed": report.failed}
     publisher = Publisher(store, report.run_id)
     fits = []
-    say(f"Fitting: 0 of {len(partitions)}")
+    say(f"Fitting: 0 of {count}")
     try:
-        for partition, outcome in execute(store, partitions, config.ray):
+        for partition, outcome in outcomes:
             fit = publisher.add(partition, outcome)
             fits.append(fit)
             listed_under[fit.status].append(fit)
-            say(f"Fitting: {len(fits)} of {len(partitions)}")
+            say(f"Fitting: {len(fits)} of {count}")
     finally:
         publisher.commit()
     return fits

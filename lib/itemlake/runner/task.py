@@ -1,10 +1,10 @@
-"""What runs inside a Ray task. It reads its own partition at the pinned versions and writes nothing."""
+"""One fit, in a Ray task or in this process. It reads its own partition at the pinned versions and writes nothing."""
 
 import json
 import time
 import traceback
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pyarrow as pa
@@ -56,8 +56,31 @@ def attempt(step: Callable[[str], Any], device: str) -> Outcome:
         return Outcome("failed", None, reason, time.perf_counter() - start, device, traceback.format_exc())
 
 
-def start_fit(store: Store, partition: Partition, device: str) -> Output | Work:
-    return partition.analysis.fit(load_inputs(store, partition, device), partition.settings)
+def start_fit(device: str, store: Store, partition: Partition) -> Outcome:
+    """Its value is the `Storable` result, or `Work` whose pieces are still to be done."""
+
+    def start(device: str) -> Storable | Work:
+        begun = partition.analysis.fit(load_inputs(store, partition, device), partition.settings)
+        return storable(partition, begun) if isinstance(begun, Output) else begun
+
+    return attempt(start, device)
+
+
+def is_unfinished(started: Outcome) -> bool:
+    return started.status == "ok" and not isinstance(started.value, Storable)
+
+
+def join_fit(device: str, partition: Partition, started: Outcome, pieces: Sequence[Outcome]) -> Outcome:
+    def join(_: str) -> Storable:
+        return storable(partition, started.value.join([piece.value for piece in pieces]))
+
+    steps = [started, *pieces]
+    last = next((piece for piece in pieces if piece.status != "ok"), None)
+    if last is None:
+        last = attempt(join, device)
+        steps.append(last)
+    reason = next((step.reason for step in (last, *steps) if step.reason), None)
+    return replace(last, reason=reason, seconds=sum(step.seconds for step in steps), device=started.device)
 
 
 def storable(partition: Partition, output: Output) -> Storable:

@@ -6,15 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from itemlake.errors import BadInput
 from itemlake.provenance import Provenance
 from itemlake.sources import remarks
 from itemlake.sources.catalogue import carried_metadata, item_conflicts, settled_metrics, worst_score
 from itemlake.sources.checks.rows import KINDS
-from itemlake.sources.checks.screening import describe
+from itemlake.sources.checks.screening import describe, places_of
 from itemlake.sources.discovery import Discovery, discover
 from itemlake.sources.fact_kinds import ItemFact, MetricFact, ModelFact
 from itemlake.sources.facts import Row
@@ -187,11 +185,7 @@ def _good_rows(whole: Survey, table: str, model_names: dict[str, str]) -> pd.Dat
     good = whole.by_table[table].good.reset_index(drop=True)
     frame = good[KINDS[table].columns]
     if table == "responses":
-        # As Arrow's texts, which take a third of the memory of Python's.
-        files = pa.array(good["source"], pa.large_string())
-        lines = pa.array(good["line"]).cast(pa.large_string())
-        places = pc.binary_join_element_wise(files, lines, pa.scalar(":", pa.large_string()))
-        frame = frame.assign(source=pd.array(places, dtype="string[pyarrow]"))
+        frame = frame.assign(source=places_of(good))
     return with_aliases_applied(frame, model_names)
 
 

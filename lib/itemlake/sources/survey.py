@@ -1,4 +1,4 @@
-"""A whole batch read in this process: for `itemlake.read`, a dry run, and a check before the JVM starts."""
+"""A whole batch read in this process: for `itemlake.read`, a small ingest, a dry run, and a check before Spark."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence

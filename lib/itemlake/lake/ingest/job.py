@@ -12,9 +12,12 @@ from typing import TYPE_CHECKING
 from itemlake.config import Config
 from itemlake.errors import BadInput
 from itemlake.lake import migrations
+from itemlake.lake.engines import MOST_LOCAL_BYTES, MOST_LOCAL_RECORDS, may_write_locally, writes_locally
 from itemlake.lake.ingest import staging
+from itemlake.lake.ingest.batch import Batch
 from itemlake.lake.ingest.changes import Changes, Metadata
 from itemlake.lake.ingest.counts import Counts
+from itemlake.lake.ingest.local.batch import LocalBatch
 from itemlake.lake.ingest.rereading import without_misread
 from itemlake.lake.ingest.stamps import Stamps
 from itemlake.lake.snapshots import roll_back, transaction
@@ -23,20 +26,21 @@ from itemlake.lake.writing import writing
 from itemlake.sources import remarks
 from itemlake.sources.catalogue import scale_in
 from itemlake.sources.checks.rows import KINDS
-from itemlake.sources.checks.screening import describe
 from itemlake.sources.discovery import Discovery, Skip, discover
 from itemlake.sources.facts import Facts
+from itemlake.sources.files import File
 from itemlake.sources.options import ReadOptions
-from itemlake.sources.survey import identified, require_few_bad, require_something, survey
+from itemlake.sources.survey import Survey, identified, require_few_bad, require_something, survey
 from itemlake.wording import counted
 
 if TYPE_CHECKING:
-    from itemlake.lake.ingest.batch import Batch
     from itemlake.lake.ingest.quality import Check
 
 # A batch this small is judged before the JVM starts. Reading a larger one twice would cost more than it saves.
-_PREFLIGHT_RECORDS = 300_000
 _PREFLIGHT_BYTES = 32 * 2**20
+# The gate takes seconds to import. A batch this large is read meanwhile, and a smaller one is refused without the wait.
+_SLOW_TO_READ_BYTES = 4 * 2**20
+_GATE = "itemlake.lake.ingest.quality"
 _FLAGS = {"models": "--models", "items": "--items", "model_aliases": "--aliases"}
 
 Say = Callable[[str], None]
@@ -77,20 +81,13 @@ def ingest(
     with _opened(config, dry_run, say) as store:
         say("Checking the files")
         intake = _find_files(config, store, paths, options, metadata_files or {}, force)
+        whole = _read_here(intake, dry_run)
         if dry_run:
-            preview = _judge_here(intake, most_records=None)
-            assert preview is not None
-            return preview
-        if sum(file.path.stat().st_size for file in intake.found.of(*KINDS)) < _PREFLIGHT_BYTES:
-            _judge_here(intake, _PREFLIGHT_RECORDS)
-
-        facts = Facts()
-        with _read_in_spark(intake, facts, say) as batches:
+            assert whole is not None
+            return _preview(intake, whole)
+        with _batches(intake, whole, say) as (batches, facts):
             checks = _pass_gate(batches, config.ingest.max_bad, say)
-            report = IngestReport(
-                counts=sum((batch.counts for batch in batches), Counts()),
-                benchmarks=sorted({name for batch in batches for name in batch.benchmarks}),
-            )
+            report = _report_on(batches)
             changes = _plan_changes(intake, facts, report)
             say("Writing to Delta")
             _write(intake, batches, changes, checks, report)
@@ -150,38 +147,76 @@ def _require_all_readable(config: Config, skipped: list[Skip]) -> None:
         raise BadInput(f"Nothing was written, because of --strict. {failures[0].replace(', and left out whole', '')}")
 
 
-def _judge_here(intake: _Intake, most_records: int | None) -> IngestReport | None:
-    """Reads the batch in this process, and refuses it as Spark would. None if it has too many records."""
-    whole = survey(intake.found.of(*KINDS), intake.options, intake.store.frame("harness_runs"), most_records)
-    if whole is None:
+def _read_here(intake: _Intake, dry_run: bool) -> Survey | None:
+    """The batch as this process reads it, refused if Spark would refuse it. None if it is too large to read here."""
+    config = intake.config
+    files = intake.found.of(*KINDS)
+    size = sum(map(_size_of, files))
+    takes_any_size = dry_run or config.ingest.engine == "local"
+    if not takes_any_size and size > (MOST_LOCAL_BYTES if may_write_locally(config) else _PREFLIGHT_BYTES):
         return None
-    require_few_bad(whole.by_table.values(), intake.config.ingest.max_bad)
-    report = IngestReport()
-    for rows in whole.by_table.values():
-        duplicates = rows.read - rows.missing - len(rows.bad) - len(rows.good)
-        report.counts += Counts(read=rows.read, missing=rows.missing, quarantined=len(rows.bad), duplicate=duplicates)
-        report.benchmarks = sorted({*report.benchmarks, *rows.good["benchmark"].unique()})
-        report.causes += describe(rows.bad)
+    with ThreadPoolExecutor(1) as background:
+        if size > _SLOW_TO_READ_BYTES and not dry_run:
+            background.submit(import_module, _GATE)
+        most = None if takes_any_size else MOST_LOCAL_RECORDS
+        whole = survey(files, intake.options, intake.store.frame("harness_runs"), most)
+    if whole is not None:
+        require_few_bad(whole.by_table.values(), config.ingest.max_bad)
+    return whole
+
+
+def _size_of(file: File) -> int:
+    """A Delta table is a folder."""
+    paths = file.path.rglob("*.parquet") if file.path.is_dir() else [file.path]
+    return sum(path.stat().st_size for path in paths)
+
+
+def _preview(intake: _Intake, whole: Survey) -> IngestReport:
+    batches = _local_batches(whole)
+    report = _report_on(batches)
+    report.causes = [cause for batch in batches for cause in batch.first_causes()]
     _plan_changes(intake, whole.facts, report)
     return report
 
 
+def _local_batches(whole: Survey) -> list[Batch]:
+    return [LocalBatch(KINDS[name], rows) for name, rows in whole.by_table.items()]
+
+
+def _report_on(batches: Sequence[Batch]) -> IngestReport:
+    return IngestReport(
+        counts=sum((batch.counts for batch in batches), Counts()),
+        benchmarks=sorted({name for batch in batches for name in batch.benchmarks}),
+    )
+
+
 @contextmanager
-def _read_in_spark(intake: _Intake, facts: Facts, say: Say) -> Iterator[list["Batch"]]:
-    """A batch for each table of records. An ingest of metadata alone has none, and starts no JVM."""
-    if not intake.found.of(*KINDS):
-        yield []
-        return
-    from itemlake.lake.ingest.batch import read_batch
+def _batches(intake: _Intake, whole: Survey | None, say: Say) -> Iterator[tuple[list[Batch], Facts]]:
+    """One for each table of records, in the engine that is to write them. Metadata alone has none, and needs none."""
+    if whole is not None:
+        batches = _local_batches(whole)
+        if not batches or writes_locally(intake.config, intake.store, _report_on(batches).benchmarks):
+            yield batches, whole.facts
+            return
+        # What can be refused is refused before the JVM starts.
+        _preview(intake, whole)
+    facts = Facts()
+    with _read_in_spark(intake, facts, say) as batches:
+        yield batches, facts
+
+
+@contextmanager
+def _read_in_spark(intake: _Intake, facts: Facts, say: Say) -> Iterator[list[Batch]]:
+    from itemlake.lake.ingest.on_spark.batch import read_batch
     from itemlake.lake.spark import spark_session
 
     # Executors do not share this process's working folder.
     options = replace(intake.options, split_ids=[path.resolve() for path in intake.options.split_ids])
-    batches = []
+    batches: list[Batch] = []
     with staging.area(intake.store), ExitStack() as caches:
         with ThreadPoolExecutor(1) as background:
             # Great Expectations takes as long to import as the JVM takes to start.
-            background.submit(import_module, "itemlake.lake.ingest.quality")
+            background.submit(import_module, _GATE)
             say("Starting Spark")
             spark = spark_session(intake.config.spark, intake.store)
             for name, kind in KINDS.items():
@@ -194,13 +229,14 @@ def _read_in_spark(intake: _Intake, facts: Facts, say: Say) -> Iterator[list["Ba
         yield batches
 
 
-def _pass_gate(batches: Sequence["Batch"], max_bad: float, say: Say) -> list["Check"]:
+def _pass_gate(batches: Sequence[Batch], max_bad: float, say: Say) -> list["Check"]:
+    batches = [batch for batch in batches if batch.counts.read]
     if not batches:
         return []
+    say("Validating with Great Expectations")
     from itemlake.lake.ingest.quality import pass_gate
 
-    say("Validating with Great Expectations")
-    return [check for batch in batches if batch.counts.read for check in pass_gate(batch, max_bad)]
+    return [check for batch in batches for check in pass_gate(batch, max_bad)]
 
 
 def _plan_changes(intake: _Intake, facts: Facts, report: IngestReport) -> Changes:
@@ -217,7 +253,7 @@ def _plan_changes(intake: _Intake, facts: Facts, report: IngestReport) -> Change
 
 
 def _write(
-    intake: _Intake, batches: Sequence["Batch"], changes: Changes, checks: Sequence["Check"], report: IngestReport
+    intake: _Intake, batches: Sequence[Batch], changes: Changes, checks: Sequence["Check"], report: IngestReport
 ) -> None:
     store = intake.store
     if migrations.stated_format(store) is None:
@@ -237,11 +273,9 @@ def _write(
         }
 
 
-def _write_records(store: Store, batch: "Batch", ingest_id: str, report: IngestReport) -> None:
-    from itemlake.lake.ingest import merging
-
+def _write_records(store: Store, batch: Batch, ingest_id: str, report: IngestReport) -> None:
     if batch.counts.quarantined:
-        merging.write_quarantine(store, batch, ingest_id)
+        batch.write_quarantine(store, ingest_id)
         report.causes += batch.first_causes()
     if batch.n_accepted:
-        report.counts += merging.merge(store, batch, ingest_id)
+        report.counts += batch.merge(store, ingest_id)

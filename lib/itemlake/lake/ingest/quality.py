@@ -1,10 +1,10 @@
-"""The Great Expectations gate. Its suites derive from `schemas/`."""
+"""The Great Expectations gate, which is the same for both engines. Its suites derive from `schemas/`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
-from pyspark.sql import DataFrame
+import pandas as pd
 
 from itemlake.errors import BadInput, ItemlakeError
 from itemlake.lake.ingest.batch import Batch
@@ -17,6 +17,9 @@ turn_telemetry_off()
 import great_expectations as gx  # noqa: E402
 from great_expectations import expectations as expect  # noqa: E402
 from great_expectations.data_context.types.base import ProgressBarsConfig  # noqa: E402
+
+# Spark's or pandas'.
+DataFrame: TypeAlias = Any
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,9 @@ def judge_accepted(rows: DataFrame, table: Table) -> list[Check]:
 def _validate(name: str, frame: DataFrame, expectations: list[Any]) -> list[Check]:
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)
-    asset = context.data_sources.add_spark(name, persist=False).add_dataframe_asset(name)
+    sources = context.data_sources
+    source = sources.add_pandas(name) if isinstance(frame, pd.DataFrame) else sources.add_spark(name, persist=False)
+    asset = source.add_dataframe_asset(name)
     batch = asset.add_batch_definition_whole_dataframe(name).get_batch({"dataframe": frame})
     outcome = batch.validate(gx.ExpectationSuite(name, expectations), result_format="BOOLEAN_ONLY")
     checks = []

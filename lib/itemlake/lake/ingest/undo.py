@@ -5,7 +5,8 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -13,16 +14,15 @@ from pyarrow.dataset import field as column
 
 from itemlake.config import Config
 from itemlake.errors import BadInput
+from itemlake.lake.engines import writes_locally
 from itemlake.lake.history import IngestRecord, abbreviates, all_ingests
+from itemlake.lake.ingest.local import reverting as local
 from itemlake.lake.results import ANY_STATUS, FitRecord, add_fits, all_fits, newest
 from itemlake.lake.snapshots import roll_back, transaction
 from itemlake.lake.store import Store
 from itemlake.lake.writing import BOTH_LOCKS, writing
 from itemlake.sources.checks.rows import KINDS
 from itemlake.tables import tables
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
 
 _HISTORIES = ("harness_runs", "harness_checks", "item_conflicts", "unscored")
 _METADATA = ("models", "items", "model_aliases", "metrics")
@@ -104,9 +104,7 @@ def _has_all_files(store: Store, table: str, version: int) -> bool:
 def _take_back_records(
     config: Config, store: Store, mistake: IngestRecord, undone_earlier: Sequence[IngestRecord], report: UndoReport
 ) -> None:
-    from itemlake.lake.spark import spark_session
-
-    spark = spark_session(config.spark, store)
+    revert = _reverter(config, store, mistake.benchmarks)
     for table in KINDS:
         n_own = _count_rows_of(store, table, mistake, mistake.benchmarks)
         if not n_own:
@@ -116,56 +114,26 @@ def _take_back_records(
         for ingest in (mistake, *undone_earlier):
             if _count_rows_of(store, table, ingest, mistake.benchmarks):
                 _require_kept(store, ingest)
-                _revert(spark, store, table, ingest, mistake.benchmarks)
+                revert(store, table, ingest, mistake.benchmarks)
         n_removed = n_before - store.dataset(table).count_rows()
         report.removed += n_removed
         report.restored += n_own - n_removed
 
 
+def _reverter(
+    config: Config, store: Store, benchmarks: list[str]
+) -> Callable[[Store, str, IngestRecord, list[str]], None]:
+    if writes_locally(config, store, benchmarks):
+        return local.revert
+    from itemlake.lake.ingest.on_spark.reverting import revert
+    from itemlake.lake.spark import spark_session
+
+    return partial(revert, spark_session(config.spark, store))
+
+
 def _count_rows_of(store: Store, table: str, ingest: IngestRecord, benchmarks: list[str]) -> int:
     is_own = column("benchmark").isin(benchmarks) & (column("ingest_id") == ingest.ingest_id)
     return store.dataset(table).count_rows(is_own)
-
-
-def _revert(spark: "SparkSession", store: Store, table: str, ingest: IngestRecord, benchmarks: list[str]) -> None:
-    """Each row that the ingest wrote goes back to what it was before, or is deleted if it was new."""
-    from pyspark.sql.functions import col
-
-    from itemlake.lake.ingest.merging import same_key
-    from itemlake.lake.spark import fenced, open_table, read_table
-
-    store.prepare_for_spark(table)
-    target = open_table(spark, store, table).alias("old")
-    is_own = col("old.benchmark").isin(benchmarks) & (col("old.ingest_id") == ingest.ingest_id)
-    if ingest.replaced and table in ingest.versions_before:
-        earlier = read_table(spark, store, table, ingest.versions_before[table])
-        source = fenced(store, earlier.where(col("benchmark").isin(benchmarks))).alias("new")
-        with store.committing():
-            target.merge(source, is_own & same_key(KINDS[table])).whenMatchedUpdateAll().execute()
-        if table == "responses":
-            _restore_rows_without_setup(spark, store, ingest, benchmarks)
-    with store.committing():
-        target.delete(is_own)
-
-
-def _restore_rows_without_setup(
-    spark: "SparkSession", store: Store, ingest: IngestRecord, benchmarks: list[str]
-) -> None:
-    """The first release's rows whose places the ingest's took, under another key."""
-    from pyspark.sql.functions import col
-
-    from itemlake.lake.ingest.merging import append, count_without_setup, other_key
-    from itemlake.lake.spark import read_table
-
-    version = ingest.versions_before["responses"]
-    if count_without_setup(store, benchmarks, version) == count_without_setup(store, benchmarks):
-        return
-    key = other_key(KINDS["responses"])
-    earlier = read_table(spark, store, "responses", version).where(col("benchmark").isin(benchmarks))
-    present = read_table(spark, store, "responses").where(col("benchmark").isin(benchmarks))
-    gone = earlier.where(col("setup").isNull()).join(present.where(col("setup").isNull()).select(key), key, "anti")
-    own = present.where(col("ingest_id") == ingest.ingest_id).select(key)
-    append(store, "responses", gone.join(own, key, "semi").select(*earlier.columns))
 
 
 def _take_back_histories(store: Store, mistake: IngestRecord) -> None:

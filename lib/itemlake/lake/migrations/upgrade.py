@@ -59,7 +59,7 @@ def _change_in_spark(store: Store, config: SparkConfig, table: str, change: Chan
 
     from itemlake.lake.spark import fenced, read_table, spark_session
 
-    store.prepare_for_spark(table)
+    store.prepare_for_records(table)
     rows = read_table(spark_session(config, store), store, table)
     schema = change(store.dataset(table).schema.empty_table()).schema
     changed = rows.mapInArrow(partial(_changed, change), from_arrow_schema(schema))

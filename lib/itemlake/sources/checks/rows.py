@@ -38,6 +38,10 @@ class Kind:
         return list(self.table.key)
 
     @property
+    def key_but_setup(self) -> list[str]:
+        return [name for name in self.key if name != "setup"]
+
+    @property
     def details(self) -> list[str]:
         """The other columns, such as `answer`. Copies of a record may state them or leave them empty."""
         return [name for name in self.columns if name not in (*self.key, *self.compared)]

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from itemlake.errors import BadInput
 from itemlake.sources.checks.rows import Kind
@@ -21,8 +23,17 @@ class Screened:
     # One a key.
     good: pd.DataFrame
     bad: pd.DataFrame
-    read: int
+    # For every record that was read, what is wrong with it, if anything is.
+    reasons: pd.Series
     missing: int
+
+    @property
+    def read(self) -> int:
+        return len(self.reasons)
+
+    @property
+    def duplicate(self) -> int:
+        return self.read - self.missing - len(self.bad) - len(self.good)
 
 
 def screen(kind: Kind, frame: pd.DataFrame) -> Screened:
@@ -36,7 +47,7 @@ def screen(kind: Kind, frame: pd.DataFrame) -> Screened:
     bad = pd.concat([frame[~is_sound], contested.assign(reason=reasons)]).sort_values(["file", "line"])
     good = scored.drop(contested.index).drop_duplicates(kind.key) if len(repeated) else scored
     good = _with_details_of_copies(kind, good, repeated.drop(contested.index))
-    return Screened(good, bad, read=len(frame), missing=int(is_sound.sum()) - len(scored))
+    return Screened(good, bad, bad["reason"].reindex(frame.index), missing=int(is_sound.sum()) - len(scored))
 
 
 def _contested(kind: Kind, repeated: pd.DataFrame) -> pd.DataFrame:
@@ -53,10 +64,21 @@ def _with_details_of_copies(kind: Kind, good: pd.DataFrame, copies: pd.DataFrame
     good = good.copy()
     kept_copies = copies.index.intersection(good.index)
     for name in kind.details:
-        if name != "source" and copies[name].notna().any():
-            least = copies.sort_values(name).groupby(kind.key, dropna=False)[name].transform("first")
-            good.loc[kept_copies, name] = least[kept_copies]
+        if copies[name].notna().any():
+            # A response's source is its file and its line together.
+            columns, order = (["source", "line"], places_of(copies)) if name == "source" else ([name], copies[name])
+            in_order = copies.loc[order.sort_values().index]
+            least = in_order.groupby(kind.key, dropna=False)[columns].transform("first")
+            good.loc[kept_copies, columns] = least.loc[kept_copies]
     return good
+
+
+def places_of(responses: pd.DataFrame) -> pd.Series:
+    """Each checked row's `source` as the lake has it. Arrow's texts take a third of the memory of Python's."""
+    files = pa.array(responses["source"], pa.large_string())
+    lines = pa.array(responses["line"], pa.int64()).cast(pa.large_string())
+    places = pc.binary_join_element_wise(files, lines, pa.scalar(":", pa.large_string()))
+    return pd.Series(pd.array(places, dtype="string[pyarrow]"), responses.index)
 
 
 def describe(bad: pd.DataFrame) -> list[str]:

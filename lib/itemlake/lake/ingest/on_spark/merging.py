@@ -1,13 +1,6 @@
-"""Writing a batch to Delta.
+"""Writing a batch to Delta with Spark, by the rules in `lake/ingest/batch.py`."""
 
-A row whose key the lake has replaces the stored row if its outcome differs. If the outcome is the same, it can still
-add or correct details, such as the chosen answer, and a detail that it leaves empty erases nothing.
-
-The first release stored no setups. Each of its rows is matched by one new row with the rest of its key, which gives it
-a setup, so that ingesting the same files again adds nothing.
-"""
-
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import reduce
 from operator import and_, or_
 
@@ -15,7 +8,6 @@ from pyarrow.dataset import field
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
-from itemlake.lake.ingest.batch import Batch
 from itemlake.lake.ingest.counts import Counts
 from itemlake.lake.spark import fenced, open_table, read_table
 from itemlake.lake.store import Store
@@ -24,47 +16,36 @@ from itemlake.sources.checks.rows import Kind
 from itemlake.tables import tables
 
 
-def write_quarantine(store: Store, batch: Batch, ingest_id: str) -> None:
-    rows = batch.bad.withColumn("ingest_id", sql.lit(ingest_id))
-    append(store, "quarantine", rows.select(*tables()["quarantine"].columns))
-
-
-def merge(store: Store, batch: Batch, ingest_id: str) -> Counts:
-    """Counts the rows inserted, replaced and unchanged. A batch with nothing new commits nothing."""
-    kind = batch.kind
+def merge(
+    store: Store, kind: Kind, new: DataFrame, n_new: int, benchmarks: list[str], cache: Callable[[DataFrame], DataFrame]
+) -> Counts:
     table = kind.table.name
-    new = batch.accepted.select(*kind.columns, sql.lit(ingest_id).alias("ingest_id"))
-    if not store.data_files(table)["partition.benchmark"].isin(batch.benchmarks).any():
+    if not store.data_files(table)["partition.benchmark"].isin(benchmarks).any():
         append(store, table, new)
-        return Counts(inserted=batch.n_accepted)
+        return Counts(inserted=n_new)
 
     # Naming the benchmarks lets Delta pass over the files of the others.
-    old = read_table(new.sparkSession, store, table).where(sql.col("benchmark").isin(batch.benchmarks))
+    old = read_table(new.sparkSession, store, table).where(sql.col("benchmark").isin(benchmarks))
     matches = same_key(kind)
-    if "setup" in kind.key and count_without_setup(store, batch.benchmarks):
+    if "setup" in kind.key and count_without_setup(store, benchmarks):
         new = _with_heirs_marked(kind, new, old)
-        matches = _same(other_key(kind)) & _old("setup").eqNullSafe(sql.when(~_new("is_heir"), _new("setup")))
-    matches &= _old("benchmark").isin(batch.benchmarks)
+        matches = _same(kind.key_but_setup) & _old("setup").eqNullSafe(sql.when(~_new("is_heir"), _new("setup")))
+    matches &= _old("benchmark").isin(benchmarks)
     # MERGE rewrites every file that holds a matched key, so unchanged rows must not reach it.
-    changes = batch.cache(_changes(kind, new.alias("new").join(old.alias("old"), matches, "left")))
+    changes = cache(_changes(kind, new.alias("new").join(old.alias("old"), matches, "left")))
     n_changed, n_replaced = changes.agg(sql.count("*"), sql.count_if("replaces")).collect()[0]
     if n_replaced:
         _upsert(store, table, changes, matches)
     elif n_changed:
         append(store, table, changes.select(*kind.table.columns))
-    return Counts(inserted=n_changed - n_replaced, replaced=n_replaced, unchanged=batch.n_accepted - n_changed)
+    return Counts(inserted=n_changed - n_replaced, replaced=n_replaced, unchanged=n_new - n_changed)
 
 
 def same_key(kind: Kind) -> Column:
     """Between frames with the aliases `old` and `new`."""
     if "setup" in kind.key:
-        return _same(other_key(kind)) & _old("setup").eqNullSafe(_new("setup"))
+        return _same(kind.key_but_setup) & _old("setup").eqNullSafe(_new("setup"))
     return _same(kind.key)
-
-
-def other_key(kind: Kind) -> list[str]:
-    """The key but for the setup."""
-    return [name for name in kind.key if name != "setup"]
 
 
 def count_without_setup(store: Store, benchmarks: list[str], version: int | None = None) -> int:
@@ -74,7 +55,7 @@ def count_without_setup(store: Store, benchmarks: list[str], version: int | None
 
 def _with_heirs_marked(kind: Kind, new: DataFrame, old: DataFrame) -> DataFrame:
     """`is_heir` marks the one new row that takes the place of each stored row without a setup."""
-    key = other_key(kind)
+    key = kind.key_but_setup
     without_setup = old.where(sql.col("setup").isNull()).select(key)
     claimants = new.select(kind.key).join(without_setup, key, "semi").join(old.select(kind.key), kind.key, "anti")
     unnamed_first = sql.struct(sql.col("setup") != UNNAMED, "setup")
@@ -85,7 +66,6 @@ def _with_heirs_marked(kind: Kind, new: DataFrame, old: DataFrame) -> DataFrame:
 def _changes(kind: Kind, pairs: DataFrame) -> DataFrame:
     """The rows to write, from each new row beside the stored one, if any. `replaces` marks those that had one."""
     same_outcome = _all(_old(name).eqNullSafe(_new(name)) for name in kind.compared)
-    # A file that has only moved brings no news.
     details = [name for name in kind.details if name != "source"]
     news_of_details = [_new(name).isNotNull() & ~_old(name).eqNullSafe(_new(name)) for name in details]
     columns = {name: _new(name) for name in kind.table.columns}
@@ -100,14 +80,14 @@ def _changes(kind: Kind, pairs: DataFrame) -> DataFrame:
 
 
 def append(store: Store, table: str, rows: DataFrame) -> None:
-    store.prepare_for_spark(table)
+    store.prepare_for_records(table)
     writer = fenced(store, rows).write.format("delta").mode("append").partitionBy(*tables()[table].partition_by)
     with store.committing():
         writer.save(store.spark_uri(table))
 
 
 def _upsert(store: Store, table: str, rows: DataFrame, matches: Column) -> None:
-    store.prepare_for_spark(table)
+    store.prepare_for_records(table)
     target = open_table(rows.sparkSession, store, table).alias("old")
     statement = target.merge(fenced(store, rows).alias("new"), matches)
     values: dict[str, str | Column] = {name: _new(name) for name in tables()[table].columns}

@@ -1,0 +1,1 @@
+"""The engine for small batches: Arrow and delta-rs, in this process."""

@@ -1,0 +1,1 @@
+"""The engine for large batches. Importing its modules loads PySpark."""
