@@ -17,9 +17,12 @@ class Settings(Section):
 
 
 def _fit(inputs: Inputs, settings: Settings) -> Output:
+    import torch
+
     from itemlake.measure.calibration import calibrate
 
-    result = calibrate(
+    # No gradient is taken, and a small fit spends a tenth of its time in being ready for one.
+    result = torch.inference_mode()(calibrate)(
         inputs.responses,
         items=inputs.items,
         lineages=inputs.known(settings.lineage),

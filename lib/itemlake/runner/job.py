@@ -1,10 +1,12 @@
 """The fit job: plan, reuse what has not changed, run the rest, publish, and log."""
 
 import os
+import sys
 import uuid
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from itemlake.analyses import ANALYSES
@@ -21,7 +23,8 @@ from itemlake.runner.plan import Partition, choose, plan
 from itemlake.runner.publishing import Publisher
 from itemlake.runner.task import Outcome
 from itemlake.runner.tracking.backlog import Mapper, log_backlog, unlogged
-from itemlake.runner.tracking.tracker import Tracker, embedded_store, tracking_server
+from itemlake.runner.tracking.process import TrackerProcess
+from itemlake.runner.tracking.tracker import Tracker, cause_of, embedded_store, tracking_server
 
 Say = Callable[[str], None]
 
@@ -60,7 +63,7 @@ def run(
 ) -> RunReport:
     analyses = choose(known, names, config)
     _require_usable(config)
-    with writing(config, ["run"], say) as store, ThreadPoolExecutor(1) as background:
+    with writing(config, ["run"], say) as store, ExitStack() as helpers:
         say("Planning")
         partitions = plan(store, analyses, config.suites, benchmarks, config.responses)
         if not partitions:
@@ -71,9 +74,8 @@ def run(
         changed = partitions if force else _reuse(partitions, fits, report)
         if changed or unlogged(fits):
             turn_telemetry_off()
-            # Ray must start on the main thread, and mostly waits while it does.
-            tracker = background.submit(Tracker, config, store, report.run_id)
-            mapper: Mapper = map
+            tracker = helpers.enter_context(_tracking(config, store, report.run_id))
+            mapper: Mapper | None = None
             if changed and fits_locally(config.ray, changed):
                 fits += _publish(store, execute_here(store, changed), len(changed), report, say)
             elif changed:
@@ -129,20 +131,33 @@ def _publish(
     return fits
 
 
+@contextmanager
+def _tracking(config: Config, store: Store, run_id: str) -> Iterator[Callable[[], Tracker | TrackerProcess]]:
+    """Yields what gives the tracker. MLflow loads meanwhile in another process, unless this one has it already."""
+    if "mlflow" in sys.modules:
+        yield partial(Tracker, config, store, run_id)
+        return
+    with closing(TrackerProcess(config, store, run_id)) as process:
+        yield lambda: process
+
+
 def _track(
-    store: Store, tracker: Future[Tracker], known: Mapping[str, Analysis[Any]], mapper: Mapper, say: Say
+    store: Store,
+    get_tracker: Callable[[], Tracker | TrackerProcess],
+    known: Mapping[str, Analysis[Any]],
+    mapper: Mapper | None,
+    say: Say,
 ) -> str | None:
     """Returns what went wrong, if anything did."""
     try:
-        log_backlog(store, tracker.result(), known, mapper, say)
+        tracker = get_tracker()
+        log_backlog(store, tracker, known, mapper or tracker.map, say)
     except Exception as error:  # each of MLflow's stores fails in a way of its own
         if isinstance(error, Busy) or os.environ.get("ITEMLAKE_DEBUG"):
             raise
-        # Its message may quote a URI with a password.
-        cause = getattr(error, "error_code", type(error).__name__)
         left = len(unlogged(all_fits(store)))
         return (
-            f"MLflow could not take {left:,} of the fits ({cause}). They are in the lake, and the next "
+            f"MLflow could not take {left:,} of the fits ({cause_of(error)}). They are in the lake, and the next "
             "run will log them. If this lasts, check the tracking URI."
         )
     return None

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import scipy
 import torch
-from scipy import stats
 
 from itemlake.errors import BadInput, InsufficientData
 from itemlake.measure.core.labels import Labels
@@ -68,7 +68,7 @@ def cluster_bootstrap(
 
     # Resampling few clusters understates their variance, and estimates it poorly.
     se = np.std([refit.estimates for refit in refits], axis=0, ddof=1) * np.sqrt(n_clusters / (n_clusters - 1))
-    t_quantile = stats.t.ppf(0.975, max(effective_count(clusters) - 1, 1))
+    t_quantile = scipy.stats.t.ppf(0.975, max(effective_count(clusters) - 1, 1))
     converged = all(refit.converged for refit in refits)
     diagnostics = Diagnostics(by=by, clusters=n_clusters, replicates=replicates, converged=converged)
     if by == "lineage":

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.stats import norm
+import scipy
 
 from itemlake.measure.core.significance import q_values
 from itemlake.measure.irt.linking import Link
@@ -46,7 +46,7 @@ def _changes(earlier: pd.DataFrame, later: pd.DataFrame, key: str, parameter: st
     # A parameter with no error was fixed, as a Rasch fit's discriminations are.
     estimated = (before[error] > 0) & (after[error] > 0)
     table = table[estimated].rename_axis("name").reset_index()
-    return table.assign(q_value=q_values(2 * norm.sf(_absolute_z(table))))
+    return table.assign(q_value=q_values(2 * scipy.stats.norm.sf(_absolute_z(table))))
 
 
 def _absolute_z(table: pd.DataFrame) -> np.ndarray:

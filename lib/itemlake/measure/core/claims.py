@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.stats import beta, chi2, t
+import scipy
 
 from itemlake.measure.core.responses import Responses
 
@@ -83,8 +83,8 @@ class Claim:
         share = float(np.mean(outcomes))
         worth = _independent_outcomes(np.asarray(outcomes, dtype=float), codes)
         hits = share * worth
-        low = 0.0 if share == 0 else beta.ppf(_TAIL, hits, worth - hits + 1)
-        high = 1.0 if share == 1 else beta.isf(_TAIL, hits + 1, worth - hits)
+        low = 0.0 if share == 0 else scipy.stats.beta.ppf(_TAIL, hits, worth - hits + 1)
+        high = 1.0 if share == 1 else scipy.stats.beta.isf(_TAIL, hits + 1, worth - hits)
         return self.judged(split, share, low, high, int(codes.max()) + 1)
 
     def of_counts(self, split: str, counts: np.ndarray) -> Record:
@@ -97,9 +97,9 @@ class Claim:
             return self.untested(split, "There were too few runs.")
         total = float(np.sum(counts))
         mean = total / runs
-        reach = t.isf(_TAIL, runs - 1) * np.std(counts, ddof=1) / math.sqrt(runs)
-        poisson_low = chi2.ppf(_TAIL, 2 * total) / (2 * runs) if total else 0.0
-        poisson_high = chi2.isf(_TAIL, 2 * total + 2) / (2 * runs)
+        reach = scipy.stats.t.isf(_TAIL, runs - 1) * np.std(counts, ddof=1) / math.sqrt(runs)
+        poisson_low = scipy.stats.chi2.ppf(_TAIL, 2 * total) / (2 * runs) if total else 0.0
+        poisson_high = scipy.stats.chi2.isf(_TAIL, 2 * total + 2) / (2 * runs)
         return self.judged(split, mean, max(min(poisson_low, mean - reach), 0), max(poisson_high, mean + reach), runs)
 
     def judged(self, split: str, observed: float, low: float, high: float, n: int) -> Record:

@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
-from scipy.stats import rankdata
 
 from itemlake.errors import InsufficientData
 from itemlake.measure.core.responses import Responses
@@ -61,7 +60,7 @@ def parts_by_sharing(members: np.ndarray, shared: np.ndarray) -> np.ndarray:
 
 def places_by_size(sizes: np.ndarray) -> np.ndarray:
     """1 for the largest, 2 for the next. Of two equals, the earlier comes first."""
-    return rankdata(-sizes, method="ordinal").astype(np.int64)
+    return np.argsort(np.argsort(-sizes, kind="stable")) + 1
 
 
 def require_connected(responses: Responses) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+import scipy
 
 
 @dataclass(frozen=True)
@@ -36,5 +36,5 @@ def coefficient_alpha(scores: np.ndarray) -> Alpha:
         return Alpha()
     alpha = n_items * mean_covariance / total
     error_freedom = (n_models - 1) * (items_met[informative].mean() - 1)
-    low, high = 1 - (1 - alpha) * stats.f.ppf([0.975, 0.025], n_models - 1, error_freedom)
+    low, high = 1 - (1 - alpha) * scipy.stats.f.ppf([0.975, 0.025], n_models - 1, error_freedom)
     return Alpha(alpha, low, high)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 from scipy.special import expit, logit
-from scipy.stats import norm, rankdata
 
 from itemlake.measure.core.expectation import expected_scores
 from itemlake.measure.core.responses import Responses
@@ -18,7 +18,7 @@ PLANTED_SPLIT = "random_lineages"
 def leanings_by_strength(strength: np.ndarray, lineages: np.ndarray, split: str) -> np.ndarray:
     """(lineages,), for `dealt`, from each model's `strength`."""
     means = np.bincount(lineages, strength) / np.bincount(lineages)
-    return PULL_OF_STRENGTH[split] * norm.ppf(rankdata(means) / (len(means) + 1))
+    return PULL_OF_STRENGTH[split] * scipy.stats.norm.ppf(scipy.stats.rankdata(means) / (len(means) + 1))
 
 
 def dealt(lineages: np.ndarray, share: float, leanings: np.ndarray | float, random: np.random.Generator) -> np.ndarray:

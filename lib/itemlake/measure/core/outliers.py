@@ -14,7 +14,7 @@ The denominator is what an ordinary model with the same mean score would give on
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import median_abs_deviation
+import scipy
 
 from itemlake.measure.core.cells import Cells
 from itemlake.measure.core.responses import Responses
@@ -82,7 +82,7 @@ def find_outliers(responses: Responses) -> Outliers:
     mask = np.zeros(len(following), dtype=bool)
     if judged.sum() >= _LEAST_MODELS:
         typical = np.median(following[judged])
-        spread = median_abs_deviation(following[judged], scale="normal")
+        spread = scipy.stats.median_abs_deviation(following[judged], scale="normal")
         is_flat = following + _ERRORS * errors < _MOST_FOLLOWING * typical
         mask = is_flat & (following < typical - _LEAST_DISTANCE * spread)
     if mask.sum() > _MOST_SHARE * judged.sum():

@@ -1,7 +1,6 @@
 """How far two sets of scores agree, in their order and otherwise."""
 
 import numpy as np
-from scipy.stats import rankdata
 
 # Equal scores differ by less than this, from rounding.
 _LEAST_SCORE_GAP = 1e-12
@@ -20,7 +19,9 @@ def rank_correlation(first: np.ndarray, second: np.ndarray) -> float:
 
 
 def _centred_ranks(values: np.ndarray) -> np.ndarray:
-    return rankdata(values) - (len(values) + 1) / 2
+    """Equal values share the mean of their ranks. Every calibration comes here, and `scipy.stats` is slow to load."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (counts.cumsum() - counts / 2 - len(values) / 2)[places]
 
 
 def reversed_pairs(before: np.ndarray, after: np.ndarray) -> int:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from scipy.sparse import csr_array
 
 # More lineages than this are dealt into this many clusters. That stays valid, and bounds the cost.
@@ -11,13 +12,10 @@ _MOST_CLUSTERS = 120
 
 def q_values(p_values: np.ndarray) -> np.ndarray:
     """Benjamini-Hochberg, over the tests that could be made."""
-    # Late, since it takes a second to import and `itemlake compare` does without it.
-    from scipy.stats import false_discovery_control
-
     tested = ~np.isnan(p_values)
     adjusted = np.full(len(p_values), np.nan)
     if tested.any():
-        adjusted[tested] = false_discovery_control(p_values[tested].clip(0, 1))
+        adjusted[tested] = scipy.stats.false_discovery_control(p_values[tested].clip(0, 1))
     return adjusted
 
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import scipy
 import torch
 from scipy.optimize import least_squares
-from scipy.stats import norm
 
 from itemlake.errors import BadInput, InsufficientData
 from itemlake.measure.core.results import Z95, Diagnostics, Result
@@ -23,7 +23,7 @@ from itemlake.measure.irt.fitting import Fit
 
 # Abilities on the old fit's reported scale, and their weights in the integral.
 _NODES = np.linspace(-4, 4, 41)
-_DENSITY = norm.pdf(_NODES) / norm.pdf(_NODES).sum()
+_DENSITY = scipy.special.softmax(-(_NODES**2) / 2)
 _LEAST_ANCHORS = 3
 _ADVISED_ANCHORS = 20
 _REPLICATES = 100

@@ -8,6 +8,7 @@ from itemlake.analyses.base import Analysis
 from itemlake.display import Tables
 from itemlake.lake.results import FitRecord, all_fits, results_of
 from itemlake.lake.store import Store
+from itemlake.runner.tracking.process import TrackerProcess
 from itemlake.runner.tracking.tracker import Tracker
 
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
@@ -20,7 +21,11 @@ def unlogged(fits: Sequence[FitRecord]) -> list[FitRecord]:
 
 
 def log_backlog(
-    store: Store, tracker: Tracker, known: Mapping[str, Analysis[Any]], mapper: Mapper, say: Callable[[str], None]
+    store: Store,
+    tracker: Tracker | TrackerProcess,
+    known: Mapping[str, Analysis[Any]],
+    mapper: Mapper,
+    say: Callable[[str], None],
 ) -> None:
     """`mapper` draws the plots, which take longer than the logging."""
     every = all_fits(store)

@@ -17,7 +17,7 @@ def registered_name(benchmark: str, metric: str) -> str:
     return ".".join(["itemlake", *parts])
 
 
-def save_model(folder: Path, content: bytes, fit: FitRecord) -> None:
+def save_model(folder: Path, content: bytes, package_version: str | None) -> None:
     # MLflow would otherwise export whatever uv project the working folder holds.
     os.environ |= {"MLFLOW_UV_AUTO_DETECT": "false", "MLFLOW_LOG_UV_FILES": "false"}
     import mlflow.pyfunc
@@ -28,7 +28,7 @@ def save_model(folder: Path, content: bytes, fit: FitRecord) -> None:
         folder / "model",
         loader_module="itemlake.runner.pyfunc",
         data_path=str(data),
-        pip_requirements=[f"itemlake>={fit.package_version}"],
+        pip_requirements=[f"itemlake>={package_version}"],
     )
     data.unlink()
 

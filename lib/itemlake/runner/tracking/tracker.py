@@ -7,7 +7,7 @@ import os
 import tempfile
 import uuid
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -36,6 +36,11 @@ def embedded_store(store: Store) -> tuple[str, Path]:
     if store.folder is None:
         raise BadInput("A lake in object storage cannot hold MLflow's database. Set mlflow.tracking_uri.")
     return _sqlite_uri(store.folder / MLFLOW_DATABASE), store.folder / MLFLOW_ARTIFACTS
+
+
+def cause_of(error: Exception) -> str:
+    """Not its message, which may quote a URI with a password."""
+    return getattr(error, "error_code", type(error).__name__)
 
 
 def _sqlite_uri(database: Path) -> str:
@@ -76,6 +81,10 @@ class Tracker:
             _create_database(Path(store.location, MLFLOW_DATABASE))
         self._client = mlflow.MlflowClient(uri, uri)
         self._client.search_experiments(max_results=1)
+
+    def map(self, function: Callable[[Any], Any], values: Sequence[Any]) -> Iterator[Any]:
+        """Where its charts are drawn when there is no Ray."""
+        return map(function, values)
 
     def _experiment(self, analysis: str) -> str:
         if analysis not in self._experiments:
@@ -172,7 +181,7 @@ class Tracker:
         with tempfile.TemporaryDirectory() as folder:
             for name, frame in tables.items():
                 if name == model_table:
-                    registry.save_model(Path(folder), frame["content"].iloc[0], fit)
+                    registry.save_model(Path(folder), frame["content"].iloc[0], fit.package_version)
                 else:
                     for_spreadsheets(frame).to_csv(Path(folder, f"{name}.csv"), index=False)
             for name, content in plots.items():
