@@ -50,6 +50,7 @@ analyses:
     guessing: null          # a fixed floor for the 3PL; null estimates one for each item
     lineage: lineage        # the model attribute that names relatives; they are inferred where it is empty
     seed: 0
+  comparison: {}
   invariance:
     by: [family]            # model attributes, or skill_profile or wrong_answers to learn the groups
     reference: null         # null compares each group with the rest

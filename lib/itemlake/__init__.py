@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from itemlake.measure.audit import audit, difficulty_coverage
     from itemlake.measure.backtest import backtest
     from itemlake.measure.calibration import calibrate
-    from itemlake.measure.comparison import compare, plan_comparison
+    from itemlake.measure.comparison import compare, compare_models, plan_comparison
     from itemlake.measure.core.responses import Responses
     from itemlake.measure.core.selection import choose_setups
     from itemlake.measure.dimensions import dimensions, validity
@@ -41,6 +41,7 @@ _HOMES = {
     "calibrate_jointly": "measure.joint",
     "choose_setups": "measure.core.selection",
     "compare": "measure.comparison",
+    "compare_models": "measure.comparison",
     "compare_runs": "runner.sides",
     "difficulty_coverage": "measure.audit",
     "dimensions": "measure.dimensions",
@@ -78,6 +79,7 @@ __all__ = [
     "calibrate_jointly",
     "choose_setups",
     "compare",
+    "compare_models",
     "compare_runs",
     "difficulty_coverage",
     "dimensions",

@@ -1,5 +1,8 @@
 """Small pieces of the sentences that people read."""
 
+# Up to this many models, results speak of each of them, and say what more would add.
+FEW_MODELS = 10
+
 
 def shortened(text: object, most: int) -> str:
     """On one line of at most `most` characters, with its middle left out. Names often differ only at their ends."""

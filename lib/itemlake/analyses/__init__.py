@@ -7,6 +7,7 @@ from itemlake.analyses.audit import AUDIT
 from itemlake.analyses.backtest import BACKTEST
 from itemlake.analyses.base import Analysis
 from itemlake.analyses.calibration import CALIBRATION
+from itemlake.analyses.comparison import COMPARISON
 from itemlake.analyses.dimensions import DIMENSIONS
 from itemlake.analyses.drift import DRIFT
 from itemlake.analyses.invariance import INVARIANCE
@@ -21,6 +22,7 @@ from itemlake.analyses.subsets import SUBSETS
 
 _IN_ORDER: list[Analysis[Any]] = [
     CALIBRATION,
+    COMPARISON,
     INVARIANCE,
     DRIFT,
     MISSINGNESS,

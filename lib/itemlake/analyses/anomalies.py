@@ -1,6 +1,6 @@
 """Odd patterns of right and wrong, for triage."""
 
-from itemlake.analyses.base import Analysis, Inputs, Output, Seed, no_such_attribute
+from itemlake.analyses.base import Analysis, Inputs, Output, Reward, Seed, no_such_attribute
 from itemlake.config import Section
 
 
@@ -31,4 +31,5 @@ ANOMALIES = Analysis(
     settings=Settings,
     fit=_fit,
     model_columns=lambda settings, cohort: [settings.baseline or "model", settings.lineage],
+    reward=Reward(10, "signs of contamination"),
 )

@@ -1,6 +1,6 @@
 """The review queue, the benchmark's summary and its coverage of difficulty."""
 
-from itemlake.analyses.base import Analysis, Collected, Inputs, Output, Rate, Seed
+from itemlake.analyses.base import Analysis, Collected, Inputs, Output, Rate, Reward, Seed
 from itemlake.config import Section
 
 
@@ -44,4 +44,5 @@ AUDIT = Analysis(
     fit=_fit,
     model_columns=lambda settings, cohort: [settings.lineage],
     item_columns=lambda settings, cohort: ["subtask", "key"],
+    reward=Reward(5, "a queue of suspect items"),
 )

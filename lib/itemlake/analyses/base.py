@@ -133,6 +133,14 @@ class Work(Protocol):
 
 
 @dataclass(frozen=True)
+class Reward:
+    """What a benchmark with few models gains from an analysis, once it has this many under the default settings."""
+
+    least_models: int
+    gives: str
+
+
+@dataclass(frozen=True)
 class Analysis(Generic[SectionT]):
     name: str
     # Raised when the same data would give other results, so that old fits are not reused. tests/promises enforces it.
@@ -154,6 +162,7 @@ class Analysis(Generic[SectionT]):
     tolerated_change: Callable[[SectionT], float] | None = None
     # Its settings, completed from those of the other analyses, by name.
     complete: Callable[[SectionT, Mapping[str, Any]], SectionT] = lambda settings, others: settings
+    reward: Reward | None = None
 
 
 def _listed(value: Any) -> Any:

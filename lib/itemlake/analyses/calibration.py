@@ -4,7 +4,7 @@ from typing import Literal
 
 import pandas as pd
 
-from itemlake.analyses.base import Analysis, Inputs, Output, Rate, Seed
+from itemlake.analyses.base import Analysis, Inputs, Output, Rate, Reward, Seed
 from itemlake.config import Section
 
 
@@ -48,4 +48,5 @@ CALIBRATION = Analysis(
     model_columns=lambda settings, cohort: [settings.lineage],
     item_columns=lambda settings, cohort: ["subtask"],
     model_table="frozen_calibrations",
+    reward=Reward(2, "abilities"),
 )

@@ -3,7 +3,7 @@
 import pandas as pd
 from pydantic import Field
 
-from itemlake.analyses.base import Analysis, Collected, Inputs, Output, Seed
+from itemlake.analyses.base import Analysis, Collected, Inputs, Output, Reward, Seed
 from itemlake.config import Section
 
 
@@ -54,4 +54,5 @@ DIMENSIONS = Analysis(
     fit=_fit,
     model_columns=lambda settings, cohort: [settings.lineage],
     item_columns=lambda settings, cohort: ["subtask", "key"],
+    reward=Reward(10, "how many abilities it measures"),
 )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 import pandas as pd
 from pydantic import Field
 
-from itemlake.analyses.base import Analysis, Inputs, Names, Output, Rate, Seed, Work, no_such_attribute
+from itemlake.analyses.base import Analysis, Inputs, Names, Output, Rate, Reward, Seed, Work, no_such_attribute
 from itemlake.config import Section
 from itemlake.errors import InsufficientData
 
@@ -91,4 +91,5 @@ DRIFT = Analysis(
     lists_cohorts={"by"},
     model_columns=_model_columns,
     item_columns=lambda settings, cohort: ["subtask"],
+    reward=Reward(60, "drift over time"),
 )

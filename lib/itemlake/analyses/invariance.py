@@ -6,7 +6,18 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from pydantic import Field
 
-from itemlake.analyses.base import Analysis, Collected, Inputs, Names, Output, Rate, Seed, Work, no_such_attribute
+from itemlake.analyses.base import (
+    Analysis,
+    Collected,
+    Inputs,
+    Names,
+    Output,
+    Rate,
+    Reward,
+    Seed,
+    Work,
+    no_such_attribute,
+)
 from itemlake.config import Section
 
 if TYPE_CHECKING:
@@ -75,4 +86,5 @@ INVARIANCE = Analysis(
     lists_cohorts={"by"},
     model_columns=lambda settings, cohort: ["family" if cohort in _LEARNED else cohort, settings.lineage],
     item_columns=lambda settings, cohort: ["subtask"] if cohort in _LEARNED else [],
+    reward=Reward(40, "items that favour a family"),
 )

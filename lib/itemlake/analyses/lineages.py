@@ -1,6 +1,6 @@
 """Which models are relatives, and how many independent models they amount to."""
 
-from itemlake.analyses.base import Analysis, Inputs, Output
+from itemlake.analyses.base import Analysis, Inputs, Output, Reward
 from itemlake.config import Section
 
 
@@ -16,5 +16,10 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
 
 
 LINEAGES = Analysis(
-    name="lineages", version=2, settings=Settings, fit=_fit, model_columns=lambda settings, cohort: [settings.lineage]
+    name="lineages",
+    version=2,
+    settings=Settings,
+    fit=_fit,
+    model_columns=lambda settings, cohort: [settings.lineage],
+    reward=Reward(6, "which models are relatives"),
 )

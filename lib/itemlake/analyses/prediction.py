@@ -4,7 +4,7 @@ from typing import Literal
 
 import pandas as pd
 
-from itemlake.analyses.base import Analysis, Collected, Inputs, Names, Output, Seed
+from itemlake.analyses.base import Analysis, Collected, Inputs, Names, Output, Reward, Seed
 from itemlake.config import Section
 
 _MOST_PREDICTIONS = 2_000_000
@@ -79,4 +79,5 @@ PREDICTION = Analysis(
     fit=_fit,
     model_columns=lambda settings, cohort: [settings.lineage],
     item_columns=lambda settings, cohort: None,
+    reward=Reward(5, "predicted responses"),
 )

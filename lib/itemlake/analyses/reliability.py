@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import pandas as pd
 from pydantic import Field
 
-from itemlake.analyses.base import LISTED, Analysis, Collected, Inputs, Output, Rate, Seed
+from itemlake.analyses.base import LISTED, Analysis, Collected, Inputs, Output, Rate, Reward, Seed
 from itemlake.analyses.scopes import each_metric
 from itemlake.config import Section
 from itemlake.errors import InsufficientData
@@ -105,4 +105,5 @@ RELIABILITY = Analysis(
     model_columns=lambda settings, cohort: [settings.lineage],
     item_columns=lambda settings, cohort: ["subtask"],
     scopes=each_metric,
+    reward=Reward(3, "the ranking's reliability"),
 )

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from itemlake.analyses.base import Analysis, Inputs, Output, Seed
+from itemlake.analyses.base import Analysis, Inputs, Output, Reward, Seed
 from itemlake.config import Section
 
 Size = Annotated[str, Field(pattern=r"^([2-9]|[1-9]\d+|([1-9]\d?(\.\d+)?|0\.\d*[1-9]\d*)%)$")]
@@ -54,4 +54,5 @@ SUBSETS = Analysis(
     lists_cohorts={"sizes"},
     model_columns=lambda settings, cohort: [settings.lineage],
     item_columns=lambda settings, cohort: ["subtask"],
+    reward=Reward(10, "short forms"),
 )

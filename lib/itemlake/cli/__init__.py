@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import typer
 
-from itemlake.cli import compare, fits, forms, gaps, ingest, operations, platform, query, reports, studies
+from itemlake.cli import compare, fits, forms, gaps, ingest, operations, pipeline, platform, query, reports, studies
 from itemlake.errors import ItemlakeError
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
@@ -22,26 +22,26 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for _command in (
+    compare.compare,
+    pipeline.pipeline,
     ingest.ingest,
     fits.run,
     reports.report,
     query.query,
     query.tables,
     platform.ui,
-    compare.compare,
     reports.diff,
     forms.subset,
     forms.score,
     gaps.gaps,
     gaps.fill,
-    operations.pipeline,
     operations.maintain,
     fits.demo,
     studies.sparsity,
     platform.doctor,
     platform.setup,
 ):
-    app.command(context_settings={"ignore_unknown_options": _command is operations.pipeline})(_command)
+    app.command(context_settings={"ignore_unknown_options": _command is pipeline.pipeline})(_command)
 
 
 @app.callback(invoke_without_command=True)
@@ -54,7 +54,7 @@ def _options(version: bool = typer.Option(False, "--version", help="Show the ver
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exits with 0 when done, 1 when a job failed, and 2 for bad input or usage."""
-    from itemlake.cli.terminal import explained, printable
+    from itemlake.cli.terminal import explained, note
 
     _spare_the_collector()
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -64,11 +64,17 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except Exception as error:
         if os.environ.get("ITEMLAKE_DEBUG"):
             raise
-        print(f"Error: {printable(explained(error))}", file=sys.stderr)
+        note(f"Error: {explained(error)}")
         sys.exit(error.exit_status if isinstance(error, ItemlakeError) else 1)
 
 
 def _spare_the_collector() -> None:
     """The libraries make millions of lasting objects as they load. Searching those for cycles doubles their wait."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
+
+
+def _skip_last_collection() -> None:
+    # Triton, which torch's optimisers load, prints pages of complaint if it is not collected.
+    if "triton" not in sys.modules:
+        gc.freeze()

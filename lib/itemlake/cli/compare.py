@@ -91,7 +91,7 @@ def compare(
         cluster=cluster,
         model=model,
     )
-    design = {
+    design: dict[str, Any] = {
         "by": "condition" if conditions else "model",
         "cluster": cluster,
         "alpha": alpha,
@@ -104,8 +104,16 @@ def compare(
         [name for name in (model_a, model_b, *(others or ())) if name is not None], files, conditions, request
     )
     baseline, *candidates = conditions or sides.names
-    strictly = {"allow_missing": allowed, "require_benchmarks": sides.are_paths and not conditions}
-    result = compare_rows(sides.rows, baseline, candidates, margin=margin, **strictly, **design)
+    requires_all = sides.are_paths and not conditions
+    result = compare_rows(
+        sides.rows,
+        baseline,
+        candidates,
+        margin=margin,
+        allow_missing=allowed,
+        require_benchmarks=requires_all,
+        **design,
+    )
     notes = [*sides.notes, *result.diagnostics["warnings"]]
     plans = None if size is None else _plans(sides, baseline, candidates, size, design, notes)
     compared = Compared(baseline, **{name: getattr(result, name) for name in _TABLES}, plans=plans, detect=size)

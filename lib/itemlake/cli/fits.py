@@ -28,7 +28,7 @@ def run(
         list[str] | None,
         typer.Argument(
             metavar="[ANALYSIS]...",
-            help="calibration, invariance, drift, missingness, audit, dimensions, subsets, anomalies, "
+            help="calibration, comparison, invariance, drift, missingness, audit, dimensions, subsets, anomalies, "
             "reliability, judges, preferences, joint, prediction, lineages, backtest. Default: all.",
         ),
     ] = None,
@@ -82,12 +82,18 @@ def _settings(assignments: list[str], analyses: list[str]) -> dict[str, Any]:
 
 def _show_run(report: "RunReport", as_json: bool) -> None:
     from itemlake.lake.results import out_of_date_notice
+    from itemlake.report.few_models import Shortage, shortage_in
 
     counts = report.counts
+    shortage = shortage_in(report.fits)
+    # Whoever asked for one analysis wants its own reason.
+    if len({fit.analysis for fit in report.fits}) == 1:
+        shortage = Shortage(None, report.fits)
+    explained = {fit.fit_id for fit in shortage.others}
     benchmarks = defaultdict(list)
     for label, fits in (("Failed", report.failed), ("Note on", report.fitted), ("Skipped", report.skipped)):
         for fit in sorted(fits, key=lambda fit: (fit.analysis, fit.cohort, fit.benchmark)):
-            if fit.reason:
+            if fit.reason and fit.fit_id in explained:
                 cohort = "" if fit.cohort == "all" else f" by {fit.cohort}"
                 benchmarks[f"{label} {fit.analysis}{cohort}", fit.reason].append(fit.benchmark)
     for (what, reason), names in list(benchmarks.items())[:_REASONS_SHOWN]:
@@ -96,6 +102,8 @@ def _show_run(report: "RunReport", as_json: bool) -> None:
         terminal.note(f"{what} ({', '.join(shown)}): {reason}")
     if len(benchmarks) > _REASONS_SHOWN:
         terminal.note("The `reason` column of `fits` has the rest.")
+    if shortage.sentence:
+        terminal.note(shortage.sentence)
     if report.out_of_date:
         terminal.note(out_of_date_notice(report.out_of_date))
     if report.tracking_problem:

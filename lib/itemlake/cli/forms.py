@@ -1,5 +1,6 @@
 """Commands for running a few items in place of all."""
 
+import json
 import shlex
 from enum import StrEnum
 from pathlib import Path
@@ -66,23 +67,34 @@ def subset(
 
 
 def score(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="A new model's results: logs or a table.")],
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="A new model's logs or table, or its name in the lake.")
+    ],
     benchmark: Annotated[str | None, typer.Option(metavar="B", help="If the results do not name it.")] = None,
     model: Annotated[str | None, typer.Option(metavar="M", help="If the results do not name it.")] = None,
     as_json: JsonRows = False,
     lake: Lake = None,
     config: ConfigFile = None,
 ) -> None:
-    """Estimate a model's score and rank on a whole benchmark from a few of its items. Nothing is stored."""
+    """Say where a model lands on a benchmark, from a whole run or a few of its items. Nothing is stored."""
     from itemlake.config import load_config
+    from itemlake.display.placement import section_of
     from itemlake.lake.store import Store
-    from itemlake.runner.forms import read_results, score_results
+    from itemlake.runner.placing import place_files, place_models
+    from itemlake.runner.sides import is_path, models_in_lake
 
     settings = load_config(config, lake)
     store = Store.at(settings.lake)
+    store.require_existing()
+    names = list(map(str, paths))
     with terminal.warnings_as_notes():
-        results = read_results(store, settings.responses, paths, benchmark, model)
-        table, notes = score_results(store, settings.responses, results, benchmark)
-    terminal.print_frame(table, as_json)
-    for note in notes:
+        if not any(map(is_path, names)) and set(names) <= (models_in_lake(settings) or set()):
+            placed = place_models(store, settings.responses, names, benchmark)
+        else:
+            placed = place_files(store, settings.responses, paths, benchmark, model)
+    if as_json:
+        print(json.dumps([placement.as_json() for placement in placed.placements], ensure_ascii=False))
+    else:
+        terminal.print_document(list(map(section_of, placed.placements)))
+    for note in dict.fromkeys(placed.notes):
         terminal.note(note)

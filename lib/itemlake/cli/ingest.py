@@ -136,7 +136,7 @@ def show_ingest(report: "IngestReport", as_json: bool) -> None:
     if totals.read:
         said = ", ".join(f"{count:,} {name}" for name, count in outcomes.items() if count or name == "inserted")
         names = listed(report.benchmarks, 8) or "no benchmark"
-        print(terminal.printable(f"Read {counted(totals.read, 'record')} for {names}: {said}."))
+        terminal.tell(f"Read {counted(totals.read, 'record')} for {names}: {said}.")
     if totals.unreadable:
         print(f"{counted(totals.unreadable, 'file')} could not be read.")
     if report.ingest_id is None:

@@ -49,6 +49,11 @@ def note(text: str) -> None:
     print(wrapped(text) if sys.stderr.isatty() else printable(text), file=sys.stderr, flush=True)
 
 
+def tell(text: str) -> None:
+    """A sentence of the answer, where a `note` is an aside."""
+    print(wrapped(text) if sys.stdout.isatty() else printable(text))
+
+
 def write(text: str, file: Path | None) -> None:
     if file is None:
         print(printable(text) if sys.stdout.isatty() else text)

@@ -1,4 +1,4 @@
-"""How two models differ on each benchmark."""
+"""How a candidate differs from its baseline, and how a few models differ from each other."""
 
 from __future__ import annotations
 
@@ -10,10 +10,12 @@ import pandas as pd
 from itemlake.display import Tables, marks
 from itemlake.display.declarations import Chart, Finding, Level, Sentences, named
 from itemlake.display.points import Points, p_text
-from itemlake.wording import counted
+from itemlake.wording import FEW_MODELS, counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_MOST_CASES = 3
 
 
 def _draw_differences(axes: Axes, tables: Tables) -> str:
@@ -54,5 +56,66 @@ def _say_overall(overall: pd.DataFrame) -> Iterator[Finding]:
         yield Finding(level, f"{named(row.candidate)}: {row.verdict}. {overall_sentence(row)}")
 
 
-SENTENCES = (Sentences("overall_comparison", _say_overall, place=3),)
-CHARTS = (Chart("differences", "Differences", _draw_differences, tables=("comparison",), place=190, height=3.0),)
+def points_of(scores: pd.DataFrame) -> Points:
+    """From `model_scores`."""
+    return Points(are_shares=scores["scale_width"].iloc[0] == 1)
+
+
+def _say_scores(scores: pd.DataFrame) -> Iterator[Finding]:
+    if len(scores) <= FEW_MODELS:
+        points = points_of(scores)
+        each = [
+            f"{named(row.model)} {points.score(row.score)} ({points.range(row.low, row.high)})"
+            for row in scores.itertuples()
+        ]
+        yield Finding("note", f"Scores, with 95% intervals for more items like these: {'; '.join(each)}.")
+
+
+def _say_profiles(subtasks: pd.DataFrame) -> Iterator[Finding]:
+    if subtasks["model"].nunique() < 2:
+        return
+    notable = subtasks[subtasks["stands_out"].notna()].sort_values("p_value")
+    if notable.empty:
+        count = subtasks["subtask"].nunique()
+        yield Finding("fine", f"For its level, no model is clearly strong or weak on any of the {count:,} subtasks.")
+        return
+    cases = [
+        f"{named(row.model)} is {row.stands_out} on {named(row.subtask)}" for row in notable[:_MOST_CASES].itertuples()
+    ]
+    rest = f", and there are {len(notable) - _MOST_CASES:,} more such cases" if len(notable) > _MOST_CASES else ""
+    yield Finding("note", f"For its level, {'; '.join(cases)}{rest}.")
+
+
+def _say_consensus(items: pd.DataFrame) -> Iterator[Finding]:
+    if items["n_models"].max() > FEW_MODELS:
+        return
+    text = f"Every model fails {counted(len(items), 'item')}."
+    n_agreed = items["agree"].eq(True).sum()
+    if n_agreed:
+        chance = items["chance_of_agreeing"].iloc[0]
+        text += f" On {n_agreed:,} of them they all give the same answer"
+        if pd.notna(chance):
+            text += f", where models as alike as these would on about {chance * len(items):,.0f}"
+        text += ". Check those keys first."
+    yield Finding("note", text)
+
+
+def _draw_scores(axes: Axes, tables: Tables) -> str:
+    scores = tables["model_scores"]
+    factor = 100 if points_of(scores).are_shares else 1
+    at = marks.rows(axes, scores["model"])
+    marks.intervals(axes, at, factor * scores["score"], factor * scores["low"], factor * scores["high"])
+    axes.set_xlabel("Score, in points" if factor == 100 else "Score")
+    return "With 95% intervals for more items like these. Two that overlap may still differ: see the pairs."
+
+
+SENTENCES = (
+    Sentences("overall_comparison", _say_overall, place=3),
+    Sentences("model_scores", _say_scores, place=12),
+    Sentences("subtask_scores", _say_profiles, place=14),
+    Sentences("consensus_items", _say_consensus, place=16),
+)
+CHARTS = (
+    Chart("scores", "Scores", _draw_scores, tables=("model_scores", "model_differences"), place=5, height=2.6),
+    Chart("differences", "Differences", _draw_differences, tables=("comparison",), place=190, height=3.0),
+)

@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from itemlake.display import Tables, marks
-from itemlake.display.declarations import Chart, Finding, Level, Sentences
+from itemlake.display.declarations import Chart, Finding, Level, Sentences, named
+from itemlake.display.points import Points
+from itemlake.wording import FEW_MODELS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -103,7 +106,22 @@ def _lines_by(plans: pd.DataFrame, size: str) -> list[tuple[str, pd.DataFrame]]:
     return lines
 
 
-SENTENCES = (Sentences("reliability_decisions", _say_verdict, place=40, rests_on=("reliability_agreement",)),)
+def _say_trial_noise(models: pd.DataFrame) -> Iterator[Finding]:
+    if models["model"].nunique() > FEW_MODELS or models["within"].isna().all():
+        return
+    # Two runs differ with twice the variance of one.
+    reach = 1.96 * np.sqrt(2 * models["within"] / models["n_items"])
+    noisiest = models.loc[reach.idxmax()]
+    points = Points(are_shares=bool(models["mean_score"].between(0, 1).all()))
+    whose = f"{named(noisiest['model'])}{', the noisiest,' if len(models) > 1 else ''}"
+    text = f"Two single runs of {whose} on these items differ by up to {points.amount(reach.max())}, 19 times in 20."
+    yield Finding("note", text)
+
+
+SENTENCES = (
+    Sentences("trial_variance", _say_trial_noise, place=15),
+    Sentences("reliability_decisions", _say_verdict, place=40, rests_on=("reliability_agreement",)),
+)
 CHARTS = (
     Chart("components", "Variance components", _draw_components, tables=("variance_components",), place=110),
     Chart("decision_study", "Decision study", _draw_decision_study, tables=("study_designs",), place=120),

@@ -8,6 +8,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from itemlake.display import Tables, has
+from itemlake.display.comparison import points_of
 from itemlake.display.ranking import is_filled, is_tied_with_leader, what_is_corrected
 
 PAGE_ROWS = 20
@@ -131,6 +132,53 @@ def _rankings(
         anchor = name if group == 1 else f"{name}-{group}"
         listings.append(Listing(anchor, title, analysis, headings, rows.to_numpy().tolist(), " ".join(said)))
     return listings
+
+
+def of_few_models(tables: Tables, items: pd.DataFrame) -> list[Listing]:
+    """Every pair, the subtasks, and the items that all fail. A benchmark with more models has none of these."""
+    if not has(tables, "model_differences"):
+        return []
+    points = points_of(tables["model_scores"])
+    pairs = tables["model_differences"]
+    shown = {
+        "Model": pairs["model_b"],
+        "Against": pairs["model_a"],
+        "Difference": pairs["difference"].map(points.change),
+        "95% interval": list(map(points.span, pairs["low"], pairs["high"])),
+        "Real": pairs["apart"].map({True: "yes", False: "not clearly"}),
+    }
+    note = "On the items that both met. The verdicts allow for the number of pairs, and the intervals do not."
+    listings = [_plain_listing("pairs", "Every pair", shown, note)]
+    if has(tables, "subtask_scores"):
+        subtasks = tables["subtask_scores"].sort_values("stands_out", key=pd.isna, kind="stable")[:_MOST_MODELS]
+        shown = {
+            "Model": subtasks["model"],
+            "Subtask": subtasks["subtask"],
+            "Items": _texts(subtasks["n_items"], "{:,}"),
+            "Score": subtasks["score"].map(points.score),
+            "95% interval": list(map(points.range, subtasks["low"], subtasks["high"])),
+            "For its level": _texts(subtasks["stands_out"]),
+        }
+        listings.append(_plain_listing("subtasks", "Subtasks", shown, "Those that stand out come first."))
+    if has(tables, "consensus_items"):
+        failed = tables["consensus_items"][:_LEADING_ROWS].merge(items[["item", "text"]], how="left")
+        columns = {"item": "Item", "answer": "All answered", "key": "Key", "text": "Text"}
+        shown = {title: _texts(failed[name]) for name, title in columns.items() if failed[name].notna().any()}
+        count = len(tables["consensus_items"])
+        note = (
+            f"The first {len(failed):,} of {count:,}. The table consensus_items has all." if count > len(failed) else ""
+        )
+        listings.append(_plain_listing("failed", "Items that all fail", shown, note))
+    return listings
+
+
+def _plain_listing(name: str, title: str, columns: Mapping[str, Sequence[str]], note: str) -> Listing:
+    rows = [[cell[:_LEADING_LETTERS] for cell in row] for row in zip(*columns.values(), strict=True)]
+    prose = {
+        heading: heading in ("Model", "Against", "Subtask", "Item", "All answered", "Key", "Text")
+        for heading in columns
+    }
+    return Listing(name, title, "comparison", prose, rows, note)
 
 
 def review_queue(audited: pd.DataFrame, items: pd.DataFrame) -> Listing:

@@ -25,11 +25,12 @@ from itemlake.lake.snapshots import pin
 from itemlake.lake.store import Store
 from itemlake.measure.core.responses import pooled_name
 from itemlake.report.changes import changes_of
-from itemlake.report.listings import PAGE_ROWS, leaderboards, review_queue
+from itemlake.report.few_models import shortage_in
+from itemlake.report.listings import PAGE_ROWS, leaderboards, of_few_models, review_queue
 from itemlake.tables import tables
 
 _SIGNATURE = '<meta name="generator" content="itemlake">'
-_READ = {*TABLES_READ, *(name for chart in CHARTS for name in chart.tables), "rank_flips"}
+_READ = {*TABLES_READ, *(name for chart in CHARTS for name in chart.tables), "rank_flips", "model_differences"}
 _LEVELS = ("warning", "note", "fine")
 _BENCHMARKS_AT_ONCE = 16
 
@@ -116,9 +117,9 @@ def _write_pages(
     said = findings(found)
     said = said[:1] + sorted(said[1:], key=lambda finding: _LEVELS.index(finding.level))
     figures = {chart.name: _figure(subject, chart, found) for chart in charts_of(found)}
-    listings = leaderboards(found)
+    own = items[items["benchmark"] == subject.benchmark]
+    listings = [*leaderboards(found), *of_few_models(found, own)]
     if has(found, "item_audit"):
-        own = items[items["benchmark"] == subject.benchmark]
         described = own if len(own) else items.assign(item=pooled_name(items["benchmark"], items["item"]))
         listings.append(review_queue(found["item_audit"], described))
     decisions = (
@@ -134,6 +135,7 @@ def _write_pages(
         findings=said,
         listings=listings,
         page_rows=PAGE_ROWS,
+        shortage=shortage_in(subject.last),
         record=track_record(found["backtests"]) if has(found, "backtests") else [],
     )
     if decisions:

@@ -89,6 +89,9 @@ class PinnedLake:
     def count_rows(self, members: Sequence[Source]) -> int:
         return sum(self._held[source].rows for source in members)
 
+    def count_models(self, members: Sequence[Source]) -> int:
+        return len({self._aliases.get(model, model) for source in members for model in self._held[source].models})
+
     def fingerprint(self, analysis: Analysis[Any], settings: Section, cohort: str, members: Sequence[Source]) -> str:
         digests = self._digests_of(members)
         models = _used(digests.models, analysis.model_columns(settings, cohort))

@@ -21,18 +21,20 @@ def fits_locally(config: RayConfig, partitions: Sequence[Partition]) -> bool:
         return config.engine == "local"
     if config.address or os.environ.get("RAY_ADDRESS"):
         return False
-    return sum(partition.rows + _ROWS_OF_OVERHEAD for partition in partitions) <= _MOST_ROWS
+    work = [partition.rows + _ROWS_OF_OVERHEAD for partition in partitions if not partition.lacks_models]
+    return sum(work) <= _MOST_ROWS and all(partition.rows <= _MOST_ROWS for partition in partitions)
 
 
 def execute_here(store: Store, partitions: Sequence[Partition]) -> Iterator[tuple[Partition, Outcome]]:
     import torch
+    from threadpoolctl import threadpool_limits
 
     # As in a Ray task: one thread, and the libraries' warnings kept from the user, who gets the fit's own.
     n_threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
         for partition in partitions:
-            with warnings.catch_warnings(action="ignore"):
+            with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
                 outcome = start_fit(_DEVICE, store, partition)
                 if is_unfinished(outcome):
                     pieces = [attempt(piece, _DEVICE) for piece in outcome.value.pieces]

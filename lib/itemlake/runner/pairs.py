@@ -28,7 +28,7 @@ def rows_to_compare(
     """These models' responses, as `itemlake.read` gives them. By default, on every benchmark that they met."""
     for benchmark in benchmarks:
         chosen_metric(store, benchmark, metric)
-    met = _who_met_what(store)
+    met = who_met_what(store)
     for model in models:
         if not (met["model"] == model).any():
             near = get_close_matches(model, met["model"].unique(), cutoff=0.4)
@@ -42,7 +42,7 @@ def rows_to_compare(
     return stacked([_rows_of(store, rules, benchmark, metric, models, cluster) for benchmark in sorted(chosen)])
 
 
-def _who_met_what(store: Store) -> pd.DataFrame:
+def who_met_what(store: Store) -> pd.DataFrame:
     """Each pair of a benchmark and a model, with aliases applied."""
     columns = ["benchmark", "model"]
     met = store.pinned("responses", pin(store), columns=columns).group_by(columns).aggregate([]).to_pandas()

@@ -31,6 +31,13 @@ class Partition:
     # Only where the analysis tolerates small changes.
     outline: Outline | None = None
     rules: ResponsesConfig = field(default_factory=ResponsesConfig)
+    n_models: int | None = None
+
+    @property
+    def lacks_models(self) -> bool:
+        """Then its fit will very likely be skipped at once."""
+        reward = self.analysis.reward
+        return reward is not None and self.n_models is not None and self.n_models < reward.least_models
 
     @property
     def data_version(self) -> int:
@@ -102,6 +109,7 @@ def plan(
                     fingerprint=lake.fingerprint(analysis, settings, cohort, members),
                     outline=lake.outline(analysis, settings, cohort, members) if analysis.tolerated_change else None,
                     rules=rules,
+                    n_models=lake.count_models(members),
                 )
                 partitions.append(partition)
     return partitions

@@ -30,7 +30,7 @@ class Publisher:
         self._last_commit = time.monotonic()
 
     def add(self, partition: Partition, outcome: Outcome) -> FitRecord:
-        output: Storable = outcome.value or Storable()
+        output: Storable = outcome.value or Storable(diagnostics=json.dumps({"n_models": partition.n_models}))
         fit = _record(self._run_id, partition, outcome, output)
         for table, rows in output.tables.items():
             fit_ids = pa.repeat(fit.fit_id, len(rows))

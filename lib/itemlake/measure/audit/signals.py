@@ -13,6 +13,7 @@ import pandas as pd
 from scipy import stats
 
 from itemlake.measure.audit.kinship import Kinship
+from itemlake.measure.core.intervals import wilson_interval
 from itemlake.measure.core.ranks import correlations
 from itemlake.measure.core.results import Z95
 from itemlake.measure.irt.fitting import Fit
@@ -49,7 +50,7 @@ def item_signals(scores: np.ndarray, rest: np.ndarray, fitted: Fit, kinship: Kin
     n_models = (~np.isnan(scores)).sum(0)
     pass_rates = np.nanmean(scores, axis=0)
     if is_binary:
-        rate_low, rate_high = _wilson_interval(pass_rates, n_models / kinship.of_scores)
+        rate_low, rate_high = wilson_interval(pass_rates, n_models / kinship.of_scores)
     else:
         rate_low, rate_high = _student_interval(scores, kinship.of_scores)
     r = correlations(scores, rest)
@@ -71,15 +72,6 @@ def item_signals(scores: np.ndarray, rest: np.ndarray, fitted: Fit, kinship: Kin
     table["signal_z"] = _mean_normal_score(table[["item_rest_r", "mokken_h", "tetrachoric"]])
     table["backwards"] = _chance_backwards(fisher_z, fisher_error)
     return table
-
-
-def _wilson_interval(rates: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    centre = rates + Z95**2 / (2 * counts)
-    half_width = Z95 * np.sqrt(rates * (1 - rates) / counts + (Z95 / (2 * counts)) ** 2)
-    ends = np.array([centre - half_width, centre + half_width]) / (1 + Z95**2 / counts)
-    # Rounding lets the interval of a rate of 0 or 1 end exactly there.
-    low, high = ends.round(12).clip(0, 1)
-    return low, high
 
 
 def _student_interval(scores: np.ndarray, design_effect: float) -> tuple[np.ndarray, np.ndarray]:

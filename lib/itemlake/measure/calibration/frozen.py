@@ -80,7 +80,7 @@ class FrozenItems:
 
         It warns if their judges or conditions are not those of the calibration. `attrs["warnings"]` keeps the text.
         """
-        new = self._on_these_items(data)
+        new = self.on_these_items(data)
         model_parts = self._parts_of(new)
         abilities = tables.abilities(self.as_fit(new), model_parts, self.item_parts)
         table = abilities.join(self._ranks(abilities))
@@ -116,7 +116,7 @@ class FrozenItems:
         )
         return Fit(self.model, responses, solution)
 
-    def _on_these_items(self, data: pd.DataFrame | Responses) -> Responses:
+    def on_these_items(self, data: pd.DataFrame | Responses) -> Responses:
         """The new scores as a list of cells, whose columns are the positions of the frozen items."""
         new = Responses.from_frame(data, self.scale) if isinstance(data, pd.DataFrame) else as_responses(data)
         self.model.check_suits(new)

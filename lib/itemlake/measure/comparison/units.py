@@ -1,6 +1,8 @@
 """What a benchmark's scores are measured in."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -19,7 +21,9 @@ class Units:
     def of(cls, rows: pd.DataFrame) -> "Units":
         """Of one metric of one benchmark. With no scale declared, scores that fit between 0 and 1 have that one."""
         names = (rows["benchmark"].iloc[0], rows["metric"].iloc[0])
-        stated = next((row for row in rows.attrs.get("metrics", ()) if (row["benchmark"], row["metric"]) == names), {})
+        stated: Mapping[str, Any] = next(
+            (row for row in rows.attrs.get("metrics", ()) if (row["benchmark"], row["metric"]) == names), {}
+        )
         scale = scale_as_read(rows)
         ends = None
         if scale is not None:

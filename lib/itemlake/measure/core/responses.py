@@ -194,6 +194,20 @@ class Responses:
             index=None,
         )
 
+    def joined_by(self, new: "Responses") -> "Responses":
+        """As a matrix on these items, with the `new` models last. They take the place of any of the same name."""
+        kept = self.select(~np.isin(self.models, new.models))
+        added = pd.DataFrame(new.matrix(), columns=new.items).reindex(columns=self.items).to_numpy()
+        attempts = None
+        if self.attempts is not None or new.attempts is not None:
+            own, theirs = (
+                part.matrix(np.ones(part.scores.shape) if part.attempts is None else part.attempts)
+                for part in (kept, new)
+            )
+            attempts = np.vstack([own, pd.DataFrame(theirs, columns=new.items).reindex(columns=self.items)])
+        models = np.append(kept.models, new.models)
+        return Responses(models, self.items, np.vstack([kept.scores, added]), attempts, scale=self.scale)
+
     def of_items(self, kept: np.ndarray) -> "Responses":
         """All the models on the items that the mask `kept` marks. A list of cells stays a list."""
         if self.index is None:

@@ -85,6 +85,13 @@ def ranks_among(values: np.ndarray, se: np.ndarray, known_values: np.ndarray, kn
     return pd.DataFrame({"rank": ranks, "rank_low": 1 + ahead, "rank_high": 1 + len(known) - behind})
 
 
+def are_apart(test: Tester, chosen: np.ndarray, count: int) -> np.ndarray:
+    """(chosen, chosen): the verdicts that `standings` reaches on these few, of `count` models in one part."""
+    p_values = test.pairs(chosen, np.arange(count), exact=False).p_values
+    left_open = _left_open(p_values, n_tests=count - 1)
+    return p_values[:, chosen] <= ALPHA / np.maximum(left_open[:, None], left_open)
+
+
 @dataclass(frozen=True)
 class _Verdicts:
     """Each is (models,), from the best down."""

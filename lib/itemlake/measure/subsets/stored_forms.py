@@ -26,7 +26,7 @@ _SAME_FORM = 0.8
 _NO_FORM = "These items are not a stored form. The interval assumes that they were chosen blind."
 _WHOLE_RUN = (
     "The interval is for the score on this benchmark's own items, so it has no width for a model that ran them all. "
-    "For how the model would do on more items like these, ingest the run and read the view `leaderboard`."
+    "For how the model would do on more items like these, calibrate the benchmark first."
 )
 _BEYOND_SAMPLE = "An extrapolated model may lie beyond all the known ones, so its interval rests on its own answers."
 _BEYOND_PICKED = (
