@@ -61,11 +61,15 @@ class Cli:
 
     def __init__(self, lake, capsys):
         self.lake, self._capsys = lake, capsys
+        # By command. Left out, the size of the work chooses, which in tests is nearly always the local one.
+        self.engines = {}
 
     def __call__(self, *arguments):
         self._capsys.readouterr()
         if arguments[0] == "run":  # each worker on a logical GPU would import torch afresh
             arguments = (*arguments, "--set", "ray.gpus_per_task=0")
+        if arguments[0] in self.engines:
+            arguments = (*arguments, "--engine", self.engines[arguments[0]])
         with pytest.raises(SystemExit) as stop:
             main([*map(str, arguments), "--lake", str(self.lake)])
         return Finished(stop.value.code or 0, *self._capsys.readouterr())
@@ -82,6 +86,13 @@ class Cli:
 @pytest.fixture
 def cli(tmp_path, capsys):
     return Cli(tmp_path / "my lake é", capsys)
+
+
+@pytest.fixture(params=["local", "spark"])
+def engine(request, cli):
+    """Runs a test once with each engine of the ingest."""
+    cli.engines["ingest"] = request.param
+    return request.param
 
 
 def unpack_release(format, folder):

@@ -17,11 +17,11 @@ class Killed(BaseException):
     """Nothing catches it, so what it leaves is what a kill would."""
 
 
-def wait_for(condition, seconds=120):
+def wait_for(condition, seconds=120, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.05)
+        time.sleep(pause)
     return value
 
 

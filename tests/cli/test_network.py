@@ -24,8 +24,11 @@ exec strace --follow-forks --seccomp-bpf --quiet=all --trace=bind,connect,sendto
 JOB = """
 import subprocess, sys, time, urllib.request
 itemlake = [sys.executable, "-m", "itemlake"]
-for arguments in (["ingest", "r.csv"], ["run", "calibration"], ["query", "FROM abilities"]):
-    subprocess.run(itemlake + arguments, check=True)
+for arguments in (
+    "ingest r.csv --engine spark", "run calibration --engine ray", "pipeline r.csv --force --analysis comparison"
+):
+    subprocess.run(itemlake + arguments.split(), check=True)
+subprocess.run([*itemlake, "query", "FROM abilities"], check=True)
 ui = subprocess.Popen(itemlake + ["ui"], start_new_session=True)
 try:
     for _ in range(120):

@@ -22,8 +22,9 @@ def test_no_two_declarations_share_a_name_or_a_place():
 
 
 def test_each_file_reads_only_its_own_analysis_tables():
-    # A comparison is printed, and never stored.
-    owners = {name: table.analysis for name, table in tables().items()} | {"comparison": "comparison"}
+    owners = {name: table.analysis for name, table in tables().items()}
+    # What `compare` gives is printed, and never stored.
+    owners |= dict.fromkeys(["comparison", "overall_comparison"], "comparison")
     for analysis in ANALYSES:
         file = import_module(f"itemlake.display.{analysis}")
         read = {sentences.table for sentences in file.SENTENCES}

@@ -1,6 +1,6 @@
 """Real kills, a full disk and races, on simulated responses.
 
-The job that meets the fault is a process with its own Spark or Ray. The job that recovers uses the tests' shared ones.
+The job that meets the fault is a process of its own, with each engine. The job that recovers runs in this one.
 """
 
 import shutil
@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from itertools import product
 
 import psutil
 import pytest
@@ -22,6 +23,7 @@ from tests.conftest import unpack_release
 from tests.processes import ITEMLAKE, Job, wait_for
 
 OLD, NEW = 4 * 60 * 50, 8 * 60 * 50
+ENGINES = ("local", "spark")
 RUN = ("run", "calibration", "--set", "mlflow.plots=false")
 
 
@@ -58,11 +60,13 @@ def state(lake):
     return tuple(itemlake.Lake(lake).query(f"SELECT {counts}").iloc[0])
 
 
-@pytest.mark.parametrize("stage", ["Reading", "Validating", "Writing", "between two tables"])
-def test_a_killed_ingest(lake, cli, prepared, stage):
-    job = start(lake, "ingest", prepared / "new")
+@pytest.mark.parametrize(
+    ("engine", "stage"), [("spark", "Reading"), *product(ENGINES, ["Validating", "Writing", "between two tables"])]
+)
+def test_a_killed_ingest(lake, cli, prepared, engine, stage):
+    job = start(lake, "ingest", prepared / "new", "--engine", engine)
     if stage == "between two tables":
-        wait_for((lake / f"responses/_delta_log/{1:020}.json").exists)
+        wait_for((lake / f"responses/_delta_log/{1:020}.json").exists, pause=0)
     else:
         job.until(stage)
     job.kill()
@@ -79,9 +83,15 @@ def check_whole_fits(lake):
     return fits
 
 
-@pytest.mark.parametrize("stage", ["Starting Ray", "making MLflow's database", "Fitting", "publishing", "Logging"])
-def test_a_killed_run(lake, cli, ray_cluster, killed_runs, stage):
-    job = start(lake, *RUN)
+@pytest.mark.parametrize(
+    ("engine", "stage"),
+    [
+        *product(["ray"], ["Starting Ray", "Fitting", "publishing"]),
+        *product(["local"], ["making MLflow's database", "Fitting", "Logging"]),
+    ],
+)
+def test_a_killed_run(lake, cli, killed_runs, engine, stage):
+    job = start(lake, *RUN, "--engine", engine)
     if stage == "publishing":
         wait_for((lake / f"abilities/_delta_log/{0:020}.json").exists)
     elif stage == "making MLflow's database":
@@ -97,7 +107,7 @@ def test_a_killed_run(lake, cli, ray_cluster, killed_runs, stage):
 
 
 def test_a_killed_ray_worker(lake):
-    job = start(lake, *RUN).until("Fitting")
+    job = start(lake, *RUN, "--engine", "ray").until("Fitting")
     wait_for(lambda: [one for one in job.alive() if "ray::on_cpu" in " ".join(one.cmdline())])[0].kill()
     assert job.json["fitted"] == check_whole_fits(lake) == 4
     wait_for(lambda: not job.alive(), 30)
@@ -164,14 +174,19 @@ sys.exit(job.wait())
 """
 
 
-@pytest.mark.parametrize(("command", "free"), [("ingest", 8192), ("ingest", 65536), ("run", 65536)])
-def test_a_full_disk(lake, cli, ray_cluster, prepared, tmp_path, command, free):
+@pytest.mark.parametrize(
+    ("command", "engine", "free"),
+    [*product(["ingest"], ENGINES, [8192, 65536]), ("run", "local", 65536)],
+)
+def test_a_full_disk(lake, cli, prepared, tmp_path, command, engine, free):
     unshare = ["unshare", "--map-root-user", "--mount"]
     if not shutil.which("unshare") or subprocess.run([*unshare, "true"]).returncode:
         pytest.skip("needs mount namespaces")
     (disk := tmp_path / "disk").mkdir()
     arguments = ("ingest", prepared / "new") if command == "ingest" else RUN
-    job = Job([*unshare, sys.executable, "-c", ON_A_SMALL_DISK, disk, lake, free, *ITEMLAKE, *arguments])
+    job = Job(
+        [*unshare, sys.executable, "-c", ON_A_SMALL_DISK, disk, lake, free, *ITEMLAKE, *arguments, "--engine", engine]
+    )
     assert job.finish() == 1 and "The disk is full" in job.err and "Traceback" not in job.err, job.err
     wait_for(lambda: not job.alive(), 30)
     assert state(lake) == (OLD, OLD, 4) and check_whole_fits(lake) == 0

@@ -41,7 +41,7 @@ def test_the_column_reads_as_null_in_its_declared_place(cli, tmp_path):
 
 
 @pytest.mark.usefixtures("ray_cluster")
-def test_writers_add_the_column_and_an_undo_empties_it_again(cli, write):
+def test_writers_add_the_column_and_an_undo_empties_it_again(cli, engine, write):
     rows = "benchmark,model,item,score,answer,lineage\n"
     rows += "quiz,sim-1,0,0.5,A,x\nquiz,new,0,1,B,x\nquiz,new,1,lots,C,x\n"
     before = cli.rows("FROM responses ORDER BY ALL")

@@ -1,11 +1,13 @@
 import json
 
+import pyarrow as pa
 import pytest
 
 import itemlake
 from itemlake.lake.ingest import job as ingest
 from itemlake.lake.snapshots import pin
 from itemlake.lake.store import Store
+from itemlake.sources.checks.rows import KINDS
 from itemlake.tables import tables
 
 OUTCOMES = ("inserted", "replaced", "unchanged", "duplicate", "missing", "quarantined")
@@ -25,7 +27,7 @@ def snapshot(lake):
     return {path: path.read_bytes() for path in lake.rglob("*") if path.is_file()}
 
 
-def test_every_record_is_accounted_for_and_history_is_kept(cli, write):
+def test_every_record_is_accounted_for_and_history_is_kept(cli, engine, write):
     first = write("a.csv", "model,item,score\n" + grid(10, 10) + "m0,i0,1\nm0,x,\nm0,y,7\nm0,z,0\nm0,z,1\n")
     assert outcomes(cli("ingest", first, "--json")) == {"inserted": 100, "duplicate": 1, "missing": 1, "quarantined": 3}
     set_aside = cli.rows("FROM quarantine ORDER BY line")
@@ -57,7 +59,7 @@ def test_every_record_is_accounted_for_and_history_is_kept(cli, write):
     assert store.open("responses").protocol().min_reader_version == 1
 
 
-def test_any_benchmark_name_is_a_safe_partition(cli, write):
+def test_any_benchmark_name_is_a_safe_partition(cli, engine, write):
     names = ["a/b:c%2F d", "..", "null", "数学 é", 'it\'s "x" \\ #?*', "Case", "case", "x" * 400]
     lines = [json.dumps({"benchmark": name, "model": "NA", "item": "007", "score": 1}) for name in names]
     path = write("r.jsonl", "\n".join(lines))
@@ -70,7 +72,7 @@ def test_any_benchmark_name_is_a_safe_partition(cli, write):
 
 
 def test_spark_refuses_a_batch_too_large_to_judge_beforehand(cli, write, monkeypatch):
-    monkeypatch.setattr(ingest, "_PREFLIGHT_RECORDS", 0)
+    monkeypatch.setattr(ingest, "MOST_LOCAL_RECORDS", 0)
     refused = cli("ingest", write("r.csv", "model,item,score\n" + grid(2, 9) + "m,a,85\n"))
     assert refused.status == 2 and "Great Expectations" in refused.err and "line 20: score '85'" in refused.err
     broken = write("late.jsonl", '{"model": "m", "item": "i", "score": 1}\n' * 140_000)
@@ -80,7 +82,7 @@ def test_spark_refuses_a_batch_too_large_to_judge_beforehand(cli, write, monkeyp
     assert not cli.lake.exists()
 
 
-def test_scales_and_metadata(cli, write):
+def test_scales_and_metadata(cli, engine, write):
     path = write(
         "r.csv", "model,item,score,family,subtask,note\nm,i,85,llama,algebra,x\n" + "m,j,200,llama,algebra,x\n"
     )
@@ -102,17 +104,19 @@ def test_scales_and_metadata(cli, write):
     assert cli.rows("SELECT family, org FROM models") == [{"family": "llama", "org": "Meta"}]
 
 
-def test_the_gate_catches_rows_that_a_reader_let_through():
+@pytest.mark.parametrize("engine", ["local", "spark"])
+def test_the_gate_catches_rows_that_a_reader_let_through(engine):
     from itemlake.config import load_config
     from itemlake.lake.ingest.quality import judge_accepted
     from itemlake.lake.spark import spark_session
 
-    constants = [f"'x' AS `{name}`" for name in tables()["responses"].key if name != "model"]
-    constants += ["'lost' AS status", "-1D AS cost", "0L AS input_tokens", "0L AS output_tokens", "0D AS seconds"]
-    rows = spark_session(load_config().spark, Store.at("lake")).range(1)
-    checks = judge_accepted(
-        rows.selectExpr(*constants, "string(NULL) AS model", "2.0D AS score", "2.0D AS scaled_score", "0L AS attempts"),
-        tables()["responses"],
+    row = dict.fromkeys(tables()["responses"].key, "x") | {"model": None, "status": "lost", "cost": -1.0}
+    row |= {"input_tokens": 0, "output_tokens": 0, "seconds": 0.0, "score": 2.0, "scaled_score": 2.0, "attempts": 0}
+    rows = pa.Table.from_pylist([row], KINDS["responses"].schema)
+    frame = (
+        rows.to_pandas()
+        if engine == "local"
+        else spark_session(load_config().spark, Store.at("lake")).createDataFrame(rows)
     )
-    failed = {check.arguments["column"] for check in checks if not check.success}
+    failed = {check.arguments["column"] for check in judge_accepted(frame, tables()["responses"]) if not check.success}
     assert failed == {"model", "scaled_score", "attempts", "status", "cost"}

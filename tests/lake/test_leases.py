@@ -7,6 +7,7 @@ from contextlib import ExitStack
 
 import pandas as pd
 import pytest
+from deltalake import DeltaTable
 
 from itemlake.errors import Busy
 from itemlake.lake import locks
@@ -116,8 +117,9 @@ def test_a_marker_put_down_late_takes_back_no_committed_ingest(store):
 
 
 def test_spark_writes_under_a_lease_and_not_once_it_has_lost_it(cli, write, take_over, monkeypatch):
-    from itemlake.lake.ingest import merging
+    from itemlake.lake.ingest.on_spark import merging
 
+    cli.engines["ingest"] = "spark"
     monkeypatch.setattr(locks, "_locked", lambda store, folder, job: locks._leased(store, job))
     assert cli("ingest", write("first.csv", "model,item,score\nm,1,1\n"), "--json").json["inserted"] == 1
     store = Store.at(str(cli.lake))
@@ -133,3 +135,18 @@ def test_spark_writes_under_a_lease_and_not_once_it_has_lost_it(cli, write, take
     refused = cli("ingest", write("second.csv", "model,item,score\nm,1,0\nm,2,0\n"))
     monkeypatch.setattr(Store, "committing", committing)
     assert refused.status == 1 and store.frame("responses")["score"].tolist() == [1]
+
+
+def test_a_local_write_that_stalls_after_its_last_check_meets_the_fence(cli, write, take_over, monkeypatch):
+    monkeypatch.setattr(locks, "_locked", lambda store, folder, job: locks._leased(store, job))
+    assert cli("ingest", write("first.csv", "model,item,score\nm,1,1\n"), "--json").json["inserted"] == 1
+    store = Store.at(str(cli.lake))
+    commit = DeltaTable.create_write_transaction
+
+    def stalling(*arguments):
+        take_over(store)
+        commit(*arguments)
+
+    monkeypatch.setattr(DeltaTable, "create_write_transaction", stalling)
+    refused = cli("ingest", write("second.csv", "model,item,score\nm,1,0\nm,2,0\n"))
+    assert "took over" in refused.err and store.frame("responses")["score"].tolist() == [1]

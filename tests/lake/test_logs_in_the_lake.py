@@ -1,7 +1,7 @@
 from tests.sources import logs
 
 
-def test_a_mixed_folder_with_a_broken_file_aliases_and_later_runs(cli, write, tmp_path):
+def test_a_mixed_folder_with_a_broken_file_aliases_and_later_runs(cli, engine, write, tmp_path):
     folder = tmp_path / "logs"
     logs.lm_eval(folder / "one", [1, 0], "Phi-4")
     logs.lm_eval(folder / "two", [1, 1], "microsoft/phi-4", task="other")

@@ -2,8 +2,6 @@ import json
 import os
 from itertools import count
 
-import pytest
-
 import itemlake
 from itemlake.lake import locks
 from itemlake.lake.store import Store
@@ -32,7 +30,7 @@ def test_files_already_ingested_are_skipped_unread_and_do_not_fight(cli, write, 
     assert cli("ingest", first, "--json").json["replaced"] == 2
 
 
-def test_undo_restores_what_was_replaced_and_keeps_what_came_later(cli, write):
+def test_undo_restores_what_was_replaced_and_keeps_what_came_later(cli, engine, write):
     def ingested(name, text):
         return cli("ingest", write(name, "benchmark,model,item,score,family\n" + text), "--json").json["ingest_id"]
 
@@ -51,7 +49,7 @@ def test_undo_restores_what_was_replaced_and_keeps_what_came_later(cli, write):
         assert refused.status == 2 and message in refused.err
 
 
-def test_an_ingest_killed_at_any_write_shows_nothing_and_a_rerun_completes_it(cli, write, monkeypatch):
+def test_an_ingest_killed_at_any_write_shows_nothing_and_a_rerun_completes_it(cli, engine, write, monkeypatch):
     cli("ingest", write("old.csv", HEADER + "b,m,1,1\n"))
     new, real = write("new.csv", HEADER + "b,m,1,0\nb,n,1,1\n"), Store.committing
     for survived in count():
@@ -73,8 +71,7 @@ def test_an_ingest_killed_at_any_write_shows_nothing_and_a_rerun_completes_it(cl
     assert cli.value("SELECT count(*) FROM responses") == cli.value("SELECT count(*) FROM ingests") == 2
 
 
-@pytest.mark.usefixtures("ray_cluster")
-def test_increments_maintenance_and_withdrawal(cli, write, tmp_path):
+def test_increments_maintenance_and_withdrawal(cli, engine, write, tmp_path):
     for name in "ab":
         tidy(two_pl(12, 20, 0).scores).assign(benchmark=name).to_csv(tmp_path / f"{name}.csv", index=False)
     fit, store = ("run", "calibration", "--json", "--set", "mlflow.plots=false"), Store.at(str(cli.lake))
@@ -96,7 +93,12 @@ def test_increments_maintenance_and_withdrawal(cli, write, tmp_path):
     store.append("abilities", [{"fit_id": "of a killed run"}])
     (stray := cli.lake / "responses/left-by-a-kill.parquet").write_text("half")
     whole = cli.rows("FROM responses ORDER BY ALL"), cli.rows("FROM leaderboard")
-    counts = cli("maintain", "--json", "--config", write("now.yaml", "maintain: {keep_days: 0}")).json
+    counts = cli(
+        "maintain",
+        "--json",
+        "--config",
+        write("now.yaml", f"{{maintain: {{keep_days: 0}}, ingest: {{engine: {engine}}}}}"),
+    ).json
     assert counts["dropped_result_rows"] == 1 and counts["compacted_files"] > 3 and not stray.exists()
     for kept in cli.rows("FROM fits WHERE status = 'ok'"):
         read = cli(
@@ -117,7 +119,7 @@ def test_increments_maintenance_and_withdrawal(cli, write, tmp_path):
     )
 
 
-def test_details_are_added_to_scores_that_the_lake_has_and_never_erased(cli, write):
+def test_details_are_added_to_scores_that_the_lake_has_and_never_erased(cli, engine, write):
     def ingested(name, rows):
         counts = cli("ingest", write(name, "model,item,score,answer\n" + rows), "--json").json
         return [counts[outcome] for outcome in ("inserted", "replaced", "unchanged")], counts["ingest_id"]
@@ -135,7 +137,7 @@ def test_details_are_added_to_scores_that_the_lake_has_and_never_erased(cli, wri
     assert answers() == ["A", "B", "C"]
 
 
-def test_votes_gain_lengths_and_keep_their_times(cli, write):
+def test_votes_gain_lengths_and_keep_their_times(cli, engine, write):
     cli("ingest", write("votes.csv", "model_a,model_b,winner,time\nm,n,a,2025-01-01\n"))
     again = cli("ingest", write("votes.csv", "model_a,model_b,winner,length_a,length_b\nm,n,a,10,20\n"), "--json")
     assert again.json["replaced"] == 1
@@ -169,7 +171,6 @@ def test_a_newer_lake_and_a_second_writer_are_refused(cli, write):
         assert refused.status == 2 and "Upgrade itemlake" in refused.err
 
 
-@pytest.mark.usefixtures("ray_cluster")
 def test_the_pipeline_logs_json_and_fails_at_a_gate(cli, write, tmp_path):
     frame = tidy(two_pl(30, 40, 0).scores)
     frame.to_csv(tmp_path / "r.csv", index=False)

@@ -19,7 +19,7 @@ def analysed(cli, benchmark, **rules):
     return dict(zip(responses.models, responses.model_means, strict=True)), " ".join(responses.cautions)
 
 
-def test_the_first_release_s_logs_gain_their_setups_and_no_rows(cli, tmp_path):
+def test_the_first_release_s_logs_gain_their_setups_and_no_rows(cli, engine, tmp_path):
     shutil.unpack_archive(RELEASES / "1/log-lake.tar.xz", tmp_path / "old", filter="data")
     cli.lake = tmp_path / "old/lake"
     before = cli.rows(ROWS)
@@ -42,7 +42,6 @@ def test_the_first_release_s_logs_gain_their_setups_and_no_rows(cli, tmp_path):
     assert cli.rows(ROWS) == before
 
 
-@pytest.mark.usefixtures("ray_cluster")
 def test_errors_and_setups_count_as_the_user_chooses(cli, tmp_path, write):
     def log(name, model, values, temperature, samples=()):
         header, rows = logs.inspect_parts(values, model)

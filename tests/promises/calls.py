@@ -1,6 +1,8 @@
 """Every public function and method, called once on small simulated data as a user's program would."""
 
+import tempfile
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -91,6 +93,14 @@ def repeated_attempts():
     return tidy(successes / 4).assign(attempts=4)
 
 
+def compared_runs():
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, f"{model}.csv") for model in "01"]
+        for path in paths:
+            with_subtasks().query(f"model == '{path.stem}'").to_csv(path, index=False)
+        return itemlake.compare_runs(*paths)
+
+
 CALLS = {
     "Responses.from_frame": lambda: itemlake.Responses.from_frame(quiz()),
     "adjust_scores": lambda: itemlake.adjust_scores(tidy(two_pl(30, 40, 0, observed=0.7).scores)),
@@ -104,6 +114,9 @@ CALLS = {
     "calibrate.score": lambda: calibration().score(quiz()),
     "calibrate_jointly": joint,
     "compare": lambda: itemlake.compare(with_subtasks(), "0", "1"),
+    "compare_models": lambda: itemlake.compare_models(with_subtasks()),
+    "compare_runs": compared_runs,
+    "plan_comparison": lambda: itemlake.plan_comparison(with_subtasks(), "0", "1", 0.01),
     "difficulty_coverage": coverage,
     "difficulty_coverage.place": placed_items,
     "dimensions": lambda: itemlake.dimensions(quiz(), quiz_items(), max_factors=2),

@@ -175,6 +175,14 @@ def detections():
 
 
 FEW_PERMUTATIONS = {"permutations": 19}
+
+
+def few_models():
+    rows = tidy(two_pl(4, 60, 0).scores)
+    answers = np.random.default_rng(0).choice(["B", "C"], len(rows))
+    return described(scores(rows.assign(answer=np.where(rows["score"] == 1, "A", answers))))
+
+
 CASES = {
     "calibration": {
         "auto": Case(quiz),
@@ -212,6 +220,7 @@ CASES = {
         "two abilities": Case(two_abilities, {"max_factors": 3}),
         "gaps": Case(gappy, {"max_factors": 2}),
     },
+    "comparison": {"many": Case(gappy), "few": Case(few_models)},
     "lineages": {"inferred": Case(near_copies), "given": Case(gappy)},
     "backtest": {"complete": Case(quiz, {"form_size": "10", "form_strategy": "auto"})},
     "subsets": {

@@ -23,6 +23,9 @@ MAIN = ("calibration", "invariance", "drift", "missingness")
 QUICK = ("--set", "drift.permutations=19", "--set", "mlflow.plots=false")
 NEED_OTHER_DATA = (
     "cluster_makeup",
+    "consensus_items",
+    "model_differences",
+    "subtask_scores",
     "item_thresholds",
     "item_options",
     "predicted_items",
@@ -46,6 +49,7 @@ def lake(cli, tmp_path, ray_cluster):
     )
     assert cli("ingest", tmp_path / "responses.csv", tmp_path / "models.csv").status == 0
     cli.frame = frame
+    cli.engines["run"] = "ray"
     return cli
 
 
@@ -53,7 +57,7 @@ def test_the_main_job(lake, write):
     suite = ("--set", "suites.both=[whole, gappy]")
     learned = ("--set", "invariance.by=family,skill_profile", "--set", "invariance.min_group=10")
     first = lake("run", "--json", *QUICK, *suite, *learned).json
-    assert first["failed"] == first["reused"] == 0 and first["fitted"] + first["skipped"] == 46
+    assert first["failed"] == first["reused"] == 0 and first["fitted"] + first["skipped"] == 48
     for name, table in tables().items():
         if table.analysis not in (None, *JUDGING) and name not in NEED_OTHER_DATA:
             assert lake.value(f"SELECT count(*) FROM {name}") > 0, name
@@ -94,7 +98,7 @@ def check_tracking(lake):
         logged = client.get_run(fit["mlflow_run_id"])
         assert client.get_experiment(logged.info.experiment_id).name == f"itemlake/{fit['analysis']}"
         assert logged.data.tags["fit_id"] == fit["fit_id"]
-        assert logged.data.params.get("seed") == (None if fit["analysis"] == "lineages" else "0")
+        assert logged.data.params.get("seed") == (None if fit["analysis"] in ("lineages", "comparison") else "0")
         source = json.loads(logged.inputs.dataset_inputs[0].dataset.source)
         assert source["delta_table_version"] == fit["data_version"] == 0
         if fit["status"] == "ok":
@@ -120,7 +124,10 @@ def test_failures_are_recorded_and_stop_nothing_else(lake, ray_cluster):
     cohorts = ["raises", "dies", "works", "new column", "wrong type", "new table", "no json"]
     known = ANALYSES | {"calibration": replace(ANALYSES["calibration"], fit=fussy, cohorts=lambda _: cohorts)}
     report = run(
-        load_config(lake=str(lake.lake), settings={"ray.gpus_per_task": 0}), ["calibration"], ["whole"], known=known
+        load_config(lake=str(lake.lake), settings={"ray.engine": "ray", "ray.gpus_per_task": 0}),
+        ["calibration"],
+        ["whole"],
+        known=known,
     )
     reasons = {fit.cohort: fit.reason for fit in report.failed}
     assert reasons["raises"] == "ZeroDivisionError: planted" and "lost" in reasons["dies"]
@@ -128,6 +135,23 @@ def test_failures_are_recorded_and_stop_nothing_else(lake, ray_cluster):
     assert "no table called ratings" in reasons["new table"] and "JSON" in reasons["no json"]
     assert [json.loads(fit.diagnostics) for fit in report.fitted] == [{"done": 1}]
     assert lake.value("SELECT count(*) FROM fits WHERE status = 'failed' AND mlflow_run_id IS NOT NULL") == 6
+
+
+def test_fits_in_this_process_are_those_of_ray(lake):
+    def fitted(engine):
+        lake.engines["run"] = engine
+        finished = lake(
+            "run", "calibration", "drift", "--benchmark", "whole", "--set", "drift.by=family", "--force", *QUICK
+        )
+        assert ("Starting Ray" in finished.err) == (engine == "ray")
+        return [
+            pd.DataFrame(lake.rows(f"SELECT * EXCLUDE fit_id FROM {name} ORDER BY ALL"))
+            for name in ("abilities", "drift_items")
+        ]
+
+    for on_ray, here in zip(fitted("ray"), fitted("auto"), strict=True):
+        assert len(here)
+        pd.testing.assert_frame_equal(on_ray, here, atol=1e-6)
 
 
 def test_a_task_reads_the_version_that_was_planned(lake, write):
@@ -139,7 +163,10 @@ def test_a_task_reads_the_version_that_was_planned(lake, write):
     before = planned()
     lake("ingest", write("late.csv", "benchmark,model,item,score\nwhole,late,0,1\n"))
     after = planned()
-    assert [len(start_fit(store, one["whole"], "cpu").tables["abilities"]) for one in (before, after)] == [140, 141]
+    assert [len(start_fit("cpu", store, one["whole"]).value.tables["abilities"]) for one in (before, after)] == [
+        140,
+        141,
+    ]
     assert [before[name].fingerprint == after[name].fingerprint for name in ("whole", "gappy")] == [False, True]
     for arguments, message in [
         (("--benchmark", "hole"), "It has: gappy, whole"),

@@ -49,6 +49,12 @@ def test_a_job_runs_on_gpu_workers(cli, ray_cluster, tmp_path):
         tmp_path / "r.csv", index=False
     )
     cli("ingest", tmp_path / "r.csv")
-    settings = {"ray.gpus_per_task": 1, "drift.permutations": 19, "drift.by": "family", "mlflow.plots": False}
+    settings = {
+        "ray.engine": "ray",
+        "ray.gpus_per_task": 1,
+        "drift.permutations": 19,
+        "drift.by": "family",
+        "mlflow.plots": False,
+    }
     assert len(run(load_config(lake=str(cli.lake), settings=settings), ["calibration", "drift"]).fitted) == 2
     assert cli.value("SELECT count(*) FROM drift_parameters") == 40

@@ -70,15 +70,19 @@ def _neighbours(placed: Placement, points: Points) -> Iterator[Block]:
 def _surprises(placed: Placement, points: Points) -> Iterator[Block]:
     if placed.surprises.empty:
         return
-    opening = "Its most surprising answers, for a model of its level."
+    opening = "Its most surprising answers follow."
     if placed.surprises_by_chance is not None and pd.notna(placed.surprises_by_chance):
         opening += (
-            f" {placed.n_surprises:,} of its answers had under a tenth of a chance, and about "
-            f"{placed.surprises_by_chance:.0f} such are to be expected."
+            f" In all, {placed.n_surprises:,} had under a tenth of a chance for a model of its level, and about "
+            f"{placed.surprises_by_chance:.0f} would by luck."
         )
     yield opening
     rows = []
     for row in placed.surprises.itertuples():
-        line = f"{named(row.item)}: {row.score:.3g}, where {row.expected:.2f} was expected"
+        outcome = f"scored {row.score:.3g}, where {row.expected:.2f} was expected"
+        if points.are_shares and row.score in (0, 1):
+            chance = f"{min(max(row.expected, 0.01), 0.99):.0%}"
+            outcome = f"{'right' if row.score else 'wrong'}, where its level expects a score of {chance}"
+        line = f"{named(row.item)}: {outcome}"
         rows.append([line, row.text if pd.notna(row.text) else ""])
     yield Entries(["item", "text"], rows)

@@ -10,7 +10,7 @@ from itemlake.runner.plan import Partition
 from itemlake.runner.task import Outcome, attempt, is_unfinished, join_fit, start_fit
 
 _DEVICE = "cpu"
-_MOST_ROWS = 500_000
+_MOST_ROWS = 150_000
 # However few its rows, a fit takes about as long as this many would.
 _ROWS_OF_OVERHEAD = 2_000
 
