@@ -6,6 +6,6 @@ columns:
   score: {type: number, about: "Its mean on them."}
   low: {type: number, about: "The lower end of the interval for more items like these."}
   high: {type: number, about: "Its upper end."}
-  edge: {type: number, about: "Its lead over the other models here, less its lead on the other subtasks. Positive is better."}
+  edge: {type: number, about: "Its lead over the other models here, less its lead on its ordinary subtasks. Positive is better."}
   p_value: {type: number, about: "Of the test that the edge is 0, uncorrected."}
-  stands_out: {type: text, about: "`strong` or `weak` where the edge passes Holm's correction at 5%. Otherwise empty."}
+  stands_out: {type: text, about: "`strong` or `weak` where the edge passes Bonferroni's correction at 5%. Otherwise empty."}

@@ -3,6 +3,7 @@
 from tests.benchmarks import (
     audit,
     calibration,
+    everyday,
     invariance,
     logs,
     operations,
@@ -16,6 +17,7 @@ from tests.report import run_sections
 if __name__ == "__main__":
     run_sections(
         {
+            "everyday": everyday.main,
             "speed": calibration.speed,
             "holdout": calibration.holdout,
             "scale": scale.main,

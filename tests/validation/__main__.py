@@ -10,6 +10,7 @@ from tests.validation import (
     audit,
     backtest,
     calibration,
+    comparison,
     dimensions,
     drift,
     halves,
@@ -28,6 +29,7 @@ from tests.validation.bands import validate
 SECTIONS = {
     "backtest": backtest.main,
     "calibration": calibration.main,
+    "comparison": comparison.main,
     "halves": halves.main,
     "invariance": invariance.main,
     "relatives": relatives.main,

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from itemlake import compare, generalizability, repeat_sampling
+from itemlake import generalizability, repeat_sampling
 from tests.simulated import tidy
 from tests.simulated_judging import COMPONENTS, crossed_study, true_coefficients
-from tests.validation.bands import COVERAGE_TARGET, NOMINAL_COVERAGE, NOMINAL_SIZE, Band, covers, share
+from tests.validation.bands import COVERAGE_TARGET, Band, covers, share
 
 # Scores in categories have a logistic residual.
 LATENT = COMPONENTS | {"residual": np.pi**2 / 3}
@@ -80,29 +80,6 @@ def studies(card):
         )
 
 
-def compared(random, items, differing, difference):
-    """Two models that differ on a share of the items, and by `difference` on average."""
-    chances = [(differing + difference) / 2, (differing - difference) / 2, 1 - differing]
-    gaps = random.choice([1, -1, 0], items, p=chances)
-    scores = np.array([gaps < 0, gaps > 0], dtype=float)
-    return compare(tidy(scores), "0", "1").benchmarks.iloc[0]
-
-
-def comparisons(card, random):
-    card.header("paired right/wrong items", "false verdicts", "interval covers")
-    for items, differing in ((40, 0.1), (500, 0.2)):
-        false_verdicts = []
-        covered = []
-        for difference in np.repeat([0, differing / 2], 500):
-            row = compared(random, items, differing, difference)
-            covered.append(covers(row, difference))
-            if difference == 0:
-                false_verdicts.append(row["verdict"] != "open")
-        card.row(
-            f"{items}, {differing:.0%} differing", share(false_verdicts, NOMINAL_SIZE), share(covered, NOMINAL_COVERAGE)
-        )
-
-
 def repeated_trials(card, random):
     # Where chances are uniform, two trials of one item correlate by a third.
     successes = random.binomial(5, random.beta(1, 1, (500, 90)))
@@ -114,5 +91,4 @@ def repeated_trials(card, random):
 def main(card):
     studies(card)
     random = np.random.default_rng(100)
-    comparisons(card, random)
     repeated_trials(card, random)

@@ -85,6 +85,8 @@ def _log_choose(count: int, chosen: np.ndarray | int) -> np.ndarray:
 
 def _with_texts(flips: pd.DataFrame, match: Match) -> pd.DataFrame:
     """The item's text and key, and from each side the answer that best shows the flip."""
+    if match.rows.columns.intersection(["text", "key", "answer"]).empty:
+        return flips.assign(item=flips["item"].astype(object), text=None, key=None, answer_a=None, answer_b=None)
     rows = match.rows[match.rows["item"].isin(flips["item"])]
     rows = rows.reindex(columns=["item", "is_b", "score", "answer", "text", "key"]).astype({"item": object})
     items = flips["item"].astype(object)

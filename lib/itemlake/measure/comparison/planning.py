@@ -105,7 +105,9 @@ def _design(part: Tested, detect: float) -> _Design:
             spread * np.mean(1 / side.count) for spread, side in zip([spreads[0], spreads[-1]], sides, strict=True)
         )
     trials = min(round(np.median(side.count)) for side in sides)
-    return _Design(test.n_items, trials, total, min(from_trials, total), has_repeats=bool(spreads))
+    # The part between items is a difference of two estimates. It is taken one error larger, not to oversell trials.
+    from_trials = max(min(from_trials, total) - total * math.sqrt(2 / test.n_items), 0)
+    return _Design(test.n_items, trials, total, from_trials, has_repeats=bool(spreads))
 
 
 def _plans(

@@ -24,12 +24,21 @@ class Trials:
 
 def trials_of(match: Match) -> tuple[Trials, Trials]:
     """The baseline's and the candidate's. A trial that several judges scored gets the mean of their scores."""
+    has_attempts = "attempts" in match.rows and match.rows["attempts"].gt(1).any()
+    if not has_attempts and not match.rows.duplicated(["item", "is_b"]).any():
+        return _single(match.pairs["a"].to_numpy()), _single(match.pairs["b"].to_numpy())
     rows = match.paired_rows
     attempts = rows["attempts"].astype(float).fillna(1) if "attempts" in rows else 1.0
     number = rows.groupby(["item", *match.context, "is_b"], observed=True, dropna=False).cumcount()
     rows = rows[["is_b", "item", "score"]].assign(attempts=attempts, number=number)
     each = rows.groupby(["is_b", "item", "number"], observed=True).mean()
     return _summed(each.loc[False], match), _summed(each.loc[True], match)
+
+
+def _single(scores: np.ndarray) -> Trials:
+    """The usual case, which needs no sums."""
+    count = len(scores)
+    return Trials(np.ones(count, dtype=int), scores, np.full(count, np.nan), scores, scores, np.isin(scores, [0, 1]))
 
 
 def _summed(each: pd.DataFrame, match: Match) -> Trials:
