@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from itemlake.measure.audit import audit, difficulty_coverage
     from itemlake.measure.backtest import backtest
     from itemlake.measure.calibration import calibrate
-    from itemlake.measure.comparison import compare, compare_models, plan_comparison
+    from itemlake.measure.comparison import SequentialComparison, compare, compare_models, plan_comparison
     from itemlake.measure.core.responses import Responses
     from itemlake.measure.core.selection import choose_setups
     from itemlake.measure.dimensions import dimensions, validity
@@ -27,13 +27,15 @@ if TYPE_CHECKING:
     from itemlake.measure.prediction import explain_difficulty, fit_predictor, profile_skills, rate_detectors
     from itemlake.measure.preferences import rank_preferences
     from itemlake.measure.reliability import generalizability, repeat_sampling
-    from itemlake.measure.subsets import next_item, select_items
+    from itemlake.measure.subsets import AdaptiveTest, load, next_item, select_items
     from itemlake.runner.sides import compare_runs
     from itemlake.sources import read
 
 _HOMES = {
+    "AdaptiveTest": "measure.subsets",
     "Lake": "lake.queries.api",
     "Responses": "measure.core.responses",
+    "SequentialComparison": "measure.comparison",
     "adjust_scores": "measure.missingness",
     "audit": "measure.audit",
     "backtest": "measure.backtest",
@@ -52,6 +54,7 @@ _HOMES = {
     "fit_predictor": "measure.prediction",
     "generalizability": "measure.reliability",
     "invariance": "measure.invariance",
+    "load": "measure.subsets",
     "next_item": "measure.subsets",
     "person_fit": "measure.anomalies",
     "plan_comparison": "measure.comparison",
@@ -67,11 +70,13 @@ _HOMES = {
 }
 
 __all__ = [
+    "AdaptiveTest",
     "BadInput",
     "InsufficientData",
     "ItemlakeError",
     "Lake",
     "Responses",
+    "SequentialComparison",
     "adjust_scores",
     "audit",
     "backtest",
@@ -90,6 +95,7 @@ __all__ = [
     "fit_predictor",
     "generalizability",
     "invariance",
+    "load",
     "next_item",
     "person_fit",
     "plan_comparison",
@@ -108,6 +114,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("itemlake")
+    if name == "harness":
+        return import_module("itemlake.harness")
     if name in _HOMES:
         return getattr(import_module(f"itemlake.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'itemlake' has no attribute {name!r}")

@@ -24,6 +24,15 @@ AMOUNTS = ("cost", "input_tokens", "output_tokens", "seconds")
 # What a judge, a condition or a setup is called when the files do not name it.
 UNNAMED = "default"
 
+# The setting that marks a run whose items were chosen as it went. Its setup's name spells it out.
+ITEMS_CHOSEN = "items_chosen"
+ADAPTIVE = "adaptive"
+UNTIL_DECIDED = "until-decided"
+
+# What an interval or a verdict is about.
+MORE_ITEMS = "more items like these"
+THESE_ITEMS = "these items"
+
 # A setup's settings, by dotted name.
 Settings: TypeAlias = Mapping[str, str]
 
@@ -64,6 +73,24 @@ class Subset(NamedTuple):
     items: int
 
 
+class OwnEstimate(NamedTuple):
+    """What a run whose items were chosen as it went says of itself. A row of `run_estimates`."""
+
+    benchmark: str
+    metric: str
+    model: str
+    items_chosen: str
+    n_items: int
+    estimate: float
+    low: float
+    high: float
+    verdict: str | None
+
+    def __str__(self) -> str:
+        what = "scores" if self.items_chosen == ADAPTIVE else f"is {self.verdict} against its baseline, by"
+        return f"{self.model} {what} {self.estimate:.3f} ({self.low:.3f} to {self.high:.3f})"
+
+
 @dataclass(frozen=True)
 class Provenance:
     # By setup.
@@ -75,6 +102,7 @@ class Provenance:
     prefer: Sequence[str] = ()
     notes: Sequence[str] = ()
     subsets: Sequence[Subset] = ()
+    estimates: Sequence[OwnEstimate] = ()
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> "Provenance":
@@ -82,6 +110,7 @@ class Provenance:
         stored["times"] = [RunTime(*row) for row in stored.get("times", ())]
         stored["left_out"] = [LeftOut(*row) for row in stored.get("left_out", ())]
         stored["subsets"] = [Subset(*row) for row in stored.get("subsets", ())]
+        stored["estimates"] = [OwnEstimate(*row) for row in stored.get("estimates", ())]
         return cls(**stored)
 
     @classmethod
@@ -95,6 +124,7 @@ class Provenance:
             left_out=[row for part in parts for row in part.left_out],
             notes=[note for part in parts for note in part.notes],
             subsets=[row for part in parts for row in part.subsets],
+            estimates=[row for part in parts for row in part.estimates],
         )
 
     def renamed(self, names: Mapping[str, str]) -> "Provenance":
@@ -104,6 +134,7 @@ class Provenance:
             times=[row._replace(model=names[row.model]) for row in self.times if row.model in names],
             left_out=[row._replace(model=names[row.model]) for row in self.left_out if row.model in names],
             subsets=[row._replace(model=names[row.model]) for row in self.subsets if row.model in names],
+            estimates=[row._replace(model=names[row.model]) for row in self.estimates if row.model in names],
         )
 
     def onto(self, frame: pd.DataFrame) -> pd.DataFrame:
@@ -116,6 +147,11 @@ class Provenance:
 def is_from_a_log(setup: str) -> bool:
     """Such a setup takes in all the settings, so the condition beside it adds nothing."""
     return _FROM_A_LOG.fullmatch(setup) is not None
+
+
+def chose_its_items(setup: object) -> bool:
+    """Then the plain mean of its scores is no score, and no test of a fixed sample holds for them."""
+    return str(setup).startswith(f"{ITEMS_CHOSEN}=")
 
 
 def whole_run(setup: str) -> str:

@@ -1,7 +1,7 @@
 -- Each model's setups on each benchmark and metric, with what they scored and cost, and what went wrong.
 -- differs: The settings in which it differs from the model's other setups on the same task.
 -- items: Those with a score.
--- score: The mean of its scores.
+-- score: The mean of its scores. For an adaptive run it is the run's own estimate, and for one that stopped at a verdict it is empty.
 -- errored: The responses that errored, whether or not they have a score.
 -- timed_out: Those that timed out.
 -- truncated: Those that were cut short.
@@ -27,12 +27,16 @@ WITH own AS (
         QUALIFY count(*) OVER (PARTITION BY benchmark, model, task, name, value) < n_setups
     )
     GROUP BY ALL
+), estimates AS (
+    SELECT benchmark, metric, model, setup, arg_max(estimate, n_items) AS estimate
+    FROM run_estimates WHERE items_chosen = 'adaptive' GROUP BY ALL
 )
 SELECT benchmark, metric, model, condition, setup, any_value(differs) AS differs,
-       count(DISTINCT item) FILTER (score IS NOT NULL) AS items, avg(score) AS score,
+       count(DISTINCT item) FILTER (score IS NOT NULL) AS items,
+       CASE WHEN starts_with(setup, 'items_chosen=') THEN any_value(estimate) ELSE avg(score) END AS score,
        count(*) FILTER (status = 'errored') AS errored, count(*) FILTER (status = 'timed out') AS timed_out,
        count(*) FILTER (status = 'truncated') AS truncated, count(*) FILTER (score IS NULL) AS unscored,
        sum(cost) AS cost, sum(input_tokens)::BIGINT AS input_tokens, sum(output_tokens)::BIGINT AS output_tokens,
        sum(seconds) AS seconds
-FROM own LEFT JOIN differences USING (benchmark, model, setup)
-GROUP BY ALL ORDER BY benchmark, metric, model, condition, setup
+FROM own LEFT JOIN differences USING (benchmark, model, setup) LEFT JOIN estimates USING (benchmark, metric, model, setup)
+GROUP BY benchmark, metric, model, condition, setup ORDER BY benchmark, metric, model, condition, setup

@@ -5,6 +5,7 @@ from tests.benchmarks import (
     calibration,
     everyday,
     invariance,
+    live,
     logs,
     operations,
     prediction,
@@ -18,6 +19,7 @@ if __name__ == "__main__":
     run_sections(
         {
             "everyday": everyday.main,
+            "live": live.main,
             "speed": calibration.speed,
             "holdout": calibration.holdout,
             "scale": scale.main,

@@ -116,6 +116,7 @@ CALLS = {
     "compare": lambda: itemlake.compare(with_subtasks(), "0", "1"),
     "compare_models": lambda: itemlake.compare_models(with_subtasks()),
     "compare_runs": compared_runs,
+    "load": lambda: itemlake.load(Path(__file__).parent / "saved/form.npz"),
     "plan_comparison": lambda: itemlake.plan_comparison(with_subtasks(), "0", "1", 0.01),
     "difficulty_coverage": coverage,
     "difficulty_coverage.place": placed_items,

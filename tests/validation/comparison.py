@@ -163,16 +163,17 @@ def placements(card, random):
         merit = whole.model_means if split == "the strongest" else random.random(whole.shape[0])
         is_new = merit > np.quantile(merit, 0.8)
         scores, ranks, surprises = [], [], []
-        for _ in range(5):
+        for _ in range(12):
             # Drawn with replacement, so that the whole benchmark is the truth about more items like these.
             drawn = whole.scores[:, random.integers(whole.shape[1], size=min(whole.shape[1] // 2, 1000))]
             everyone = Responses.from_matrix(drawn)
             fit = calibrate(everyone.select(~is_new))
-            for row in np.flatnonzero(is_new)[:30]:
+            scores.append([])
+            for row in random.permutation(np.flatnonzero(is_new))[:12]:
                 newcomer = Newcomer.of(everyone.models[row], everyone, fit.frozen, fit.abilities)
                 standing = newcomer.standing()
                 truth = whole.model_means[row]
-                scores.append(standing.low <= truth <= standing.high)
+                scores[-1].append(standing.low <= truth <= standing.high)
                 ranks.append(standing.rank_low <= 1 + (whole.model_means[~is_new] > truth).sum() <= standing.rank_high)
                 surprises.append(newcomer.count_surprises())
         observed, expected = np.mean(surprises, axis=0)

@@ -1,11 +1,14 @@
 """Abilities and item parameters: one fit for each benchmark and metric."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
 from itemlake.analyses.base import Analysis, Inputs, Output, Rate, Reward, Seed
 from itemlake.config import Section
+
+if TYPE_CHECKING:
+    from itemlake.measure.calibration import Calibration
 
 
 class Settings(Section):
@@ -16,13 +19,13 @@ class Settings(Section):
     lineage: str
 
 
-def _fit(inputs: Inputs, settings: Settings) -> Output:
+def calibrated(inputs: Inputs, settings: Settings) -> "Calibration":
     import torch
 
     from itemlake.measure.calibration import calibrate
 
     # No gradient is taken, and a small fit spends a tenth of its time in being ready for one.
-    result = torch.inference_mode()(calibrate)(
+    return torch.inference_mode()(calibrate)(
         inputs.responses,
         items=inputs.items,
         lineages=inputs.known(settings.lineage),
@@ -30,6 +33,10 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
         device=inputs.device,
         **settings.model_dump(exclude={"lineage"}),
     )
+
+
+def _fit(inputs: Inputs, settings: Settings) -> Output:
+    result = calibrated(inputs, settings)
     tables = {
         "abilities": result.abilities,
         "item_parameters": result.items.merge(result.item_fit, on="item"),

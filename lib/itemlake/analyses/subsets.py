@@ -1,11 +1,14 @@
 """Short forms: one fit for each size."""
 
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
 from itemlake.analyses.base import Analysis, Inputs, Output, Reward, Seed
 from itemlake.config import Section
+
+if TYPE_CHECKING:
+    from itemlake.measure.subsets import ShortForm
 
 Size = Annotated[str, Field(pattern=r"^([2-9]|[1-9]\d+|([1-9]\d?(\.\d+)?|0\.\d*[1-9]\d*)%)$")]
 Strategy = Literal[
@@ -29,10 +32,10 @@ class Settings(Section):
     seed: Seed
 
 
-def _fit(inputs: Inputs, settings: Settings) -> Output:
+def chosen_form(inputs: Inputs, settings: Settings) -> "ShortForm":
     from itemlake.measure.subsets import select_items
 
-    form = select_items(
+    return select_items(
         inputs.responses,
         size_of(inputs.cohort),
         settings.strategy,
@@ -41,6 +44,10 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
         seed=settings.seed,
         device=inputs.device,
     )
+
+
+def _fit(inputs: Inputs, settings: Settings) -> Output:
+    form = chosen_form(inputs, settings)
     tables = {"item_subsets": form.items, "subset_strategies": form.strategies}
     return Output({name: table.assign(size=len(form.items)) for name, table in tables.items()}, dict(form.diagnostics))
 

@@ -32,6 +32,7 @@ for _command in (
     platform.ui,
     reports.diff,
     forms.subset,
+    forms.save,
     forms.score,
     gaps.gaps,
     gaps.fill,

@@ -4,7 +4,7 @@ import json
 import shlex
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -42,8 +42,7 @@ def subset(
     from itemlake.runner.reading import chosen_metric
     from itemlake.sources.harness_ids import ID_FORMATS, lm_eval_tasks
 
-    changes = {"subsets.sizes": [size.replace(" ", "")], **({"subsets.strategy": strategy.lower()} if strategy else {})}
-    settings = load_config(config, lake, changes)
+    settings = load_config(config, lake, _form_settings(size, strategy))
     store = Store.at(settings.lake)
     metric = chosen_metric(store, benchmark)
     with terminal.progress() as say:
@@ -66,12 +65,55 @@ def subset(
         terminal.note(doubt)
 
 
+def save(
+    benchmark: Benchmark,
+    output: Annotated[Path, typer.Option(metavar="FILE", help="The file to write, such as ifeval.npz.")],
+    size: Annotated[
+        str | None, typer.Option(metavar="N", help="Save the short form of this size, in place of the calibration.")
+    ] = None,
+    strategy: Annotated[str | None, typer.Option(metavar="S", help="The short form's, as for `subset`.")] = None,
+    lake: Lake = None,
+    config: ConfigFile = None,
+) -> None:
+    """Write a benchmark's calibration or short form as one file, for use with no lake."""
+    from dataclasses import replace
+
+    from itemlake.analyses import ANALYSES, calibration, subsets
+    from itemlake.config import load_config
+    from itemlake.lake.store import Store
+    from itemlake.runner.plan import choose
+    from itemlake.runner.reading import benchmark_inputs
+
+    settings = load_config(config, lake, _form_settings(size, strategy) if size else {})
+    ((_, own),) = choose(ANALYSES, ["subsets" if size else "calibration"], settings)
+    with terminal.progress() as say:
+        say("Fitting")
+        inputs = benchmark_inputs(Store.at(settings.lake), settings.responses, benchmark)
+        result: Any
+        if isinstance(own, subsets.Settings):
+            result = subsets.chosen_form(replace(inputs, cohort=own.sizes[0]), own)
+        else:
+            result = calibration.calibrated(inputs, cast(calibration.Settings, own))
+    result.save(output)
+    n_models, n_items = inputs.responses.shape
+    terminal.tell(f"Wrote {output}: {n_items:,} items' ids, and the names and scores of {n_models:,} models.")
+    for warning in result.diagnostics["warnings"]:
+        terminal.note(warning)
+
+
+def _form_settings(size: str, strategy: str | None) -> dict[str, object]:
+    return {"subsets.sizes": [size.replace(" ", "")], **({"subsets.strategy": strategy.lower()} if strategy else {})}
+
+
 def score(
     paths: Annotated[
         list[Path], typer.Argument(metavar="PATH...", help="A new model's logs or table, or its name in the lake.")
     ],
     benchmark: Annotated[str | None, typer.Option(metavar="B", help="If the results do not name it.")] = None,
     model: Annotated[str | None, typer.Option(metavar="M", help="If the results do not name it.")] = None,
+    calibration: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A saved calibration or short form, in place of the lake.")
+    ] = None,
     as_json: JsonRows = False,
     lake: Lake = None,
     config: ConfigFile = None,
@@ -80,15 +122,18 @@ def score(
     from itemlake.config import load_config
     from itemlake.display.placement import section_of
     from itemlake.lake.store import Store
-    from itemlake.runner.placing import place_files, place_models
+    from itemlake.runner.placing import place_files, place_models, place_on_saved
     from itemlake.runner.sides import is_path, models_in_lake
 
     settings = load_config(config, lake)
     store = Store.at(settings.lake)
-    store.require_existing()
+    if calibration is None:
+        store.require_existing()
     names = list(map(str, paths))
     with terminal.warnings_as_notes():
-        if not any(map(is_path, names)) and set(names) <= (models_in_lake(settings) or set()):
+        if calibration is not None:
+            placed = place_on_saved(calibration, settings.responses, paths, benchmark, model)
+        elif not any(map(is_path, names)) and set(names) <= (models_in_lake(settings) or set()):
             placed = place_models(store, settings.responses, names, benchmark)
         else:
             placed = place_files(store, settings.responses, paths, benchmark, model)

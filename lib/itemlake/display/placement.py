@@ -9,6 +9,7 @@ import pandas as pd
 from itemlake.display.declarations import named
 from itemlake.display.document import Block, Entries, Listing, Section
 from itemlake.display.points import Points
+from itemlake.provenance import MORE_ITEMS
 from itemlake.wording import counted
 
 
@@ -47,7 +48,7 @@ def section_of(placed: Placement) -> Section:
     points = Points(are_shares=placed.scale_width == 1)
     standing = f"rank {placed.rank:,} of {placed.ranked_among:,}"
     title = f"{named(placed.model)} scores {points.score(placed.estimate)} on {named(placed.benchmark)}: {standing}"
-    where = "On more items like these" if placed.interval_for != "these items" else "On the whole benchmark"
+    where = "On more items like these" if placed.interval_for == MORE_ITEMS else "On the whole benchmark"
     scores = points.range(placed.low, placed.high)
     ranks = f"{placed.rank_low:,}" + (f" to {placed.rank_high:,}" if placed.rank_high > placed.rank_low else "")
     answer = f"It answered {counted(placed.n_items, 'item')}. {where} it could score {scores} and rank {ranks}, at 95%."

@@ -20,7 +20,17 @@ from itemlake.lake.results import all_fits
 from itemlake.lake.store import Store
 from itemlake.tables import tables
 
-INPUT_TABLES = ("responses", "preferences", "models", "model_aliases", "items", "metrics", "unscored", "harness_runs")
+INPUT_TABLES = (
+    "responses",
+    "preferences",
+    "models",
+    "model_aliases",
+    "items",
+    "metrics",
+    "unscored",
+    "harness_runs",
+    "run_estimates",
+)
 INGESTED_TABLES = (*INPUT_TABLES, "quarantine", "harness_checks", "item_conflicts", "ingest_files")
 _MARKER = "_unfinished_ingest.json"
 

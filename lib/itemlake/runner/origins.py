@@ -13,7 +13,7 @@ from itemlake.lake.history import all_ingests
 from itemlake.lake.store import Store
 from itemlake.measure.core.tidy import some_names, varies
 from itemlake.provenance import INVALIDATED, UNNAMED, LeftOut, Provenance
-from itemlake.sources.histories import declared_subsets, last_times, settings_by_setup
+from itemlake.sources.histories import declared_subsets, last_times, own_estimates, settings_by_setup
 from itemlake.sources.model_names import with_aliases_applied
 from itemlake.sources.unscored import is_among, with_errors
 
@@ -40,7 +40,9 @@ def with_provenance(
     notes = _of_absent_models(rows, left_out)
     provenance = Provenance(left_out=left_out, rule=rules.setups, prefer=rules.prefer, notes=notes)
     runs = lake.rows("harness_runs")
-    provenance = replace(provenance, subsets=declared_subsets(runs))
+    provenance = replace(
+        provenance, subsets=declared_subsets(runs), estimates=own_estimates(lake.rows("run_estimates"))
+    )
     if varies(rows["setup"]) or varies(rows["condition"]):
         # A run that does not say when it ran is as late as its ingest.
         times = last_times(runs, lake.ingest_times(["model", "condition", "setup"]))

@@ -1,6 +1,6 @@
 """Reading the rows that a comparison needs from a lake."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
@@ -42,10 +42,10 @@ def rows_to_compare(
     return stacked([_rows_of(store, rules, benchmark, metric, models, cluster) for benchmark in sorted(chosen)])
 
 
-def who_met_what(store: Store) -> pd.DataFrame:
+def who_met_what(store: Store, where: Mapping[str, Sequence[str]] | None = None) -> pd.DataFrame:
     """Each pair of a benchmark and a model, with aliases applied."""
     columns = ["benchmark", "model"]
-    met = store.pinned("responses", pin(store), columns=columns).group_by(columns).aggregate([]).to_pandas()
+    met = store.pinned("responses", pin(store), where, columns).group_by(columns).aggregate([]).to_pandas()
     return with_aliases_applied(met, store.aliases())
 
 

@@ -1,30 +1,29 @@
-"""Scoring new models against a lake: from a short form or a whole run, beside the stored calibration."""
+"""Scoring new models: from a whole run, a short form or an adaptive run, beside a stored calibration."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from itemlake.analyses.base import Inputs
 from itemlake.config import ResponsesConfig
 from itemlake.display.placement import Placement
 from itemlake.errors import BadInput, InsufficientData
 from itemlake.lake.history import all_ingests
-from itemlake.lake.results import FitRecord, all_fits, failed_backtests, newest, results_of
+from itemlake.lake.results import results_of
 from itemlake.lake.store import Store
 from itemlake.measure.core.responses import Responses
-from itemlake.measure.core.selection import choose_setups, selected
+from itemlake.measure.core.selection import choose_setups, is_of_a_chosen_run, selected
 from itemlake.measure.core.setups import setup_warnings
-from itemlake.runner.forms import stored_forms
+from itemlake.provenance import ADAPTIVE, MORE_ITEMS, THESE_ITEMS, OwnEstimate, Provenance
 from itemlake.runner.pairs import who_met_what
 from itemlake.runner.reading import benchmark_inputs
+from itemlake.runner.references import Reference, calibrations, in_file, in_lake
 from itemlake.sources import read
 from itemlake.sources.model_names import with_aliases_applied
 from itemlake.sources.remarks import listed
 
-# The statistics load torch, which takes seconds and which a run with no new model does not need.
 if TYPE_CHECKING:
     from itemlake.measure.calibration import Newcomer
 
@@ -49,12 +48,30 @@ def place_files(
     """They are read on a scale wide enough for any benchmark that they may belong to. Scoring checks the exact one."""
     scale = _widest_scale(store, benchmark)
     results = read(paths, benchmark=benchmark, model=model, scale=scale, table="responses", errors=rules.errors)
+    aliases = store.aliases()
+    names = {name: aliases.get(name, name) for name in results["model"].unique()}
+    results = Provenance.of(results).renamed(names).onto(with_aliases_applied(results, aliases))
     placed = Placed()
     for name, rows in _by_benchmark(store, results, placed).items():
         inputs = benchmark_inputs(store, rules, name)
-        selection = selected(choose_setups(_of_metric(rows, _metric_of(inputs)), rules.setups, prefer=rules.prefer))
-        placed.notes += selection.notes
-        _place(store, inputs, with_aliases_applied(selection.rows, store.aliases()), placed)
+        _place(in_lake(store, inputs), _of_metric(rows, inputs.parts[0].source.metric), rules, placed)
+    return placed
+
+
+def place_on_saved(
+    saved: Path, rules: ResponsesConfig, paths: Sequence[Path], benchmark: str | None, model: str | None
+) -> Placed:
+    """With no lake. The results are taken by their primary metric."""
+    reference = in_file(saved)
+    ends = reference.known.scale.minimum, reference.known.scale.maximum
+    scale = None if ends == (0, 1) else ends
+    results = read(paths, benchmark=benchmark, model=model, scale=scale, table="responses", errors=rules.errors)
+    named = results["benchmark"].unique()
+    if len(named) > 1:
+        raise BadInput(f"These results cover several benchmarks ({listed(named, 5)}). Name the whole with --benchmark.")
+    (metric,) = (row["metric"] for row in results.attrs["metrics"] if row["primary"])
+    placed = Placed()
+    _place(reference, _of_metric(results, metric), rules, placed)
     return placed
 
 
@@ -66,8 +83,8 @@ def place_models(store: Store, rules: ResponsesConfig, models: Sequence[str], be
     placed = Placed()
     for name in [benchmark] if benchmark else sorted(set(met["benchmark"][met["model"].isin(models)])):
         inputs = benchmark_inputs(store, rules, name)
-        rows = selected(inputs.parts[0].rows).rows
-        _place(store, inputs, rows[rows["model"].isin(models)], placed)
+        rows = inputs.parts[0].rows
+        _place(in_lake(store, inputs), rows[rows["model"].isin(models)], rules, placed)
     if not placed.placements:
         raise BadInput(f"The lake has no scores of {', '.join(models)}{f' on {benchmark}' if benchmark else ''}.")
     return placed
@@ -78,18 +95,20 @@ def place_newcomers(store: Store, rules: ResponsesConfig) -> Placed:
     ingests = all_ingests(store)
     primaries = {(row.benchmark, row.metric) for row in store.frame("metrics").itertuples() if row.primary}
     placed = Placed()
-    for (benchmark, metric), fit in _calibrations(store).items():
-        has_grown = any(
-            ingest.inserted and ingest.time > fit.time and benchmark in ingest.benchmarks for ingest in ingests
-        )
-        if not has_grown or (benchmark, metric) not in primaries:
+    for (benchmark, metric), fit in calibrations(store).items():
+        since = [
+            row.ingest_id for row in ingests if row.inserted and row.time > fit.time and benchmark in row.benchmarks
+        ]
+        if not since or (benchmark, metric) not in primaries:
             continue
-        inputs = benchmark_inputs(store, rules, benchmark)
-        rows = selected(inputs.parts[0].rows).rows
-        rows = rows[~rows["model"].isin(results_of(store, [fit], ["abilities"])[fit.fit_id]["abilities"]["model"])]
+        added = who_met_what(store, {"benchmark": [benchmark], "ingest_id": since})["model"]
+        new = set(added) - set(results_of(store, [fit], ["abilities"])[fit.fit_id]["abilities"]["model"])
+        if not 0 < len(new) <= _MOST_NEWCOMERS:
+            continue
         try:
-            if rows["model"].nunique() <= _MOST_NEWCOMERS:
-                _place(store, inputs, rows, placed)
+            inputs = benchmark_inputs(store, rules, benchmark)
+            rows = inputs.parts[0].rows
+            _place(in_lake(store, inputs), rows[rows["model"].isin(new)], rules, placed)
         except (BadInput, InsufficientData) as refusal:
             placed.notes.append(
                 f"The new models of {benchmark} could not be placed before it is fitted again. {refusal}"
@@ -97,93 +116,89 @@ def place_newcomers(store: Store, rules: ResponsesConfig) -> Placed:
     return placed
 
 
-def _calibrations(store: Store) -> dict[tuple[str, str], FitRecord]:
-    current = newest(all_fits(store), "ok").values()
-    return {(fit.benchmark, fit.metric): fit for fit in current if fit.analysis == "calibration"}
-
-
-def _metric_of(inputs: Inputs) -> str:
-    return inputs.parts[0].source.metric
-
-
-def _place(store: Store, inputs: Inputs, results: pd.DataFrame, placed: Placed) -> None:
+def _place(reference: Reference, results: pd.DataFrame, rules: ResponsesConfig, placed: Placed) -> None:
     """Adds a placement for each model in `results`."""
     if results.empty:
         return
-    newcomers = _newcomers(store, inputs, results, placed)
-    results = results[_COLUMNS].astype({"model": object, "item": object})
-    results.attrs = {}
+    placed.notes += reference.changed_items(results)
+    if reference.abilities.empty:
+        placed.notes.append(
+            f"`itemlake run calibration` would add neighbours and surprising items on {reference.name}."
+        )
+    estimates = _own_estimates(results) if reference.frozen else {}
+    is_adaptive = results["model"].isin(list(estimates))
+    placements = []
+    if is_adaptive.any():
+        # Without its setup, an adaptive run passes for any other. Only its answers are used, and never their mean.
+        for model, newcomer in _newcomers(reference, results[is_adaptive].drop(columns="setup"), placed).items():
+            own = estimates[model]
+            standing = asdict(newcomer.standing_by_estimate(own.estimate, own.low, own.high))
+            placements.append(_beside_others(reference, _placement(model, standing, newcomer, THESE_ITEMS), newcomer))
+    if not is_adaptive.all():
+        selection = selected(choose_setups(results[~is_adaptive], rules.setups, prefer=rules.prefer))
+        placed.notes += selection.notes
+        placements += _of_fixed_runs(reference, selection.rows, placed)
+    placed.placements += sorted(placements, key=lambda placement: placement.model)
+
+
+def _own_estimates(results: pd.DataFrame) -> dict[str, OwnEstimate]:
+    """By model, for those that have only adaptive runs."""
+    only_chosen = set(results["model"]) - set(results["model"][~is_of_a_chosen_run(results)])
+    benchmarks = set(results["benchmark"]) if "benchmark" in results else None
+    stated = [row for row in Provenance.of(results).estimates if benchmarks is None or row.benchmark in benchmarks]
+    return {row.model: row for row in stated if row.items_chosen == ADAPTIVE and row.model in only_chosen}
+
+
+def _of_fixed_runs(reference: Reference, results: pd.DataFrame, placed: Placed) -> list[Placement]:
+    newcomers = _newcomers(reference, results, placed)
     whole = {model: newcomer for model, newcomer in newcomers.items() if newcomer.is_whole_run}
-    rows = [_row_of_whole_run(model, newcomer) for model, newcomer in whole.items()]
-    rows += _rows_of_short_runs(store, inputs, results[~results["model"].isin(list(whole))], placed)
+    placements = [_placement(model, asdict(one.standing()), one, MORE_ITEMS) for model, one in whole.items()]
 
-    texts = inputs.items.set_index("item")["text"]
-    for placement in sorted(rows, key=lambda placement: placement.model):
-        placement = replace(placement, benchmark=inputs.name, scale_width=inputs.responses.scale.width)
-        if placement.model in newcomers:
-            newcomer = newcomers[placement.model].with_estimate(placement.estimate)
-            surprises = newcomer.surprises()
-            n_surprises, by_chance = newcomer.count_surprises()
-            placement = replace(
-                placement,
-                neighbours=newcomer.neighbours(),
-                surprises=surprises.assign(text=surprises["item"].map(texts)),
-                n_surprises=n_surprises,
-                surprises_by_chance=by_chance,
-            )
-        placed.placements.append(placement)
+    short = results.loc[~results["model"].isin(list(whole)), _COLUMNS].astype({"model": object, "item": object})
+    short.attrs = {}
+    if len(short):
+        scored = reference.score_short_runs(short)
+        placed.notes += scored.warnings
+        placements += [Placement(**row, interval_for=THESE_ITEMS) for row in scored.table.to_dict("records")]
+    return [_beside_others(reference, placement, newcomers.get(placement.model)) for placement in placements]
 
 
-def _newcomers(store: Store, inputs: Inputs, results: pd.DataFrame, placed: Placed) -> dict[str, "Newcomer"]:
-    """Empty where the benchmark has no calibration, or its models fall into groups that share no scale."""
-    from itemlake.measure.calibration import FrozenItems, Newcomer
+def _newcomers(reference: Reference, results: pd.DataFrame, placed: Placed) -> dict[str, "Newcomer"]:
+    from itemlake.measure.calibration import Newcomer
 
-    known = inputs.responses
-    fit = _calibrations(store).get((inputs.name, _metric_of(inputs)))
-    if fit is None:
-        placed.notes.append(f"`itemlake run calibration` would add neighbours and surprising items on {inputs.name}.")
+    frozen = reference.frozen
+    if frozen is None:
         return {}
-    stored = results_of(store, [fit], ["abilities", "frozen_calibrations"])[fit.fit_id]
-    frozen = FrozenItems.from_bytes(stored["frozen_calibrations"]["content"].iloc[0])
     is_calibrated = results["item"].isin(frozen.items)
-    if stored["abilities"]["component"].max() > 1 or not is_calibrated.any():
-        return {}
-
-    new = Responses.from_frame(results[is_calibrated], known.scale)
+    if not is_calibrated.any():
+        raise InsufficientData(f"None of these items is in {reference.name}, whose ids are like {frozen.items[0]!r}.")
+    new = Responses.from_frame(results[is_calibrated], reference.known.scale)
     placed.notes += setup_warnings(frozen.setups, new.setups)
     if n_unknown := results["item"][~is_calibrated].nunique():
-        placed.notes.append(f"{n_unknown:,} items are not in the calibration of {inputs.name}, and were left out.")
-    everyone = known.joined_by(new)
-    return {model: Newcomer.of(model, everyone, frozen, stored["abilities"]) for model in new.models}
+        placed.notes.append(f"{n_unknown:,} items are not in the calibration of {reference.name}, and were left out.")
+    everyone = reference.known.joined_by(new)
+    return {model: Newcomer.of(model, everyone, frozen, reference.abilities) for model in new.models}
 
 
-def _row_of_whole_run(model: str, newcomer: "Newcomer") -> Placement:
-    return Placement(
-        model=model,
-        **asdict(newcomer.standing()),
-        ranked_among=len(newcomer.scores),
-        n_items=newcomer.n_items,
-        extrapolated=False,
-        interval_for="more items like these",
+def _placement(model: str, standing: dict[str, Any], newcomer: "Newcomer", interval_for: str) -> Placement:
+    size: dict[str, Any] = {"ranked_among": len(newcomer.scores), "n_items": newcomer.n_items}
+    return Placement(model=model, **standing, **size, extrapolated=False, interval_for=interval_for)
+
+
+def _beside_others(reference: Reference, placement: Placement, newcomer: "Newcomer | None") -> Placement:
+    placement = replace(placement, benchmark=reference.name, scale_width=reference.known.scale.width)
+    if newcomer is None:
+        return placement
+    newcomer = newcomer.with_estimate(placement.estimate)
+    surprises = newcomer.surprises()
+    n_surprises, by_chance = newcomer.count_surprises()
+    return replace(
+        placement,
+        neighbours=newcomer.neighbours(),
+        surprises=surprises.assign(text=surprises["item"].map(reference.texts)),
+        n_surprises=n_surprises,
+        surprises_by_chance=by_chance,
     )
-
-
-def _rows_of_short_runs(store: Store, inputs: Inputs, results: pd.DataFrame, placed: Placed) -> list[Placement]:
-    if results.empty:
-        return []
-    from itemlake.measure.subsets import score_new_models
-
-    metric = _metric_of(inputs)
-    scored = score_new_models(
-        results,
-        inputs.responses,
-        stored_forms(store, inputs.name, metric),
-        benchmark=inputs.name,
-        items=inputs.items,
-        lineages=inputs.known("lineage"),
-    )
-    placed.notes += [*scored.warnings, *failed_backtests(store, inputs.name, metric, "subsets")]
-    return [Placement(**row, interval_for="these items") for row in scored.table.to_dict("records")]
 
 
 def _widest_scale(store: Store, benchmark: str | None) -> tuple[float, float] | None:

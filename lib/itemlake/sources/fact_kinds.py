@@ -154,3 +154,14 @@ class CheckFact(Fact):
     agrees: bool
     # Why they may differ, where they do.
     caveat: str | None
+
+
+@dataclass(frozen=True)
+class EstimateFact(Fact):
+    """A row for `run_estimates`."""
+
+    kind = "estimate"
+    row: Mapping[str, object]
+
+    def to_json(self) -> str:
+        return json.dumps(self.row, ensure_ascii=False)

@@ -14,9 +14,9 @@ from itemlake.sources.catalogue import carried_metadata, item_conflicts, settled
 from itemlake.sources.checks.rows import KINDS
 from itemlake.sources.checks.screening import describe, places_of
 from itemlake.sources.discovery import Discovery, discover
-from itemlake.sources.fact_kinds import ItemFact, MetricFact, ModelFact
+from itemlake.sources.fact_kinds import EstimateFact, ItemFact, MetricFact, ModelFact
 from itemlake.sources.facts import Row
-from itemlake.sources.histories import declared_subsets, last_times, settings_by_setup
+from itemlake.sources.histories import declared_subsets, last_times, own_estimates, settings_by_setup
 from itemlake.sources.metadata import overlay, read_metadata
 from itemlake.sources.model_names import likely_aliases, resolved_aliases, with_aliases_applied
 from itemlake.sources.options import MetricScale, ReadOptions
@@ -198,7 +198,14 @@ def _with_provenance(
     worst_scores = {(row["benchmark"], row["metric"]): worst_score(row) for row in metrics}
     frame, left_out = with_errors(frame, unscored, errors, worst_scores)
     runs = with_aliases_applied(pd.DataFrame(numbering.new_runs, columns=_no_runs().columns), model_names)
-    return frame, Provenance(settings_by_setup(runs), last_times(runs), left_out, subsets=declared_subsets(runs))
+    estimates = pd.DataFrame(whole.facts.of(EstimateFact.kind), columns=list(tables()["run_estimates"].columns))
+    return frame, Provenance(
+        settings_by_setup(runs),
+        last_times(runs),
+        left_out,
+        subsets=declared_subsets(runs),
+        estimates=own_estimates(with_aliases_applied(estimates, model_names)),
+    )
 
 
 def _with_items(frame: pd.DataFrame, descriptions: list[pd.DataFrame]) -> pd.DataFrame:

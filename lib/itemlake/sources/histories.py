@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from itemlake.provenance import RunTime, Settings, Subset
+from itemlake.provenance import OwnEstimate, RunTime, Settings, Subset
 
 _OF_A_SETUP = ["benchmark", "model", "condition", "setup"]
 
@@ -38,3 +38,10 @@ def declared_subsets(runs: pd.DataFrame) -> list[Subset]:
             if own["item_limit"].notna().all():
                 subsets.append(Subset._make([*names, int(own.groupby("task")["item_limit"].max().sum())]))
     return subsets
+
+
+def own_estimates(rows: pd.DataFrame) -> list[OwnEstimate]:
+    """From rows of `run_estimates`. Of a model's several runs of one kind, the one with the most items."""
+    rows = rows.reindex(columns=OwnEstimate._fields).sort_values("n_items", kind="stable")
+    fullest = rows.drop_duplicates(["benchmark", "metric", "model", "items_chosen"], keep="last").astype(object)
+    return [OwnEstimate._make(row) for row in fullest.where(fullest.notna(), None).itertuples(index=False)]

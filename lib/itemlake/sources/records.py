@@ -110,6 +110,22 @@ class Check(NamedTuple):
     caveat: str | None = None
 
 
+class Estimate(NamedTuple):
+    """A run's own result, where it chose its items as it went. Its setup must have the setting `items_chosen` too."""
+
+    benchmark: str
+    metric: str
+    model: str
+    setup: Setup
+    # `adaptive`, for which the estimate is a score, or `until-decided`, for which it is a difference.
+    items_chosen: str
+    n_items: int
+    estimate: float
+    low: float
+    high: float
+    verdict: str | None = None
+
+
 class Note(NamedTuple):
     """A sentence for the user. One that is yielded many times is shown once."""
 
@@ -124,4 +140,4 @@ class Broken(NamedTuple):
     raw: str
 
 
-Record: TypeAlias = Response | Battle | Item | Metric | Run | Aggregate | Check | Note | Broken
+Record: TypeAlias = Response | Battle | Item | Metric | Run | Aggregate | Check | Estimate | Note | Broken

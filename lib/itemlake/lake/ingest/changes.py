@@ -101,6 +101,7 @@ class Changes:
             "harness_runs": pd.DataFrame(self._numbering.new_runs),
             "unscored": self._new_unscored(),
             "harness_checks": pd.DataFrame(self._facts.of("check")),
+            "run_estimates": self._new_estimates(),
             "item_conflicts": self._conflicts,
             "ingest_files": pd.DataFrame(map(vars, files)),
         }
@@ -118,6 +119,12 @@ class Changes:
         key = list(tables()["unscored"].key)
         known = set(self._store.frame("unscored")[key].itertuples(index=False, name=None))
         return rows[[names not in known for names in rows[key].itertuples(index=False, name=None)]]
+
+    def _new_estimates(self) -> pd.DataFrame:
+        key = ["benchmark", "metric", "model", "setup", "n_items", "estimate"]
+        stated = {tuple(row[name] for name in key): row for row in self._facts.of("estimate")}
+        known = set(self._store.frame("run_estimates")[key].itertuples(index=False, name=None)) if stated else set()
+        return pd.DataFrame([row for names, row in stated.items() if names not in known])
 
     def _upsert(self, table: str, frames: list[pd.DataFrame]) -> int:
         if not frames:

@@ -24,7 +24,7 @@ from itemlake.lake.writing import BOTH_LOCKS, writing
 from itemlake.sources.checks.rows import KINDS
 from itemlake.tables import tables
 
-_HISTORIES = ("harness_runs", "harness_checks", "item_conflicts", "unscored")
+_HISTORIES = ("harness_runs", "harness_checks", "item_conflicts", "unscored", "run_estimates")
 _METADATA = ("models", "items", "model_aliases", "metrics")
 
 Key = tuple[str, ...]

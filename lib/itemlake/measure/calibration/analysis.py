@@ -14,6 +14,7 @@ from itemlake.measure.calibration.kinship import design_effects
 from itemlake.measure.calibration.ranking import Ranking, rank_models
 from itemlake.measure.calibration.result import Calibration
 from itemlake.measure.core.connectivity import components, describe_parts
+from itemlake.measure.core.contents import content_hashes
 from itemlake.measure.core.devices import falls_back_to_cpu, resolve_device
 from itemlake.measure.core.labels import Labels, aligned, items_in, labels_for
 from itemlake.measure.core.responses import Responses, as_responses
@@ -63,7 +64,8 @@ def calibrate(
     responses = as_responses(data)
     where = resolve_device(device)
     _check_guessing(guessing)
-    subtasks = _subtasks(items_in(data, items), responses)
+    described = aligned(items_in(data, items), "item", responses.items)
+    subtasks = described["subtask"].to_numpy() if "subtask" in described else None
     cluster_codes = _cluster_codes(clusters, responses)
     relatives = relatives_of(responses, lineages)
 
@@ -85,18 +87,13 @@ def calibrate(
 
     # Report.
     diagnostics = _diagnostics(fitted, reason, held_out, model_parts, ranking, relatives)
-    return Calibration(diagnostics, abilities.join(ranking.table), item_parameters, fitted, subtasks, effects)
+    ranked = abilities.join(ranking.table)
+    return Calibration(diagnostics, ranked, item_parameters, fitted, subtasks, effects, content_hashes(described))
 
 
 def _check_guessing(guessing: float | None) -> None:
     if guessing is not None and not 0 < guessing < 1:
         raise BadInput(f"guessing={guessing} should lie between 0 and 1, such as 0.25 for four options.")
-
-
-def _subtasks(items: pd.DataFrame | None, responses: Responses) -> np.ndarray | None:
-    """Each item's subtask, in the order of the responses."""
-    table = aligned(items, "item", responses.items)
-    return table["subtask"].to_numpy() if "subtask" in table else None
 
 
 def _subtask_codes(subtasks: np.ndarray | None) -> np.ndarray | None:

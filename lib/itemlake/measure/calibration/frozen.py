@@ -66,6 +66,13 @@ class FrozenItems:
             setups=fit.responses.setups,
         )
 
+    @classmethod
+    def alone(cls, fit: Fit) -> "FrozenItems":
+        """The items as one part, with no models to rank among."""
+        return cls.of(
+            fit, pd.DataFrame(columns=["theta", "se", "component"]), np.ones(fit.responses.shape[1], np.int64)
+        )
+
     def to_bytes(self) -> bytes:
         """NumPy's format, with a version and no pickle."""
         return _write(self)

@@ -27,7 +27,7 @@ _TIE = 1e-9
 
 @dataclass(frozen=True)
 class Standing:
-    """Of a whole run, on the metric's own scale. The interval and the range are for more items like these."""
+    """On the metric's own scale."""
 
     estimate: float
     low: float
@@ -78,6 +78,7 @@ class Newcomer:
         return replace(self, scores=np.append(self.scores[:-1], self.field.scale.to_unit(np.array([estimate]))))
 
     def standing(self) -> Standing:
+        """For a whole run. The interval and the range are for more items like these."""
         field = self.field
         in_one_part = np.ones(len(field.models), dtype=np.int64)
         ranks = standings(field.models, self.scores, in_one_part, OnSharedItems(field)).iloc[-1]
@@ -86,6 +87,11 @@ class Newcomer:
         low, high = field.scale.interval(*((end + shift).clip(0, 1) for end in score_intervals(own)))
         estimate = field.scale.from_unit(self.scores[-1])
         return Standing(estimate, low[0], high[0], *map(int, ranks[["rank", "rank_low", "rank_high"]]))
+
+    def standing_by_estimate(self, estimate: float, low: float, high: float) -> Standing:
+        """For a run with an interval of its own for the score on these items, whose ends bound its rank."""
+        ranks = places(self.field.scale.to_unit(np.array([estimate, low, high])), self.scores[:-1], _TIE)
+        return Standing(estimate, low, high, int(ranks[0]), int(ranks.min()), int(ranks.max()))
 
     def neighbours(self) -> pd.DataFrame:
         """The models just ahead and just behind, best first. `apart` is empty for a short run."""

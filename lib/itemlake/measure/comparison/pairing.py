@@ -9,7 +9,7 @@ import pandas as pd
 
 from itemlake.errors import BadInput, InsufficientData
 from itemlake.measure.comparison.units import Units
-from itemlake.measure.core.selection import selected, with_setups_as_conditions
+from itemlake.measure.core.selection import is_of_a_chosen_run, selected, with_setups_as_conditions
 from itemlake.measure.core.tidy import numbers, require_columns, some_names
 from itemlake.measure.core.warnings import Warnings
 from itemlake.provenance import UNNAMED, Provenance
@@ -107,6 +107,7 @@ def _matches_of_one(
 ) -> Iterator[Match]:
     for (benchmark, metric), rows in both.groupby(["benchmark", "metric"]):
         warn = partial(warn_of, benchmark)
+        _require_fixed_runs(rows)
         has_both = rows["is_b"].nunique() == 2
         if not has_both:
             warn("only one of the two has results.")
@@ -129,6 +130,13 @@ def _matches_of_one(
         of_baseline = rows[~rows["is_b"]].groupby("item", observed=True)["score"].mean()
         lacking = of_baseline[~of_baseline.index.isin(pairs.index)]
         yield Match(candidate, benchmark, metric, units, by, rows, provenance, context, pairs, lacking)
+
+
+def _require_fixed_runs(rows: pd.DataFrame) -> None:
+    """A side with nothing else is refused with what it says of itself, and is not taken for an empty one."""
+    if is_of_a_chosen_run(rows).any():
+        for _, side in rows.groupby("is_b"):
+            selected(side)
 
 
 def _paired(rows: pd.DataFrame, context: list[str], cluster: str | None) -> pd.DataFrame:

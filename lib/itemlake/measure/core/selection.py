@@ -11,11 +11,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from itemlake.errors import BadInput
+from itemlake.errors import BadInput, InsufficientData
 from itemlake.measure.core.runs import Run, Runs, differences
 from itemlake.measure.core.statuses import status_notes
 from itemlake.measure.core.tidy import require_columns, some_names, varies
-from itemlake.provenance import UNNAMED, Provenance, Settings, described, differing
+from itemlake.provenance import UNNAMED, Provenance, Settings, chose_its_items, described, differing
 
 RULES = ("primary", "each", "pool")
 
@@ -43,6 +43,7 @@ def choose_setups(frame: pd.DataFrame, rule: str = "primary", *, prefer: str | S
 
 def selected(frame: pd.DataFrame, subjects: Collection[str] = ()) -> Selection:
     """By the rule that the frame carries. `subjects` are the columns whose levels the analysis itself keeps apart."""
+    frame = _of_fixed_runs(frame)
     provenance = Provenance.of(frame)
     if "setup" not in subjects and _has_setups(frame):
         frame, provenance = _by_rule(frame, provenance, subjects)
@@ -56,6 +57,7 @@ def selection_notes(data: object) -> tuple[str, ...]:
 
 def with_setups_as_conditions(frame: pd.DataFrame) -> Selection:
     """For an analysis whose subject is the conditions. What differs between a model's setups joins their labels."""
+    frame = _of_fixed_runs(frame)
     provenance = Provenance.of(frame)
     notes = (*provenance.notes, *status_notes(frame, provenance))
     if not ("setup" in frame and varies(frame["setup"]) and _has_setups(frame)):
@@ -72,6 +74,32 @@ def with_setups_as_conditions(frame: pd.DataFrame) -> Selection:
         own = values if run.settings else [run.setup]
         labels.append(",".join(dict.fromkeys(part for part in [run.condition, *own] if part != UNNAMED)) or UNNAMED)
     return Selection(frame.assign(condition=np.array(labels, dtype=object)[runs.of_row]), notes)
+
+
+def is_of_a_chosen_run(frame: pd.DataFrame) -> np.ndarray:
+    """Marks the rows of runs that chose their items as they went."""
+    if "setup" not in frame:
+        return np.zeros(len(frame), dtype=bool)
+    chosen = list(filter(chose_its_items, frame["setup"].unique()))
+    return frame["setup"].isin(chosen).to_numpy() if chosen else np.zeros(len(frame), dtype=bool)
+
+
+def _of_fixed_runs(frame: pd.DataFrame) -> pd.DataFrame:
+    """An adaptive run meets the items that it has an even chance on, so every model's mean would be near a half."""
+    is_chosen = is_of_a_chosen_run(frame)
+    if not is_chosen.any():
+        return frame
+    provenance = Provenance.of(frame)
+    own = frame[is_chosen]
+    models = sorted(set(map(str, own["model"]))) if "model" in own else []
+    benchmarks = set(own["benchmark"]) if "benchmark" in own else {row.benchmark for row in provenance.estimates}
+    stated = [str(row) for row in provenance.estimates if row.model in models and row.benchmark in benchmarks]
+    note = f"Left out, since their items were chosen as they ran: the runs of {some_names(models)}."
+    if stated:
+        note += f" By its own estimate, {some_names(stated)}."
+    if is_chosen.all():
+        raise InsufficientData(f"No run here met a fixed set of items. {note}")
+    return replace(provenance, notes=[*provenance.notes, note]).onto(frame[~is_chosen])
 
 
 def _has_setups(frame: pd.DataFrame) -> bool:

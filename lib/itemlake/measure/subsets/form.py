@@ -8,7 +8,8 @@ would often be a matter of the seed, and the next model to be scored is usually 
 """
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from os import PathLike
 from typing import ClassVar
 from warnings import warn
 
@@ -16,9 +17,11 @@ import numpy as np
 import pandas as pd
 
 from itemlake.errors import BadInput, InsufficientData
-from itemlake.measure.calibration import Calibration
+from itemlake.measure.calibration import Calibration, calibration_in, fit_in, put_fit
+from itemlake.measure.core.archives import Archive, opened
+from itemlake.measure.core.contents import changed_items, content_hashes
 from itemlake.measure.core.devices import falls_back_to_cpu
-from itemlake.measure.core.labels import Labels, items_in
+from itemlake.measure.core.labels import Labels, aligned, items_in
 from itemlake.measure.core.responses import Responses, as_responses
 from itemlake.measure.core.results import Diagnostics, Result
 from itemlake.measure.core.selection import selection_notes
@@ -31,6 +34,7 @@ from itemlake.measure.subsets.selection import Selection
 from itemlake.measure.subsets.strategies import STRATEGIES, Strategy
 from itemlake.measure.subsets.validation import compare_strategies
 
+KIND = "short form"
 _LEAST_ITEMS = 2
 # Below this share of observed cells, the full scores themselves are in doubt.
 _WELL_OBSERVED = 0.8
@@ -41,13 +45,50 @@ class ShortForm(Result):
     items: pd.DataFrame
     strategies: pd.DataFrame
     scorer: Scorer = field(compare=False)
+    # Of the text and key of each of the benchmark's items, where those were given.
+    content_hashes: np.ndarray | None = None
     _shown: ClassVar = {"subset_strategies": "strategies"}
 
     def score(self, data: pd.DataFrame | Responses) -> pd.DataFrame:
         """Each model's estimated score on the whole benchmark, and its rank among the models that chose the form."""
-        for note in selection_notes(data):
+        for note in (*selection_notes(data), *(self.changed_items(data) if isinstance(data, pd.DataFrame) else ())):
             warn(note, stacklevel=2)
         return self.scorer.score(data)
+
+    def changed_items(self, items: pd.DataFrame) -> list[str]:
+        """A warning if the `text` or `key` of any `item` in this frame is not what the form was chosen from."""
+        return changed_items(self.scorer.panel.responses.items, self.content_hashes, items)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """For `itemlake.load`. The file has the models' names and scores, and no item's text."""
+        scorer = self.scorer
+        archive = Archive(KIND)
+        put_fit(archive, scorer.panel.fit)
+        archive.put_diagnostics(self.diagnostics)
+        archive.put_table("items", self.items)
+        archive.put_table("strategies", self.strategies)
+        archive.put("subtasks", scorer.panel.subtasks)
+        archive.put("content_hashes", self.content_hashes)
+        archive.put("columns", scorer.selection.columns)
+        archive.put("weights", scorer.selection.weights)
+        archive.put("blend", [scorer.blend.linear_share, scorer.blend.mean_share])
+        archive.put("margin", scorer.margin)
+        archive.write(path)
+
+
+def load(path: str | PathLike[str]) -> Calibration | ShortForm:
+    """The calibration or short form that its `save` wrote, in this release or any earlier one."""
+    with opened(path) as archive:
+        if archive.kind != KIND:
+            return calibration_in(archive)
+        scorer = Scorer(
+            Panel(fit_in(archive), archive.get("subtasks")),
+            Selection(archive.arrays["columns"], archive.get("weights")),
+            Blend(*archive.arrays["blend"].tolist()),
+            float(archive.arrays["margin"]),
+        )
+        tables = archive.table("items"), archive.table("strategies")
+        return ShortForm(archive.diagnostics(), *tables, scorer, archive.get("content_hashes"))
 
 
 @falls_back_to_cpu
@@ -69,7 +110,17 @@ def select_items(
     panel = _panel_of(fit, items, device)
     count = count_of(size, panel.responses.shape[1])
     tried = STRATEGIES if strategy == "auto" else {name: STRATEGIES[name] for name in ("random", taken)}
-    return validated_form(panel, tried, taken, count, lineages, seed)
+    form = validated_form(panel, tried, taken, count, lineages, seed)
+    return replace(form, content_hashes=_hashes_of(fit, items, panel.responses.items))
+
+
+def _hashes_of(
+    fit: Calibration | pd.DataFrame | Responses, items: pd.DataFrame | None, names: np.ndarray
+) -> np.ndarray | None:
+    hashes = content_hashes(aligned(items_in(fit, items), "item", names))
+    if hashes is None and isinstance(fit, Calibration) and fit.content_hashes is not None:
+        return pd.Series(fit.content_hashes, fit.engine.responses.items)[names].to_numpy()
+    return hashes
 
 
 def strategy_named(strategy: str) -> str:

@@ -14,13 +14,25 @@ import pyarrow as pa
 from itemlake.errors import Unreadable
 from itemlake.provenance import SCORED
 from itemlake.sources.digests import digest
-from itemlake.sources.fact_kinds import CheckFact, Fact, ItemFact, NoteFact
+from itemlake.sources.fact_kinds import CheckFact, EstimateFact, Fact, ItemFact, NoteFact
 from itemlake.sources.limits import LONGEST_ANSWER, LONGEST_TEXT
 from itemlake.sources.logs.scales import scale_of
 from itemlake.sources.options import MetricScale, ReadOptions
 from itemlake.sources.raw import RawBatch
 from itemlake.sources.reader import Source
-from itemlake.sources.records import Aggregate, Battle, Broken, Check, Item, Metric, Note, Record, Response, Run
+from itemlake.sources.records import (
+    Aggregate,
+    Battle,
+    Broken,
+    Check,
+    Estimate,
+    Item,
+    Metric,
+    Note,
+    Record,
+    Response,
+    Run,
+)
 from itemlake.sources.runs import run_codes
 
 # By name, each with a text for every response or battle.
@@ -45,6 +57,7 @@ class _Log:
     runs: list[Run]
     aggregates: list[Aggregate]
     checks: list[Check]
+    estimates: list[Estimate]
     notes: list[Note]
     broken: list[Broken]
 
@@ -61,6 +74,7 @@ class _Log:
             runs=by_type[Run],
             aggregates=by_type[Aggregate],
             checks=by_type[Check],
+            estimates=by_type[Estimate],
             notes=by_type[Note],
             broken=by_type[Broken],
         )
@@ -81,6 +95,7 @@ def log_batch(source: Source, records: Iterable[Record]) -> RawBatch:
     facts: list[Fact] = [NoteFact(text) for text in dict.fromkeys(note.text for note in log.notes)]
     facts += _item_facts(log.items, source.options)
     facts += _readers_checks(log.checks, source.options)
+    facts += _estimates(log.estimates, source.options)
     scales = {}
     if log.responses:
         scales = _scales(log.metrics, columns)
@@ -180,6 +195,13 @@ def _readers_checks(checks: list[Check], options: ReadOptions) -> Iterator[Check
                 agrees=agrees,
                 caveat=None if agrees else check.caveat,
             )
+
+
+def _estimates(estimates: list[Estimate], options: ReadOptions) -> Iterator[EstimateFact]:
+    for estimate in estimates:
+        if all(map(_is_finite_number, (estimate.estimate, estimate.low, estimate.high))):
+            names = {"benchmark": options.benchmark or estimate.benchmark, "model": options.model or estimate.model}
+            yield EstimateFact(estimate._asdict() | names | {"setup": estimate.setup.name})
 
 
 def _checks(log: _Log, columns: _Columns) -> Iterator[CheckFact]:

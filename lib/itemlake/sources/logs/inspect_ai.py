@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from itemlake.errors import Unreadable
-from itemlake.provenance import ERRORED, INVALIDATED, TIMED_OUT, TRUNCATED
+from itemlake.provenance import ERRORED, INVALIDATED, ITEMS_CHOSEN, TIMED_OUT, TRUNCATED
 from itemlake.sources.archives import member_text, members
 from itemlake.sources.json_values import JsonObject, converted, load_json, parse_json
 from itemlake.sources.logs.common import (
@@ -30,7 +30,7 @@ from itemlake.sources.logs.layouts import at
 from itemlake.sources.logs.setups import setup_of, without
 from itemlake.sources.names import stem_of
 from itemlake.sources.reader import Format, Peek, Source
-from itemlake.sources.records import Aggregate, Item, Metric, Note, Record, Response, Run, Setup
+from itemlake.sources.records import Aggregate, Estimate, Item, Metric, Note, Record, Response, Run, Setup
 
 # Correct, incorrect, partial and no answer. Any other word is quarantined; Inspect itself would count it as 0.
 _WORDS = {"c": 1.0, "i": 0.0, "p": 0.5, "n": 0.0, "yes": 1.0, "no": 0.0, "true": 1.0, "false": 0.0}
@@ -38,6 +38,7 @@ _GENERATION = ("temperature", "top_p", "max_tokens", "reasoning_effort", "reason
 _JUDGE_ARGUMENTS = ("judge_model", "grader_model", "grader", "judge")
 # A condition spells out this many of a task's arguments, and gives more by their hash.
 _MOST_ARGUMENTS = 4
+_VERDICTS = ("open", "better", "worse", "equivalent")
 _ATTACHMENT = "attachment://"
 # Inspect counts cached tokens apart from the others.
 _INPUT_TOKENS = ("input_tokens", "input_tokens_cache_read", "input_tokens_cache_write")
@@ -89,7 +90,7 @@ def _records(header: JsonObject, samples: Iterable[JsonObject]) -> Iterator[Reco
         yield Note("Samples that ended in an error with no score are counted as missing, not as wrong.")
     if log.some_invalidated:
         yield Note("Samples that were invalidated are left out, though the log still has their scores.")
-    yield from log.aggregates()
+    yield from log.own_estimate() if log.choosing else log.aggregates()
 
 
 def _item_limit(spec: JsonObject) -> int | None:
@@ -101,13 +102,25 @@ def _item_limit(spec: JsonObject) -> int | None:
     return len(listed) if listed else config.get("limit")
 
 
+def item_of(task: str, sample: JsonObject) -> Item:
+    """From a sample as a log has it, or as a dataset's `model_dump` gives it."""
+    resolved = partial(_resolved, sample)
+    lines = spoken(sample.get("input"), "user").split("\n")
+    question = "\n".join(resolved(line) for line in lines)
+    choices = [resolved(choice) for choice in sample.get("choices") or ()]
+    key = resolved(joined(sample.get("target")))
+    return Item(task, sample["id"], subtask_in(sample.get("metadata")), with_options(question, choices), key)
+
+
 class _Log:
     """Converts the samples of one log, by what its header says."""
 
     def __init__(self, header: JsonObject) -> None:
         spec = header["eval"]
         self._header = header
-        self._task = spec["task"]
+        # What `itemlake.harness` notes of a run that chose its items as it went.
+        self.choosing = _choosing(spec)
+        self._task = self.choosing.get("benchmark") or spec["task"]
         self._model = spec["model"]
         arguments = dict(spec.get("task_args") or {})
 
@@ -126,7 +139,7 @@ class _Log:
 
     def convert(self, position: int, sample: JsonObject) -> Iterator[Record]:
         item = sample["id"]
-        yield self._item(item, sample)
+        yield item_of(self._task, sample)
 
         # Any other model that was used is a grader or a tool.
         usage = (sample.get("model_usage") or {}).get(self._model) or {}
@@ -154,18 +167,10 @@ class _Log:
         for scorer, score in sample["scores"].items():
             yield from self._scored(unscored, scorer, score, sample)
 
-    def _item(self, item: Any, sample: JsonObject) -> Item:
-        resolved = partial(_resolved, sample)
-        lines = spoken(sample.get("input"), "user").split("\n")
-        question = "\n".join(resolved(line) for line in lines)
-        choices = [resolved(choice) for choice in sample.get("choices") or ()]
-        key = resolved(joined(sample.get("target")))
-        return Item(self._task, item, subtask_in(sample.get("metadata")), with_options(question, choices), key)
-
     def _scored(self, unscored: Response, scorer: str, score: JsonObject, sample: JsonObject) -> Iterator[Record]:
         """A response for each metric of one scorer."""
         judge = self._judges.get(scorer, self._default_judge)
-        for metric, value in _by_metric(scorer, score["value"]).items():
+        for metric, value in by_metric(scorer, score["value"]).items():
             if isinstance(value, list):
                 yield Note(f"{metric} gives a list for each sample, not a score, so it is left out.")
                 continue
@@ -174,7 +179,7 @@ class _Log:
             elif scorer == self._leading_scorer:
                 yield Metric(metric)
             answer = _resolved(sample, score.get("answer"))
-            yield unscored._replace(score=_number(value), metric=metric, judge=judge, answer=answer)
+            yield unscored._replace(score=number_of(value), metric=metric, judge=judge, answer=answer)
 
     def aggregates(self) -> Iterator[Aggregate]:
         for entry in (self._header.get("results") or {}).get("scores") or ():
@@ -183,6 +188,24 @@ class _Log:
             caveat = self._caveat(entry.get("reducer") or "mean")
             for name in sorted({"accuracy", "mean"} & entry["metrics"].keys()):
                 yield Aggregate(metric, entry["metrics"][name]["value"], self._condition, caveat=caveat)
+
+    def own_estimate(self) -> Iterator[Record]:
+        yield Note("Its items were chosen as it ran, so their mean is no score. Analyses leave it out.")
+        for entry in (self._header.get("results") or {}).get("scores") or ():
+            values = {name: metric["value"] for name, metric in entry["metrics"].items()}
+            if self._setup and {"low", "high", "items"} <= values.keys():
+                yield Estimate(
+                    benchmark=self._task,
+                    metric=self.choosing.get("scorer") or entry["name"],
+                    model=self._model,
+                    setup=self._setup,
+                    items_chosen=self.choosing[ITEMS_CHOSEN],
+                    n_items=int(values["items"]),
+                    estimate=values.get("estimate", values.get("difference")),
+                    low=values["low"],
+                    high=values["high"],
+                    verdict=next((name for name in _VERDICTS if values.get(name) == 1), None),
+                )
 
     def _caveat(self, reducer: str) -> str | None:
         config = self._header["eval"].get("config") or {}
@@ -219,6 +242,7 @@ def _setup(header: JsonObject, task_arguments: JsonObject) -> Setup | None:
     spec = header["eval"]
     plan = header.get("plan") or {}
     settings = {
+        ITEMS_CHOSEN: _choosing(spec).get(ITEMS_CHOSEN),
         "model": spec.get("model_args"),
         "generation": without((spec.get("model_generate_config") or {}) | (plan.get("config") or {}), _HARMLESS),
         "task": without(task_arguments, "|".join(_JUDGE_ARGUMENTS)),
@@ -230,6 +254,11 @@ def _setup(header: JsonObject, task_arguments: JsonObject) -> Setup | None:
         "scorers": {scorer["name"]: without(scorer.get("options"), "model") for scorer in spec.get("scorers") or ()},
     }
     return setup_of(settings)
+
+
+def _choosing(spec: JsonObject) -> JsonObject:
+    noted = at(spec, "metadata.itemlake")
+    return noted if isinstance(noted, dict) and noted.get(ITEMS_CHOSEN) else {}
 
 
 def _status(sample: JsonObject) -> str | None:
@@ -258,14 +287,14 @@ def _resolved(sample: JsonObject, text: Any) -> Any:
     return text
 
 
-def _by_metric(scorer: str, value: Any) -> JsonObject:
+def by_metric(scorer: str, value: Any) -> JsonObject:
     """A scorer gives one value, or an object of several."""
     if isinstance(value, dict):
         return {f"{scorer}/{name}": part for name, part in value.items()}
     return {scorer: value}
 
 
-def _number(value: Any) -> Any:
+def number_of(value: Any) -> Any:
     """What cannot be read as a number is passed on as it is, for the checks to judge."""
     if isinstance(value, bool):
         return float(value)

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
+from itemlake.provenance import ITEMS_CHOSEN
 from itemlake.sources.digests import digest
 from itemlake.sources.names import plain_name
 from itemlake.sources.records import Setup
@@ -33,7 +34,7 @@ _SECRET = re.compile(
 # How long to wait for an API. A tool's or a task's time limit does change what is measured.
 _REQUEST_TIMEOUT = re.compile(r"(model|generation)[^.]*\.timeout")
 # A setup's name spells these out, since people know runs by them.
-_HEADLINES = ("filter", "temperature", "reasoning_effort")
+_HEADLINES = (ITEMS_CHOSEN, "filter", "temperature", "reasoning_effort")
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 _ABSOLUTE_PATH = re.compile(r"(?:~|[A-Za-z]:)?[/\\](?:[^/\\\n]+[/\\])+(?P<name>[^/\\\n]+)")
 _NUMBER = re.compile(r"-?\d{1,12}(\.\d+)?(e-?\d{1,2})?")
