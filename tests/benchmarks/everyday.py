@@ -70,7 +70,7 @@ def placing():
         ("IFEval", table("openllm-v2-items", benchmark="ifeval")),
         ("MMLU-Pro", table("mmlu-pro")),
     ):
-        is_new = rows["model"] == rows["model"].iloc[0]
+        is_new = rows["model"] == rows["model"].value_counts().idxmax()
         with tempfile.TemporaryDirectory() as scratch:
             rows[~is_new].to_parquet(Path(scratch, "known.parquet"))
             rows[is_new].to_csv(Path(scratch, "new.csv"), index=False)

@@ -74,6 +74,13 @@ def test_it_loads_no_cluster_and_no_torch():
     assert "Worse" in finished.stdout and not modules & (HEAVY | {"deltalake", "duckdb", "scipy.stats", "matplotlib"})
 
 
+def test_a_side_that_another_process_refuses_gives_its_message():
+    inspect_log("before", GOOD)
+    Path("after.csv").write_text("item,grade\n1,1\n")
+    finished, _ = loaded_by("from itemlake.cli import main; main(['compare', 'before', 'after.csv'])")
+    assert finished.returncode == 2 and "no score column" in finished.stderr and "Traceback" not in finished.stderr
+
+
 def verdicts(cli, *arguments):
     return {row["benchmark"]: row["verdict"] for row in cli("compare", *arguments, "--json").json["benchmarks"]}
 

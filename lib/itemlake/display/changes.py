@@ -141,7 +141,7 @@ def _what_is_lacking(incomplete: pd.DataFrame, usage: pd.DataFrame) -> Iterator[
 def _outlook(overall: Any) -> str:
     if pd.isna(overall.detectable):
         return "One item or cluster shows nothing."
-    start = f"These items can show a change of about {Points(overall.in_points).amount(overall.detectable)}."
+    start = f"These items can show a change of {Points(overall.in_points).amount(overall.detectable)}."
     if pd.isna(overall.more_items):
         return f"{start} Pass --margin to test for equivalence."
     return f"{start} About {overall.more_items:,} more would probably settle it, if the change is as it looks."

@@ -31,7 +31,9 @@ class Points:
         return "" if pd.isna(low) else f"{self.score(low)} to {self.score(high)}"
 
     def amount(self, value: float) -> str:
-        return self.score(abs(value)) + (" points" if self.are_shares else "")
+        if not self.are_shares:
+            return self.score(abs(value))
+        return "under 0.1 points" if 0 < abs(value) < 0.0005 else f"{self.score(abs(value))} points"
 
 
 def p_text(p_value: float) -> str:

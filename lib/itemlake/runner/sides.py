@@ -1,10 +1,15 @@
 """The sides of a comparison, each a path of logs or a model in a lake, as one frame. Paths need no lake."""
 
 import glob
+import multiprocessing
 import os
+import sys
+import threading
 import warnings
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -92,7 +97,8 @@ def named_sides(names: Sequence[str], request: Request) -> Sides:
             "model. For models in a folder of logs, add --from FOLDER."
         )
     of_models = iter(_of_lake(models, request) if models else ())
-    return _joined([_of_path(name, request) if name in paths else next(of_models) for name in names], request)
+    of_paths = iter(_of_paths(paths, request))
+    return _joined([next(of_paths if name in paths else of_models) for name in names], request)
 
 
 def sides_in_files(models: Sequence[str], paths: Sequence[Path], request: Request) -> Sides:
@@ -130,6 +136,17 @@ def _of_lake(models: Sequence[str], request: Request) -> list[Sides]:
     models = [aliases.get(name, name) for name in models]
     rows = rows_to_compare(store, request.rules, models, request.benchmarks, request.metric, request.cluster)
     return [Sides(_under_names(rows, {model: model}), [model], []) for model in models]
+
+
+def _of_paths(paths: Sequence[str], request: Request) -> list[Sides]:
+    """Side by side, since parsing is most of the wait. A fork is safe only before any thread has started."""
+    n_helpers = min(len(paths), os.cpu_count() or 1) - 1
+    may_fork = sys.platform == "linux" and threading.active_count() == 1 and "deltalake" not in sys.modules
+    if n_helpers < 1 or not may_fork:
+        return [_of_path(path, request) for path in paths]
+    with ProcessPoolExecutor(n_helpers, multiprocessing.get_context("fork")) as helpers:
+        others = helpers.map(partial(_of_path, request=request), paths[1:])
+        return [_of_path(paths[0], request), *others]
 
 
 def _of_path(path: str, request: Request) -> Sides:

@@ -132,7 +132,7 @@ def strategy_named(strategy: str) -> str:
 
 def given_form(panel: Panel, ids: Collection[str], lineages: "Labels | None", is_sample: bool) -> ShortForm:
     """A form of items chosen elsewhere. Its errors are too small if these models' results were used to choose them."""
-    columns = np.flatnonzero(np.isin(panel.responses.items, list(ids)))
+    columns = np.flatnonzero(pd.Index(panel.responses.items).isin(ids))
     if len(columns) < _LEAST_ITEMS:
         raise InsufficientData(f"Only {len(columns)} of these items are in the benchmark. Check the ids.")
 

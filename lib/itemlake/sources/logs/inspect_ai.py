@@ -201,7 +201,7 @@ class _Log:
                     setup=self._setup,
                     items_chosen=self.choosing[ITEMS_CHOSEN],
                     n_items=int(values["items"]),
-                    estimate=values.get("estimate", values.get("difference")),
+                    estimate=values["estimate" if "estimate" in values else "difference"],
                     low=values["low"],
                     high=values["high"],
                     verdict=next((name for name in _VERDICTS if values.get(name) == 1), None),
