@@ -109,7 +109,7 @@ def test_errors_are_missing_unless_counted_as_wrong(cli):
         "after", GOOD, more=lambda sample: {"error": {"message": "Fell."}, "scores": None} if sample["id"] < 9 else {}
     )
     shown = cli("compare", "before", "after").out
-    assert "--errors wrong" in shown and "errored 0 9" in " ".join(shown.split())
+    assert "--errors wrong" in shown and "errored 60 0 9" in " ".join(shown.split())
     assert verdicts(cli, "before", "after", "--errors", "wrong") == {"quiz": "worse"}
 
 

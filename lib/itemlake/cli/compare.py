@@ -188,7 +188,7 @@ def _show(layout: Layout, result: "Comparison", compared: "Compared", notes: lis
             name: json.loads(rows.to_json(orient="records", double_precision=15)) for name, rows in frames.items()
         }
         facts = {**result.diagnostics, "warnings": notes, "regressed": result.regressed}
-        print(json.dumps(facts | tables, ensure_ascii=False))
+        print(json.dumps(facts | tables))
     else:
         terminal.print_document(sections_of(compared))
     for place, note in enumerate(shown):

@@ -138,7 +138,7 @@ def score(
         else:
             placed = place_files(store, settings.responses, paths, benchmark, model)
     if as_json:
-        print(json.dumps([placement.as_json() for placement in placed.placements], ensure_ascii=False))
+        print(json.dumps([placement.as_json() for placement in placed.placements]))
     else:
         terminal.print_document(list(map(section_of, placed.placements)))
     for note in dict.fromkeys(placed.notes):

@@ -219,7 +219,7 @@ def _side_by_side(columns: list[_Column], most: int) -> list[list[_Column]]:
 
 def print_frame(frame: "pd.DataFrame", as_json: bool = False, most: int | None = None) -> None:
     if as_json:
-        print(frame.to_json(orient="records", force_ascii=False, double_precision=15))
+        print(frame.to_json(orient="records", double_precision=15))
     else:
         print_table(list(frame), frame.astype(object).where(frame.notna(), None).to_numpy().tolist(), most)
 

@@ -254,15 +254,15 @@ def _setups(one: Compared) -> Iterator[Block]:
 
 
 def _usage(one: Compared) -> Iterator[Block]:
-    totals = one.usage.groupby("quantity", sort=False)[["value_a", "value_b"]].sum()
+    totals = one.usage.groupby("quantity", sort=False)[["value_a", "value_b", "n_items"]].sum()
     rows = []
-    for quantity, before, after in totals.itertuples():
+    for quantity, before, after, n_items in totals.itertuples():
         digits = 2 if quantity == "cost" else 0
         values = [f"{value:,.{digits}f}" if value >= 1 or not value else f"{value:.2g}" for value in (before, after)]
         change = f"{after / before - 1:+.0%}".replace("-", "−") if before else ""
-        rows.append([_QUANTITIES.get(quantity, quantity), *values, change])
+        rows.append([_QUANTITIES.get(quantity, quantity), f"{n_items:,}", *values, change])
     if rows:
-        yield Listing(["in all", "before", "after", "change"], rows)
+        yield Listing(["in all", "on items", "before", "after", "change"], rows)
 
 
 def _plans(plans: pd.DataFrame) -> Iterator[Block]:

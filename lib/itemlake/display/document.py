@@ -1,5 +1,6 @@
 """A short answer in sections, which a terminal or Markdown can show. All its text is plain, and never markup."""
 
+import html
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -48,7 +49,7 @@ def as_markdown(sections: Sequence[Section]) -> str:
     for place, section in enumerate(sections):
         body = list(map(_block, section.blocks))
         if section.is_detail:
-            parts += ["<details>", f"<summary>\n\n{_escaped(section.title)}\n\n</summary>", *body, "</details>"]
+            parts += ["<details>", f"<summary>{html.escape(section.title)}</summary>", *body, "</details>"]
         else:
             parts += [f"{'####' if place else '###'} {_escaped(section.title)}", *body]
     return "\n\n".join(parts)

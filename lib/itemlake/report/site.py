@@ -116,6 +116,10 @@ def _write_pages(
 ) -> list[Any]:
     said = findings(found)
     said = said[:1] + sorted(said[1:], key=lambda finding: _LEVELS.index(finding.level))
+    shortage = shortage_in(subject.last)
+    if shortage.sentence and has(found, "backtests") and found["backtests"]["holds"].isna().all():
+        # Each row would only say again that there are too few models.
+        found = {name: table for name, table in found.items() if name != "backtests"}
     figures = {chart.name: _figure(subject, chart, found) for chart in charts_of(found)}
     own = items[items["benchmark"] == subject.benchmark]
     listings = [*leaderboards(found), *of_few_models(found, own)]
@@ -135,7 +139,7 @@ def _write_pages(
         findings=said,
         listings=listings,
         page_rows=PAGE_ROWS,
-        shortage=shortage_in(subject.last),
+        shortage=shortage,
         record=track_record(found["backtests"]) if has(found, "backtests") else [],
     )
     if decisions:
