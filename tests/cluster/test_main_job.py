@@ -113,12 +113,12 @@ def test_an_ingest_that_freezes_on_s3_is_fenced_out_by_its_successor(jobs, tmp_p
     lake = "s3://evaluations/frozen"
     store = Store.at(lake)
 
-    def ingest(model):
+    def ingest(model, engine):
         path = tmp_path / f"{model}.csv"
         path.write_text(f"model,item,score\n{model},1,1\n")
-        return Job([*ITEMLAKE, "ingest", path, "--json", "--lake", lake], jobs.environment)
+        return Job([*ITEMLAKE, "ingest", path, "--json", "--lake", lake, "--engine", engine], jobs.environment)
 
-    first = ingest("frozen")
+    first = ingest("frozen", "spark")
     wait_for(lambda: store.version("responses") is not None)
     time.sleep(1)
     frozen = first.alive()
@@ -126,7 +126,7 @@ def test_an_ingest_that_freezes_on_s3_is_fenced_out_by_its_successor(jobs, tmp_p
         process.suspend()
     try:
         time.sleep(LEASE_SECONDS)
-        assert ingest("successor").json["inserted"] == 1
+        assert ingest("successor", "local").json["inserted"] == 1
     finally:
         for process in frozen:
             process.resume()

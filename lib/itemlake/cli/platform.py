@@ -42,6 +42,8 @@ def doctor(lake: Lake = None, config: ConfigFile = None) -> None:
     ]
     for name, found, remedy in checks:
         print(terminal.printable(f"{'ok' if found else 'MISSING':8} {name}: {found or remedy}"))
+    if not (java and jars):
+        print("Only Spark needs Java and the JARs, so comparisons and small ingests work as things are.")
     if not all(found for _, found, _ in checks):
         raise typer.Exit(1)
 

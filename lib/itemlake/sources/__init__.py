@@ -6,7 +6,7 @@ A path goes through these steps:
 2. `files` has a reader from `tabular` or `logs` turn a file into `RawBatch`es under our column names.
 3. `parts` has `checks` parse each value and give every bad record its reason. What a file says besides its records,
    such as its items' texts, goes along as facts.
-4. The lake runs steps 2 and 3 on Spark's executors. `survey` runs them in this process, and `frames` makes a
+4. A large ingest runs steps 2 and 3 on Spark's executors. `survey` runs them in this process, and `frames` makes a
    DataFrame of the result.
 5. `catalogue` and `metadata` work out what is then known of metrics, items and models, and `remarks` tells the user.
 
@@ -18,13 +18,26 @@ from itemlake.sources.json_values import each_record, load_json
 from itemlake.sources.logs.layouts import Layout
 from itemlake.sources.logs.setups import setup_of
 from itemlake.sources.reader import Format, Peek, Source
-from itemlake.sources.records import Aggregate, Battle, Broken, Check, Item, Metric, Note, Response, Run, Setup
+from itemlake.sources.records import (
+    Aggregate,
+    Battle,
+    Broken,
+    Check,
+    Estimate,
+    Item,
+    Metric,
+    Note,
+    Response,
+    Run,
+    Setup,
+)
 
 __all__ = [
     "Aggregate",
     "Battle",
     "Broken",
     "Check",
+    "Estimate",
     "Format",
     "Item",
     "Layout",
