@@ -64,7 +64,7 @@ def adaptive(card):
         for split in ("at random", "the strongest fifth"):
             fits = held_out(responses, split, random)
             count = RUNS if responses.shape[1] < 2000 else RUNS // 2
-            squares, of_random, covered, widths, stopped = [], [], [], [], []
+            squares, of_random, covered, widths, stopped, lengths = [], [], [], [], [], []
             for seed, fit, scores in runs_of(responses, fits, count):
                 found = finish(AdaptiveTest(fit, seed, budget=size), scores)
                 truth = np.mean(list(scores.values()))
@@ -75,10 +75,12 @@ def adaptive(card):
             for seed, fit, scores in runs_of(responses, fits, count):
                 found = finish(AdaptiveTest(fit, count + seed, width=1.2 * np.median(widths)), scores)
                 stopped.append(found.low - 1e-9 <= np.mean(list(scores.values())) <= found.high + 1e-9)
+                lengths.append(found.n_items)
             ratio = np.sqrt(np.mean(squares) / np.mean(of_random))
             ratio = Figure(ratio, at_most(MOST_ERROR.get(name, 1)), ".2f", ratio / np.sqrt(2 * len(squares)))
             rmse = f"{np.sqrt(np.mean(squares)):.3f}"
-            card.row(name, size, split, rmse, ratio, share(covered, COVERAGE), share(stopped, COVERAGE))
+            when_stopped = share(stopped, COVERAGE) if min(lengths) < responses.shape[1] else "runs every item"
+            card.row(name, size, split, rmse, ratio, share(covered, COVERAGE), when_stopped)
 
 
 @dataclass(frozen=True)
