@@ -49,9 +49,9 @@ def test_the_front_page_has_a_card_for_each_benchmark_and_what_changed(page, sit
     assert "Unchanged" in changes[0] and "1 model added: sim-69" in changes[1]
     assert {path.parent for path in site.parent.rglob("*")} == {site.parent}
     page.get_by_role("link", name=ODD_BENCHMARK).click()
-    assert "Drift needs two cohorts of 30" in page.inner_text("main") or "No model here has a" in page.inner_text(
-        "main"
-    )
+    limits = page.inner_text("main")
+    assert limits.count("More models on a benchmark (now 6) would add") == 1 and "from 60, drift over time" in limits
+    assert "One judge cannot be rated" in limits
 
 
 def test_a_benchmarks_page_names_its_fits_and_keeps_text_as_text(page):

@@ -56,10 +56,12 @@ def test_its_fits_can_be_reported_and_compared(folder, cli):
 
 
 def check_scores(rows, released_rows, low, high):
-    """The range from `low` to `high` may have widened. All else is as it was."""
+    """The range from `low` to `high` may have widened, and keys may have been added. All else is as it was."""
     for row, released in zip(rows, released_rows, strict=True):
         assert row[low] <= released[low] + 1e-5 and row[high] >= released[high] - 1e-5
-        assert row == pytest.approx(released | {low: row[low], high: row[high]}, abs=1e-5)
+        assert {key: row[key] for key in released} == pytest.approx(
+            released | {low: row[low], high: row[high]}, abs=1e-5
+        )
 
 
 def test_its_stored_form_scores_as_it_did(folder, cli, answers):

@@ -11,7 +11,7 @@ from itemlake.config import load_config
 from itemlake.lake.store import Store
 from itemlake.runner.job import run
 from itemlake.runner.plan import choose, plan
-from itemlake.runner.task import attempt, start_fit
+from itemlake.runner.task import start_fit
 from itemlake.tables import views
 
 QUICK = {"ray.gpus_per_task": 0, "mlflow.plots": False}
@@ -58,14 +58,14 @@ def test_a_new_version_of_a_method_refits(first_lake):
 def test_a_worker_that_cannot_see_the_lake_fails_and_says_so(first_lake, unseen):
     partition = partition_of(first_lake.lake, "calibration", "quiz")
     shutil.rmtree(first_lake.lake / unseen)
-    outcome = attempt(lambda device: start_fit(Store.at(str(first_lake.lake)), partition, device), "cpu")
+    outcome = start_fit("cpu", Store.at(str(first_lake.lake)), partition)
     # A skip would be remembered, and the partition never tried again.
     assert outcome.status == "failed" and "cannot see the table" in outcome.reason
 
 
 def test_a_part_that_the_data_cannot_support_leaves_its_reason(first_lake):
     store = Store.at(str(first_lake.lake))
-    output = start_fit(store, partition_of(first_lake.lake, "prediction", "stories"), "cpu")
-    left_out = [warning for warning in output.diagnostics["warnings"] if warning.startswith("Left out")]
+    output = start_fit("cpu", store, partition_of(first_lake.lake, "prediction", "stories")).value
+    left_out = [warning for warning in output.warnings if warning.startswith("Left out")]
     assert "predictor_scores" in output.tables and "skill_profiles" not in output.tables
     assert len(left_out) == 2 and all(len(warning.split(". ")) > 1 for warning in left_out), left_out
