@@ -200,6 +200,8 @@ async def interrupt():
     await anyio.sleep(9)
 
 if "STOP" in os.environ:
+    # A shell's background job inherits an order to ignore the signal.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     replay.MISHAPS[35] = interrupt
 main()
 """
