@@ -1,5 +1,8 @@
 """Small pieces of the sentences that people read."""
 
+from collections.abc import Sequence
+from typing import Any
+
 # Up to this many models, results speak of each of them, and say what more would add.
 FEW_MODELS = 10
 
@@ -19,6 +22,14 @@ def counted(count: float, noun: str) -> str:
     """As in "1 item" and "1,200 items"."""
     ending = "" if count == 1 else "s"
     return f"{count:,.0f} {noun}{ending}"
+
+
+def listed(names: Sequence[Any], most: int = 3) -> str:
+    """`a, b, c and 4 more`."""
+    text = ", ".join(map(str, names[:most]))
+    if len(names) > most:
+        text += f" and {len(names) - most:,} more"
+    return text
 
 
 def claim_title(claim: str, split: str) -> str:

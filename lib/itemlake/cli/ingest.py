@@ -112,8 +112,7 @@ def _undo(settings: "Config", ingest_id: str, as_json: bool) -> None:
 
 
 def show_ingest(report: "IngestReport", as_json: bool) -> None:
-    from itemlake.sources.remarks import listed
-    from itemlake.wording import counted
+    from itemlake.wording import counted, listed
 
     counts = asdict(report.counts)
     for note in report.notes:

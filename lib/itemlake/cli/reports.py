@@ -38,8 +38,7 @@ def diff(
     from itemlake.config import load_config
     from itemlake.lake.store import Store
     from itemlake.runner.differences import difference
-    from itemlake.sources.remarks import listed
-    from itemlake.wording import counted
+    from itemlake.wording import counted, listed
 
     found = difference(Store.at(load_config(config, lake).lake), first, second)
     if as_json:

@@ -10,7 +10,7 @@ from itemlake.display.comparison import overall_sentence
 from itemlake.display.declarations import named
 from itemlake.display.document import Block, Entries, Listing, Section
 from itemlake.display.points import Points
-from itemlake.wording import counted
+from itemlake.wording import counted, listed
 
 _MOST_BENCHMARKS = 20
 _MOST_SUBTASKS = 6
@@ -81,8 +81,7 @@ def _with_verdict(benchmarks: pd.DataFrame, verdict: str) -> str:
 
 
 def _some(names: pd.Series) -> str:
-    shown = ", ".join(map(named, names[:3]))
-    return shown if len(names) <= 3 else f"{shown} and {len(names) - 3:,} more"
+    return listed(list(map(named, names)))
 
 
 def _points_of(benchmark: Any) -> Points:

@@ -18,6 +18,7 @@ from inspect_ai.log import EvalSample
 from inspect_ai.scorer import Metric, SampleScore, Score, ScoreReducer, Value, metric
 
 from itemlake.errors import BadInput
+from itemlake.sources.logs.common import total
 from itemlake.sources.logs.inspect_ai import by_metric, number_of
 
 _log = logging.getLogger(__name__)
@@ -77,8 +78,7 @@ class _Attempt:
         while self._drawn and is_done(self._drawn[0]):
             item = self._drawn.popleft()
             epochs = [epoch for _, epoch in sorted(self._epochs.pop(item).items())]
-            costs = [epoch.cost for epoch in epochs if epoch.cost is not None]
-            self.procedure.record(item, self._reduced(epochs), sum(costs) if costs else None)
+            self.procedure.record(item, self._reduced(epochs), total([epoch.cost for epoch in epochs]))
             samples += self._draw()
         return samples
 
@@ -106,8 +106,8 @@ class ChosenSamples(SampleSource):
         return _Attempt(self._plan).first_samples
 
     async def sample_complete(self, sample: EvalSample) -> list[Sample]:
-        costs = [usage.total_cost for usage in sample.model_usage.values() if usage.total_cost is not None]
-        epoch = _Epoch(self._score_of(sample), sum(costs) if costs else None)
+        cost = total([usage.total_cost for usage in sample.model_usage.values()])
+        epoch = _Epoch(self._score_of(sample), cost)
         return self._attempt().finished(str(sample.id), sample.epoch, epoch)
 
     async def sample_abandoned(self, sample: Sample, epoch: int) -> list[Sample]:

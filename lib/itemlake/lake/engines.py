@@ -24,9 +24,9 @@ def may_write_locally(config: Config) -> bool:
 
 def writes_locally(config: Config, store: Store, benchmarks: Collection[str]) -> bool:
     """For a change that is small itself, to these benchmarks."""
-    if config.ingest.engine != "auto" or not may_write_locally(config):
-        return may_write_locally(config)
-    is_touched = field("benchmark").isin(list(benchmarks)) if benchmarks else None
-    return (
-        is_touched is None or sum(store.dataset(table).count_rows(is_touched) for table in KINDS) <= _MOST_STORED_ROWS
-    )
+    if not may_write_locally(config):
+        return False
+    if config.ingest.engine == "local" or not benchmarks:
+        return True
+    is_touched = field("benchmark").isin(list(benchmarks))
+    return sum(store.dataset(table).count_rows(is_touched) for table in KINDS) <= _MOST_STORED_ROWS

@@ -1,6 +1,6 @@
 """Scoring new models: from a whole run, a short form or an adaptive run, beside a stored calibration."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,7 +22,7 @@ from itemlake.runner.reading import benchmark_inputs
 from itemlake.runner.references import Reference, calibrations, in_file, in_lake
 from itemlake.sources import read
 from itemlake.sources.model_names import with_aliases_applied
-from itemlake.sources.remarks import listed
+from itemlake.wording import listed
 
 if TYPE_CHECKING:
     from itemlake.measure.calibration import Newcomer
@@ -82,9 +82,7 @@ def place_models(store: Store, rules: ResponsesConfig, models: Sequence[str], be
     met = who_met_what(store)
     placed = Placed()
     for name in [benchmark] if benchmark else sorted(set(met["benchmark"][met["model"].isin(models)])):
-        inputs = benchmark_inputs(store, rules, name)
-        rows = inputs.parts[0].rows
-        _place(in_lake(store, inputs), rows[rows["model"].isin(models)], rules, placed)
+        _place_stored(store, name, models, rules, placed)
     if not placed.placements:
         raise BadInput(f"The lake has no scores of {', '.join(models)}{f' on {benchmark}' if benchmark else ''}.")
     return placed
@@ -106,14 +104,20 @@ def place_newcomers(store: Store, rules: ResponsesConfig) -> Placed:
         if not 0 < len(new) <= _MOST_NEWCOMERS:
             continue
         try:
-            inputs = benchmark_inputs(store, rules, benchmark)
-            rows = inputs.parts[0].rows
-            _place(in_lake(store, inputs), rows[rows["model"].isin(new)], rules, placed)
+            _place_stored(store, benchmark, new, rules, placed)
         except (BadInput, InsufficientData) as refusal:
             placed.notes.append(
                 f"The new models of {benchmark} could not be placed before it is fitted again. {refusal}"
             )
     return placed
+
+
+def _place_stored(
+    store: Store, benchmark: str, models: Collection[str], rules: ResponsesConfig, placed: Placed
+) -> None:
+    inputs = benchmark_inputs(store, rules, benchmark)
+    rows = inputs.parts[0].rows
+    _place(in_lake(store, inputs), rows[rows["model"].isin(models)], rules, placed)
 
 
 def _place(reference: Reference, results: pd.DataFrame, rules: ResponsesConfig, placed: Placed) -> None:

@@ -20,7 +20,7 @@ from itemlake.measure.comparison import Comparison, compare
 from itemlake.provenance import Provenance
 from itemlake.sources.frames import read_files, stacked
 from itemlake.sources.options import MetricScale, ReadOptions
-from itemlake.sources.remarks import listed
+from itemlake.wording import listed
 
 
 @dataclass(frozen=True)

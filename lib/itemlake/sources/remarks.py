@@ -7,7 +7,6 @@ put together by joining lists.
 import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 import pandas as pd
 
@@ -19,17 +18,9 @@ from itemlake.sources.fact_kinds import CheckFact, MetricFact, ModelFact, NoteFa
 from itemlake.sources.facts import Facts, Row
 from itemlake.sources.reader import COMPANION
 from itemlake.sources.tabular.wide import CARRIED
-from itemlake.wording import counted
+from itemlake.wording import counted, listed
 
 _LINES_SHOWN = 8
-
-
-def listed(names: Sequence[Any], most: int = 3) -> str:
-    """`a, b, c and 4 more`."""
-    text = ", ".join(map(str, names[:most]))
-    if len(names) > most:
-        text += f" and {len(names) - most:,} more"
-    return text
 
 
 def _paragraph(title: str, lines: list[str], table: str | None = None) -> list[str]:

@@ -77,11 +77,11 @@ def paired_test(pairs: pd.DataFrame) -> PairedTest:
     lost = int((gaps < 0).sum())
     clusters = pairs["cluster"].to_numpy()
     if not pairs["cluster"].is_unique:
-        found = jackknife_t("clustered t", gaps, clusters)
+        found = _jackknife_t("clustered t", gaps, clusters)
     elif np.isin([a, b], [0, 1]).all():
         found = _mcnemar(gained, lost, len(gaps))
     else:
-        found = jackknife_t(PAIRED_T, gaps, clusters)
+        found = _jackknife_t(PAIRED_T, gaps, clusters)
     return PairedTest(len(gaps), a.mean(), b.mean(), gaps.mean(), gained, lost, found)
 
 
@@ -104,7 +104,7 @@ def _mcnemar(gained: int, lost: int, n_items: int) -> Inference:
     return Inference(MCNEMAR, se, low, high, p_value, variance, freedom=max(n_items - 1, 1), differing=gained + lost)
 
 
-def jackknife_t(name: str, values: np.ndarray, clusters: np.ndarray) -> Inference:
+def _jackknife_t(name: str, values: np.ndarray, clusters: np.ndarray) -> Inference:
     """Of the values' mean: Student's t on the effective count of clusters, less one. A single cluster gives NaN."""
     by_cluster = pd.Series(values).groupby(clusters)
     sums = by_cluster.sum()

@@ -4,12 +4,12 @@ A column of labels becomes integer codes once, and everything after that is arit
 """
 
 from collections.abc import Collection, Iterable
-from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from itemlake.errors import BadInput
+from itemlake.wording import listed
 
 # The rows that are looked at to learn what a long column is like.
 _SAMPLE = 10_000
@@ -35,8 +35,7 @@ def require_one_benchmark(frame: pd.DataFrame, except_for: Iterable[str] = ()) -
 
 def some_names(names: Collection[str]) -> str:
     """For a sentence: "a, b, c and 9 more"."""
-    shown = ", ".join(islice(names, _MOST_NAMED))
-    return shown if len(names) <= _MOST_NAMED else f"{shown} and {len(names) - _MOST_NAMED:,} more"
+    return listed(list(names), _MOST_NAMED)
 
 
 def varies(column: pd.Series) -> bool:
