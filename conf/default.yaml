@@ -131,6 +131,18 @@ analyses:
     seed: 0
   lineages:
     lineage: lineage        # the model attribute that gives lineages; those of the other models are inferred
+  progress:                 # each part runs only where its columns exist
+    parts: [index, life, horizons, cost, factors, training]
+    modes: {}               # such as {index: epoch, horizons: metr, cost: openhands}, to follow a study's recipe
+    benchmarks: null        # those in the index; null takes all
+    totals: null            # the benchmarks whose items are themselves benchmarks; null goes by their shape
+    anchors: {}             # model: value, for two or more, to fix the index's scale
+    chance: {}              # benchmark: the score that guessing earns, such as 0.25
+    cost: auto              # or cost, tokens, input_tokens, output_tokens, seconds
+    least_coverage: 0.9     # a model is compared if more of its costs are known
+    factors: [llm, scaffold, reasoning_effort]   # model attributes; model tests each by itself against the features
+    features: [subtask]     # item attributes
+    seed: 0
   backtest:
     rerun_at: 0.1           # the share of the data that must change before it runs again; 0 reruns at any change
     form_size: null         # the short form to test; null takes the first of subsets.sizes

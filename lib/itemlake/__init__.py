@@ -26,6 +26,14 @@ if TYPE_CHECKING:
     from itemlake.measure.missingness import adjust_scores, sparsity_study
     from itemlake.measure.prediction import explain_difficulty, fit_predictor, profile_skills, rate_detectors
     from itemlake.measure.preferences import rank_preferences
+    from itemlake.measure.progress import (
+        benchmark_life,
+        capability_index,
+        cost_frontier,
+        explain_ability,
+        time_horizons,
+        training_signal,
+    )
     from itemlake.measure.reliability import generalizability, repeat_sampling
     from itemlake.measure.subsets import AdaptiveTest, load, next_item, select_items
     from itemlake.runner.sides import compare_runs
@@ -39,16 +47,20 @@ _HOMES = {
     "adjust_scores": "measure.missingness",
     "audit": "measure.audit",
     "backtest": "measure.backtest",
+    "benchmark_life": "measure.progress",
     "calibrate": "measure.calibration",
     "calibrate_jointly": "measure.joint",
+    "capability_index": "measure.progress",
     "choose_setups": "measure.core.selection",
     "compare": "measure.comparison",
     "compare_models": "measure.comparison",
     "compare_runs": "runner.sides",
+    "cost_frontier": "measure.progress",
     "difficulty_coverage": "measure.audit",
     "dimensions": "measure.dimensions",
     "discover_groups": "measure.invariance",
     "drift": "measure.drift",
+    "explain_ability": "measure.progress",
     "explain_difficulty": "measure.prediction",
     "find_lineages": "measure.lineages",
     "fit_predictor": "measure.prediction",
@@ -66,6 +78,8 @@ _HOMES = {
     "repeat_sampling": "measure.reliability",
     "select_items": "measure.subsets",
     "sparsity_study": "measure.missingness",
+    "time_horizons": "measure.progress",
+    "training_signal": "measure.progress",
     "validity": "measure.dimensions",
 }
 
@@ -80,16 +94,20 @@ __all__ = [
     "adjust_scores",
     "audit",
     "backtest",
+    "benchmark_life",
     "calibrate",
     "calibrate_jointly",
+    "capability_index",
     "choose_setups",
     "compare",
     "compare_models",
     "compare_runs",
+    "cost_frontier",
     "difficulty_coverage",
     "dimensions",
     "discover_groups",
     "drift",
+    "explain_ability",
     "explain_difficulty",
     "find_lineages",
     "fit_predictor",
@@ -107,6 +125,8 @@ __all__ = [
     "repeat_sampling",
     "select_items",
     "sparsity_study",
+    "time_horizons",
+    "training_signal",
     "validity",
 ]
 

@@ -55,6 +55,8 @@ class Table:
     key: tuple[str, ...] = ()
     partition_by: tuple[str, ...] = ()
     analysis: str | None = None
+    # A result table that declares `benchmark` has rows about several, and fills that column itself.
+    names_benchmarks: bool = False
 
     @property
     def arrow_schema(self) -> pa.Schema:
@@ -85,12 +87,14 @@ def _declared(path: Path) -> Table:
     declaration = yaml.load(path.read_bytes(), yaml.CSafeLoader)
     columns = declaration.pop("columns")
     analysis = None if path.parent.name == "lake" else path.parent.name
+    names_benchmarks = analysis is not None and "benchmark" in columns
     if analysis is not None:
         columns = _FIT_COLUMNS | columns
     return Table(
         path.stem,
         columns={name: Column(name, **_with_tuples(fields)) for name, fields in columns.items()},
         analysis=analysis,
+        names_benchmarks=names_benchmarks,
         **_with_tuples(declaration),
     )
 
@@ -119,7 +123,8 @@ def reference_page() -> str:
         lines += ["", f"## {table.name}", "", table.about + key + origin, "", "| column | type | meaning |"]
         lines.append("|---|---|---|")
         for column in table.columns.values():
-            if table.analysis and column.name in _FIT_COLUMNS:
+            is_its_own = table.names_benchmarks and column.name == "benchmark"
+            if table.analysis and column.name in _FIT_COLUMNS and not is_its_own:
                 continue
             default = "" if column.default is None else f" Default: `{column.default}`."
             synonyms = f" Also read from: {', '.join(column.synonyms)}." if column.synonyms else ""

@@ -19,4 +19,5 @@ columns:
   leaders_information: {type: number, about: "Test information at the leaders' abilities, over its peak."}
   passed_by_all_leaders: {type: number, about: "The share of items that all of them pass."}
   leaders_separation: {type: number, about: "The SD of their scores over the standard error."}
-  saturated: {type: boolean, about: "Under half of the variance among them is real."}
+  saturated: {type: boolean, about: "At most 10% of the scale is left, or 25% on a reliable benchmark whose best five cannot be told apart."}
+  verdict: {type: text, about: "`saturated`; `noisy`, where the best five are tied with room above them; or `open`."}

@@ -18,7 +18,10 @@ WITH ranked AS (
     UNION ALL SELECT benchmark, metric, model, rank, tier, 1, tied_with_leader FROM joint_abilities
 )
 SELECT *
-FROM (SELECT benchmark, metric, max(time) AS fitted FROM current_fits GROUP BY ALL)
+FROM (
+    SELECT benchmark, metric, max(time) AS fitted FROM current_fits
+    WHERE (analysis, cohort) <> ('progress', 'index') GROUP BY ALL
+)
 LEFT JOIN (
     SELECT benchmark, metric, count(*) AS n_models, first(model ORDER BY component, rank, model) AS leader,
            count(*) FILTER (coalesce(tied_with_leader, tier = 1) AND component = 1) AS tied_at_top,

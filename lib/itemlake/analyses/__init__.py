@@ -17,6 +17,7 @@ from itemlake.analyses.lineages import LINEAGES
 from itemlake.analyses.missingness import MISSINGNESS
 from itemlake.analyses.prediction import PREDICTION
 from itemlake.analyses.preferences import PREFERENCES
+from itemlake.analyses.progress import PROGRESS
 from itemlake.analyses.reliability import RELIABILITY
 from itemlake.analyses.subsets import SUBSETS
 
@@ -36,6 +37,7 @@ _IN_ORDER: list[Analysis[Any]] = [
     JUDGES,
     PREDICTION,
     LINEAGES,
+    PROGRESS,
     BACKTEST,
 ]
 ANALYSES = {analysis.name: analysis for analysis in _IN_ORDER}

@@ -39,7 +39,7 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
 
 AUDIT = Analysis(
     name="audit",
-    version=4,
+    version=5,
     settings=Settings,
     fit=_fit,
     model_columns=lambda settings, cohort: [settings.lineage],

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Generic, Protocol
 import pandas as pd
 from pydantic import BeforeValidator, Field
 
-from itemlake.analyses.scopes import Scopes, Source, Suites, each_metric_and_suite
+from itemlake.analyses.scopes import Scopes, Source, Stock, Suites, each_metric_and_suite
 from itemlake.config import SectionT
 from itemlake.errors import InsufficientData
 from itemlake.measure.core.responses import Responses, Scale
@@ -32,12 +32,20 @@ class Part:
 
     @property
     def responses(self) -> Responses:
+        return Responses.from_frame(self.rows, self._known_scale())
+
+    @property
+    def in_shares(self) -> pd.DataFrame:
+        """The rows, with scores from 0 (worst) to 1 (best)."""
+        return self.rows.assign(score=self._known_scale().to_unit(self.rows["score"].to_numpy()))
+
+    def _known_scale(self) -> Scale:
         if self.scale is None:
             metric = self.source.metric
             raise InsufficientData(
                 f"The scale of {metric} is not known. Ingest it again with --scale '{metric}=MIN:MAX'."
             )
-        return Responses.from_frame(self.rows, self.scale)
+        return self.scale
 
     @property
     def selected(self) -> pd.DataFrame:
@@ -154,6 +162,10 @@ class Analysis(Generic[SectionT]):
     # The metadata that a cohort's fit uses, and so its fingerprint covers. None is every column.
     model_columns: Callable[[SectionT, str], Sequence[str] | None] = lambda settings, cohort: []
     item_columns: Callable[[SectionT, str], Sequence[str] | None] = lambda settings, cohort: []
+    # Whether a cohort's fit reads what the responses cost, in dollars, tokens and seconds.
+    reads_amounts: Callable[[SectionT, str], bool] = lambda settings, cohort: False
+    # Where this is false there is no partition, and so not even a skip to report.
+    applies: Callable[[SectionT, str, Stock], bool] | None = None
     # Which sources are analysed together, by the benchmark and metric that the results are filed under.
     scopes: Callable[[Sequence[Source], Suites, SectionT], Scopes] = each_metric_and_suite
     # The table whose `content` is frozen items, which MLflow registers as a model.

@@ -7,6 +7,8 @@ from typing import Any
 from itemlake.errors import BadInput
 
 BATTLES = "preference"
+# What a fit over the whole lake is filed under, in place of a benchmark.
+ALL_BENCHMARKS = "all benchmarks"
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,27 @@ class Source:
     @property
     def is_battles(self) -> bool:
         return self.table == "preferences"
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What one source holds, as far as that is known without reading it."""
+
+    source: Source
+    models: frozenset[str]
+    # Whether its shape and its scores are those of a table of published totals.
+    looks_like_totals: bool
+    models_with_amounts: int
+
+
+@dataclass(frozen=True)
+class Stock:
+    """What the sources that are analysed together hold. The attributes are those that anything has a value for."""
+
+    contents: Sequence[Contents]
+    model_attributes: frozenset[str]
+    item_attributes: frozenset[str]
+    is_whole_lake: bool
 
 
 Suites = Mapping[str, Sequence[str]]

@@ -29,7 +29,7 @@ def run(
         typer.Argument(
             metavar="[ANALYSIS]...",
             help="calibration, comparison, invariance, drift, missingness, audit, dimensions, subsets, anomalies, "
-            "reliability, judges, preferences, joint, prediction, lineages, backtest. Default: all.",
+            "reliability, judges, preferences, joint, prediction, lineages, progress, backtest. Default: all.",
         ),
     ] = None,
     benchmark: Annotated[

@@ -9,6 +9,7 @@ import pandas as pd
 
 from itemlake.display import Tables, marks
 from itemlake.display.declarations import Chart, Finding, Sentences
+from itemlake.display.life import room_left
 from itemlake.wording import counted
 
 if TYPE_CHECKING:
@@ -31,12 +32,16 @@ def _say_faults(summary: pd.DataFrame) -> Iterator[Finding]:
         yield Finding(
             "note", f"Stronger models do worse on {negatives}, against {row['negative_by_chance']:,} by chance."
         )
-    if pd.notna(row.get("saturated")) and row["saturated"]:
-        leaders = f"top {row['n_leaders']:,.0f} models"
-        yield Finding("warning", f"It no longer separates its {leaders}: most of their differences are noise.")
     idle = row["passed_by_all"] + row["passed_by_none"]
     if idle >= _MANY_IDLE * row["n_items"]:
         yield Finding("note", f"{idle / row['n_items']:.0%} of the items are passed by every model or by none.")
+
+
+def _say_saturation(summary: pd.DataFrame) -> Iterator[Finding]:
+    """A fit of an earlier release has no verdict, and its `saturated` meant something else."""
+    row = summary.iloc[0]
+    if pd.notna(row.get("verdict")):
+        yield room_left(row["verdict"], row["headroom"])
 
 
 def _say_widest_gap(summary: pd.DataFrame) -> Iterator[Finding]:
@@ -89,6 +94,7 @@ def _span_gaps(axes: Axes, gaps: pd.DataFrame, name: str, colour: str, hatch: st
 
 SENTENCES = (
     Sentences("benchmark_audit", _say_faults, place=60),
+    Sentences("benchmark_audit", _say_saturation, place=62, unless="benchmark_life"),
     Sentences("difficulty_coverage", _say_widest_gap, place=130),
 )
 CHARTS = (

@@ -20,6 +20,7 @@ ANALYSES = (
     "missingness",
     "prediction",
     "preferences",
+    "progress",
     "reliability",
     "subsets",
 )

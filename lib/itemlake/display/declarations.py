@@ -39,6 +39,8 @@ class Sentences:
     place: int
     # The claims behind its first finding. Where a backtest of one has failed, the finding says so.
     rests_on: tuple[str, ...] = ()
+    # A table that answers the same question more fully. Where it has rows, these are not said.
+    unless: str | None = None
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,8 @@ TABLES_READ = tuple(sentences.table for sentences in SENTENCES)
 def findings(tables: Tables) -> list[Finding]:
     found: list[Finding] = []
     for sentences in SENTENCES:
-        if has(tables, sentences.table):
+        is_said_elsewhere = sentences.unless is not None and has(tables, sentences.unless)
+        if has(tables, sentences.table) and not is_said_elsewhere:
             # Sentences look rows up by their labels, so no two rows may share one.
             table = tables[sentences.table].reset_index(drop=True)
             doubts = _failures(tables, sentences.rests_on)

@@ -10,17 +10,23 @@ from pyarrow.dataset import field
 from itemlake.lake.queries.sql import connect
 from itemlake.lake.sketches import BUCKETS, sketch_of
 from itemlake.lake.store import Store
+from itemlake.provenance import AMOUNTS
 
 _CACHE = "_inventory.json"
+_AMOUNTS = ", ".join(AMOUNTS)
 # A sum of row hashes ignores row order and file layout, so rewriting a file changes nothing.
 _BY_MODEL = f"""
 SELECT benchmark, metric, list(model) FILTER (bucket IS NULL), (sum(n) FILTER (bucket IS NULL))::BIGINT,
-       (sum(digest) FILTER (bucket IS NULL))::VARCHAR, list(least_hash) FILTER (bucket IS NOT NULL)
+       (sum(digest) FILTER (bucket IS NULL))::VARCHAR, (sum(n_between) FILTER (bucket IS NULL))::BIGINT,
+       count(amounts) FILTER (bucket IS NULL), (sum(amounts) FILTER (bucket IS NULL))::VARCHAR,
+       list(least_hash) FILTER (bucket IS NOT NULL)
 FROM (
     SELECT benchmark, metric, model, row_hash % {BUCKETS} AS bucket,
-           count(*) AS n, sum(row_hash) AS digest, min(row_hash) AS least_hash
+           count(*) AS n, sum(row_hash) AS digest, min(row_hash) AS least_hash,
+           count(*) FILTER (score NOT IN (0, 1)) AS n_between,
+           sum(hash(row_hash, {_AMOUNTS})) FILTER (coalesce({_AMOUNTS}) IS NOT NULL) AS amounts
     FROM (
-        SELECT benchmark, metric, model,
+        SELECT benchmark, metric, model, score, {_AMOUNTS},
                hash(json_array(item, model, judge, condition, trial, score, attempts, answer, setup, status)::VARCHAR)
                AS row_hash
         FROM responses
@@ -30,7 +36,8 @@ FROM (
 GROUP BY ALL ORDER BY benchmark, metric
 """
 _BY_PAIRING = """
-SELECT benchmark, NULL, list_distinct(list(model_a) || list(model_b)), sum(n)::BIGINT, sum(digest)::VARCHAR, []
+SELECT benchmark, NULL, list_distinct(list(model_a) || list(model_b)), sum(n)::BIGINT, sum(digest)::VARCHAR,
+       0, 0, NULL, []
 FROM (
     SELECT benchmark, model_a, model_b, count(*) AS n,
            sum(hash(item, model_a, model_b, judge, winner, both_bad, weight, length_a, length_b, epoch_us(time)))
@@ -53,7 +60,11 @@ class Holding:
     models: list[str]
     rows: int
     digest: str
-    # Battles have an empty one. So has an entry that an earlier release cached, whose key no longer matches.
+    # Battles have none of the rest. Nor has an entry that an earlier release cached, whose key no longer matches.
+    rows_neither_0_nor_1: int = 0
+    # Of cost, tokens and seconds, which a later ingest may fill in without changing `digest`.
+    models_with_amounts: int = 0
+    digest_of_amounts: str | None = None
     sketch: str = ""
 
 

@@ -124,7 +124,8 @@ def results_of(
         if not ids or (only is not None and name not in only):
             continue
         rows = store.dataset(name).to_table(filter=pyarrow.dataset.field("fit_id").isin(ids))
-        for fit_id, own in rows.drop_columns(["benchmark", "metric"]).to_pandas().groupby("fit_id"):
+        of_fit = ["metric"] if table.names_benchmarks else ["benchmark", "metric"]
+        for fit_id, own in rows.drop_columns(of_fit).to_pandas().groupby("fit_id"):
             found[fit_id][name] = own.drop(columns="fit_id").reset_index(drop=True)
     return found
 

@@ -13,7 +13,7 @@ from itemlake.display.ranking import is_filled, is_tied_with_leader, what_is_cor
 
 PAGE_ROWS = 20
 _MOST_ROWS = 50_000
-_MOST_MODELS = 10_000
+MOST_MODELS = 10_000
 _MOST_GROUPS = 8
 _MOST_BYTES = 6_000_000
 # The head of the queue keeps its text while the rest gives way.
@@ -40,12 +40,12 @@ def _script_safe(rows: list[list[str]]) -> Markup:
     return Markup(json.dumps(rows, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"))
 
 
-def _texts(column: pd.Series, form: str = "{}") -> pd.Series:
+def texts(column: pd.Series, form: str = "{}") -> pd.Series:
     return column.astype(object).map(lambda value: "" if pd.isna(value) else form.format(value)).astype(object)
 
 
-def _span(table: pd.DataFrame, low: str, high: str, form: str) -> pd.Series:
-    spans = _texts(table[low], form) + " to " + _texts(table[high], form)
+def span(table: pd.DataFrame, low: str, high: str, form: str) -> pd.Series:
+    spans = texts(table[low], form) + " to " + texts(table[high], form)
     return spans.where(table[low].notna(), "")
 
 
@@ -57,34 +57,34 @@ def leaderboards(tables: Tables) -> list[Listing]:
     if has(tables, "ratings"):
         table = tables["ratings"]
         columns = {
-            "Elo": _texts(table["elo"], "{:.0f}"),
-            "95% interval": _span(table, "elo_low", "elo_high", "{:.0f}"),
-            "Votes": _texts(table["wins"] + table["losses"] + table["ties"], "{:,}"),
-            "Flag": _texts(table["flag"]),
+            "Elo": texts(table["elo"], "{:.0f}"),
+            "95% interval": span(table, "elo_low", "elo_high", "{:.0f}"),
+            "Votes": texts(table["wins"] + table["losses"] + table["ties"], "{:,}"),
+            "Flag": texts(table["flag"]),
         }
         found += _rankings("ratings", "preferences", table, columns)
     if has(tables, "joint_abilities"):
         table = tables["joint_abilities"]
-        columns = {"Ability": _texts(table["theta"], "{:.2f}"), "95% interval": _span(table, "low", "high", "{:.2f}")}
+        columns = {"Ability": texts(table["theta"], "{:.2f}"), "95% interval": span(table, "low", "high", "{:.2f}")}
         ranks = table.filter(regex="_rank$").dropna(axis=1, how="all")
-        columns |= {f"By {name.removesuffix('_rank')}": _texts(ranks[name], "{:.0f}") for name in ranks}
+        columns |= {f"By {name.removesuffix('_rank')}": texts(ranks[name], "{:.0f}") for name in ranks}
         found += _rankings("joint", "joint", table, columns)
     return found
 
 
 def _ability_columns(tables: Tables) -> dict[str, pd.Series]:
     table = tables["abilities"]
-    columns = {"Average": _texts(table["observed_score"], "{:.3f}")}
+    columns = {"Average": texts(table["observed_score"], "{:.3f}")}
     if _has_two_orders(table):
-        columns["By average"] = _texts(table["score_rank"], "{:.0f}")
+        columns["By average"] = texts(table["score_rank"], "{:.0f}")
     if has(tables, "adjusted_scores") and tables["adjusted_scores"]["coverage"].min() < 1:
         adjusted = tables["adjusted_scores"].set_index("model")
         marks = adjusted["extrapolated"].map({True: " (extrapolated)", False: ""})
-        columns["Adjusted"] = _texts(table["model"].map(_texts(adjusted["dr"], "{:.3f}") + marks))
-    columns["Ability"] = _texts(table["theta"], "{:.2f}")
-    columns["95% interval"] = _span(table, "low", "high", "{:.2f}")
+        columns["Adjusted"] = texts(table["model"].map(texts(adjusted["dr"], "{:.3f}") + marks))
+    columns["Ability"] = texts(table["theta"], "{:.2f}")
+    columns["95% interval"] = span(table, "low", "high", "{:.2f}")
     if is_filled(table, "subtask_low"):
-        columns["On other subtasks"] = _span(table, "subtask_low", "subtask_high", "{:.2f}")
+        columns["On other subtasks"] = span(table, "subtask_low", "subtask_high", "{:.2f}")
     return columns
 
 
@@ -109,18 +109,18 @@ def _rankings(
 ) -> list[Listing]:
     """One for each component, since models of different components cannot be compared."""
     standing = {
-        "Rank": _texts(table["rank"]),
-        "Possible ranks": _span(table, "rank_low", "rank_high", "{}"),
+        "Rank": texts(table["rank"]),
+        "Possible ranks": span(table, "rank_low", "rank_high", "{}"),
         "Model": table["model"].str.slice(0, 200),
         "Behind the leader": is_tied_with_leader(table).map({True: "not clearly", False: "yes"}),
     }
-    shown = pd.DataFrame({**standing, **columns, "Tier": _texts(table["tier"], "{:.0f}")})
+    shown = pd.DataFrame({**standing, **columns, "Tier": texts(table["tier"], "{:.0f}")})
     headings = {heading: heading == "Model" for heading in shown}
     components = table["component"] if "component" in table else pd.Series(1, index=table.index)
     n_groups = components.max()
     listings = []
     for group, models in table[components <= _MOST_GROUPS].groupby(components):
-        order = models.sort_values(["rank", "model"]).index[:_MOST_MODELS]
+        order = models.sort_values(["rank", "model"]).index[:MOST_MODELS]
         rows = shown.loc[order]
         rows.loc[order[0], "Behind the leader"] = ""
         said = [what_is_corrected(models), *notes]
@@ -150,20 +150,20 @@ def of_few_models(tables: Tables, items: pd.DataFrame) -> list[Listing]:
     note = "On the items that both met. The verdicts allow for the number of pairs, and the intervals do not."
     listings = [_plain_listing("pairs", "Every pair", shown, note)]
     if has(tables, "subtask_scores"):
-        subtasks = tables["subtask_scores"].sort_values("stands_out", key=pd.isna, kind="stable")[:_MOST_MODELS]
+        subtasks = tables["subtask_scores"].sort_values("stands_out", key=pd.isna, kind="stable")[:MOST_MODELS]
         shown = {
             "Model": subtasks["model"],
             "Subtask": subtasks["subtask"],
-            "Items": _texts(subtasks["n_items"], "{:,}"),
+            "Items": texts(subtasks["n_items"], "{:,}"),
             "Score": subtasks["score"].map(points.score),
             "95% interval": list(map(points.range, subtasks["low"], subtasks["high"])),
-            "For its level": _texts(subtasks["stands_out"]),
+            "For its level": texts(subtasks["stands_out"]),
         }
         listings.append(_plain_listing("subtasks", "Subtasks", shown, "Those that stand out come first."))
     if has(tables, "consensus_items"):
         failed = tables["consensus_items"][:_LEADING_ROWS].merge(items[["item", "text"]], how="left")
         columns = {"item": "Item", "answer": "All answered", "key": "Key", "text": "Text"}
-        shown = {title: _texts(failed[name]) for name, title in columns.items() if failed[name].notna().any()}
+        shown = {title: texts(failed[name]) for name, title in columns.items() if failed[name].notna().any()}
         count = len(tables["consensus_items"])
         note = (
             f"The first {len(failed):,} of {count:,}. The table consensus_items has all." if count > len(failed) else ""
@@ -185,14 +185,14 @@ def review_queue(audited: pd.DataFrame, items: pd.DataFrame) -> Listing:
     queue = audited.nsmallest(_MOST_ROWS, "review_rank").merge(items[["item", "text"]], how="left")
     shown = pd.DataFrame(
         {
-            "Order": _texts(queue["review_rank"]),
+            "Order": texts(queue["review_rank"]),
             "Item": queue["item"].str.slice(0, 200),
-            "Suspicion": _texts(queue["suspicion"], "{:.2f}"),
-            "Pass rate": _texts(queue["pass_rate"], "{:.0%}"),
+            "Suspicion": texts(queue["suspicion"], "{:.2f}"),
+            "Pass rate": texts(queue["pass_rate"], "{:.0%}"),
             "Why": queue["reason"],
         }
     )
-    texts = _texts(queue["text"]).tolist()
+    texts = texts(queue["text"]).tolist()
     letters = _LEADING_LETTERS
     while True:
         reach = [_LEADING_LETTERS if at < _LEADING_ROWS else letters for at in range(len(shown))]

@@ -14,6 +14,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import itemlake
+from itemlake.analyses.scopes import ALL_BENCHMARKS
 from itemlake.display import Tables, has
 from itemlake.display.backtest import track_record
 from itemlake.display.charts import CHARTS, Chart, charts_of, image
@@ -27,6 +28,7 @@ from itemlake.measure.core.responses import pooled_name
 from itemlake.report.changes import changes_of
 from itemlake.report.few_models import shortage_in
 from itemlake.report.listings import PAGE_ROWS, leaderboards, of_few_models, review_queue
+from itemlake.report.progress import progress_listings
 from itemlake.tables import tables
 
 _SIGNATURE = '<meta name="generator" content="itemlake">'
@@ -49,7 +51,8 @@ class _Subject:
 
     @property
     def title(self) -> str:
-        return self.benchmark if self.metric == "score" else f"{self.benchmark} · {self.metric}"
+        is_plain = self.metric == "score" or self.benchmark == ALL_BENCHMARKS
+        return self.benchmark if is_plain else f"{self.benchmark} · {self.metric}"
 
     @property
     def stem(self) -> str:
@@ -122,7 +125,7 @@ def _write_pages(
         found = {name: table for name, table in found.items() if name != "backtests"}
     figures = {chart.name: _figure(subject, chart, found) for chart in charts_of(found)}
     own = items[items["benchmark"] == subject.benchmark]
-    listings = [*leaderboards(found), *of_few_models(found, own)]
+    listings = [*leaderboards(found), *of_few_models(found, own), *progress_listings(found)]
     if has(found, "item_audit"):
         described = own if len(own) else items.assign(item=pooled_name(items["benchmark"], items["item"]))
         listings.append(review_queue(found["item_audit"], described))

@@ -13,12 +13,14 @@ from typing import Any
 import pandas as pd
 
 from itemlake.analyses.base import Analysis
-from itemlake.analyses.scopes import BATTLES, Source
+from itemlake.analyses.scopes import ALL_BENCHMARKS, BATTLES, Contents, Source, Stock
+from itemlake.checkpoints import with_runs_as_lineages
 from itemlake.config import ResponsesConfig, Section
 from itemlake.lake.inventory import Holding, holdings
 from itemlake.lake.sketches import share_changed, sketch_of
 from itemlake.lake.snapshots import pin
 from itemlake.lake.store import Store
+from itemlake.measure.core.totals import MOST_ITEMS, has_the_shape_of_totals
 from itemlake.sources.model_names import merged_models
 from itemlake.tables import tables
 
@@ -65,12 +67,13 @@ class PinnedLake:
     """What the lake held at the start of a run."""
 
     def __init__(self, store: Store, rules: ResponsesConfig) -> None:
+        self._store = store
         self.versions = pin(store)
         self._rules = rules.model_dump(exclude_defaults=True)
         self._unscored = _unscored_digests(store.pinned("unscored", self.versions).to_pandas())
         self._aliases = store.aliases(self.versions)
         models = store.pinned("models", self.versions).to_pandas()
-        self._models = merged_models(models, self._aliases).drop(columns="family_inferred")
+        self._models = with_runs_as_lineages(merged_models(models, self._aliases)).drop(columns="family_inferred")
         self._items = store.pinned("items", self.versions).to_pandas().drop(columns="content_hash")
         metrics = store.pinned("metrics", self.versions).to_pandas().set_index(["benchmark", "metric"])
         self._scales = metrics[["minimum", "maximum", "higher_is_better"]]
@@ -81,6 +84,7 @@ class PinnedLake:
             is_primary = (holding.benchmark, holding.metric) in primary
             self._held[Source(holding.table, holding.benchmark, holding.metric or BATTLES, is_primary)] = holding
         self._digests: dict[tuple[Source, ...], _Digests] = {}
+        self._contents: dict[Source, Contents] = {}
 
     @property
     def sources(self) -> list[Source]:
@@ -92,6 +96,11 @@ class PinnedLake:
     def count_models(self, members: Sequence[Source]) -> int:
         return len({self._aliases.get(model, model) for source in members for model in self._held[source].models})
 
+    def stock(self, name: str, members: Sequence[Source]) -> Stock:
+        digests = self._digests_of(members)
+        contents = [self._contents_of(source) for source in members]
+        return Stock(contents, frozenset(digests.models), frozenset(digests.items), name == ALL_BENCHMARKS)
+
     def fingerprint(self, analysis: Analysis[Any], settings: Section, cohort: str, members: Sequence[Source]) -> str:
         digests = self._digests_of(members)
         models = _used(digests.models, analysis.model_columns(settings, cohort))
@@ -102,6 +111,7 @@ class PinnedLake:
             {name: column.digest for name, column in items.items()},
             *self._rules_for(members),
             *(self._unscored[source.benchmark] for source in members if self._has_unscored(source)),
+            *(self._held[source].digest_of_amounts for source in members if analysis.reads_amounts(settings, cohort)),
         )
 
     def outline(self, analysis: Analysis[Any], settings: Section, cohort: str, members: Sequence[Source]) -> Outline:
@@ -115,6 +125,23 @@ class PinnedLake:
         return Outline(
             _hash(_method(analysis, settings, cohort), scales, digests.aliases, *self._rules_for(members)), sketches
         )
+
+    def _contents_of(self, source: Source) -> Contents:
+        if source not in self._contents:
+            held = self._held[source]
+            models = frozenset(self._aliases.get(model, model) for model in held.models)
+            self._contents[source] = Contents(source, models, self._looks_like_totals(held), held.models_with_amounts)
+        return self._contents[source]
+
+    def _looks_like_totals(self, held: Holding) -> bool:
+        """Only a small source of fractions is read to find out."""
+        if held.rows_neither_0_nor_1 < held.rows / 2 or held.rows > MOST_ITEMS * len(held.models):
+            return False
+        where = {"benchmark": [held.benchmark], "metric": [str(held.metric)]}
+        rows = self._store.pinned(held.table, self.versions, where, ["item", "attempts"])
+        n_items = len(rows["item"].unique())
+        coverage = held.rows / (n_items * len(held.models))
+        return rows["attempts"].null_count > 0 and coverage <= 1 and has_the_shape_of_totals(n_items, coverage)
 
     def _rules_for(self, members: Sequence[Source]) -> list[dict[str, Any]]:
         """They have no bearing on battles."""

@@ -97,6 +97,8 @@ def plan(
             if benchmarks and benchmark not in benchmarks:
                 continue
             for cohort in dict.fromkeys(analysis.cohorts(settings)):
+                if analysis.applies and not analysis.applies(settings, cohort, lake.stock(benchmark, members)):
+                    continue
                 partition = Partition(
                     analysis=analysis,
                     settings=settings,

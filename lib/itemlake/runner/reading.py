@@ -6,6 +6,7 @@ import pandas as pd
 
 from itemlake.analyses.base import WHOLE, Inputs, Part
 from itemlake.analyses.scopes import Source
+from itemlake.checkpoints import with_runs_as_lineages
 from itemlake.config import ResponsesConfig
 from itemlake.errors import BadInput
 from itemlake.lake.snapshots import pin
@@ -36,7 +37,8 @@ _COLUMNS = {
 
 
 def load_inputs(store: Store, partition: Partition, device: str) -> Inputs:
-    whole = _inputs(store, partition.versions, partition.members, partition.rules)
+    with_amounts = partition.analysis.reads_amounts(partition.settings, partition.cohort)
+    whole = _inputs(store, partition.versions, partition.members, partition.rules, with_amounts=with_amounts)
     model_columns = partition.analysis.model_columns(partition.settings, partition.cohort)
     item_columns = partition.analysis.item_columns(partition.settings, partition.cohort)
     return Inputs(
@@ -54,7 +56,7 @@ def benchmark_inputs(
 ) -> Inputs:
     """The primary metric unless one is named, for all models or `only` some. Those come with their cost and tokens."""
     source = Source("responses", benchmark, chosen_metric(store, benchmark, metric))
-    return _inputs(store, pin(store), [source], rules, only)
+    return _inputs(store, pin(store), [source], rules, only, with_amounts=bool(only))
 
 
 def chosen_metric(store: Store, benchmark: str, metric: str | None = None) -> str:
@@ -76,9 +78,10 @@ def _inputs(
     members: Sequence[Source],
     rules: ResponsesConfig,
     only: Sequence[str] = (),
+    with_amounts: bool = False,
 ) -> Inputs:
     aliases = store.aliases(versions)
-    parts = [_part(store, versions, source, aliases, rules, only) for source in members]
+    parts = [_part(store, versions, source, aliases, rules, only, with_amounts) for source in members]
     benchmarks = {source.benchmark for source in members}
     items = store.pinned("items", versions, {"benchmark": list(benchmarks)}).to_pandas()
     if len(benchmarks) > 1:
@@ -87,7 +90,7 @@ def _inputs(
     for part in parts:
         for column in part.rows.columns.intersection(MODEL_COLUMNS):
             present.update(part.rows[column].unique())
-    models = merged_models(store.pinned("models", versions).to_pandas(), aliases)
+    models = with_runs_as_lineages(merged_models(store.pinned("models", versions).to_pandas(), aliases))
     models = _with_entrants(models, parts)
     models = models[models["model"].isin(present)].drop(columns="family_inferred")
     return Inputs(members[0].benchmark, parts, models, items.drop(columns=["benchmark", "content_hash"]), WHOLE, "cpu")
@@ -100,12 +103,13 @@ def _part(
     aliases: dict[str, str],
     rules: ResponsesConfig,
     only: Sequence[str],
+    with_amounts: bool,
 ) -> Part:
     where = {"benchmark": [source.benchmark]}
     if not source.is_battles:
         where["metric"] = [source.metric]
     of_models = {"model": [*only, *(alias for alias, model in aliases.items() if model in only)]} if only else {}
-    columns = [*_COLUMNS[source.table], *(AMOUNTS if only else ())]
+    columns = [*_COLUMNS[source.table], *(AMOUNTS if with_amounts else ())]
     table = store.pinned(source.table, versions, where | of_models, columns)
     rows = with_aliases_applied(table.to_pandas(strings_to_categorical=True), aliases)
     if source.is_battles:

@@ -90,7 +90,8 @@ def storable(partition: Partition, output: Output) -> Storable:
         if name not in tables() or tables()[name].analysis != partition.analysis.name:
             raise ValueError(f"schemas/{partition.analysis.name}/ declares no table called {name}")
         if len(rows):
-            conformed[name] = conform(name, rows.assign(benchmark=partition.benchmark, metric=partition.metric))
+            benchmark = rows["benchmark"] if tables()[name].names_benchmarks else partition.benchmark
+            conformed[name] = conform(name, rows.assign(benchmark=benchmark, metric=partition.metric))
     diagnostics = {name: json_value(value) for name, value in output.diagnostics.items()}
     curves = {name: list(map(float, values)) for name, values in output.curves.items()}
     return Storable(

@@ -22,7 +22,7 @@ from itemlake.measure.audit.wrong_keys import WrongKeys, find_wrong_keys
 from itemlake.measure.core.connectivity import require_connected
 from itemlake.measure.core.consistency import coefficient_alpha
 from itemlake.measure.core.devices import falls_back_to_cpu, resolve_device
-from itemlake.measure.core.labels import Labels, aligned, items_in, subtasks_of
+from itemlake.measure.core.labels import Labels, aligned, items_in, lineage_codes, subtasks_of
 from itemlake.measure.core.outliers import find_outliers
 from itemlake.measure.core.ranks import correlations
 from itemlake.measure.core.responses import Responses, as_responses
@@ -94,7 +94,7 @@ def audit(
     queue = review_queue(signals, options, known)
 
     omega = omega_h(scores, subtasks, relatives.codes, seed)
-    saturation = saturation_of(scores, fitted)
+    saturation = saturation_of(scores, fitted, lineage_codes(responses.models, lineages))
     summary = _summary(scores, queue, omega, saturation, _negative_by_chance(fitted, seed))
     diagnostics = Diagnostics(
         converged=fitted.solution.converged and wrong_keys.converged,
@@ -176,8 +176,8 @@ def _warnings(
         warnings.add(f"With under {_FEW_MODELS} models, an item's correlation is mostly noise.")
     if not wrong_keys.converged:
         warnings.add("The chances of a wrong key did not converge, so the review queue may be out of order.")
-    if saturation.saturated is None:
-        warnings.add("The best models have too few items in common to say whether the benchmark is saturated.")
+    if saturation.leaders_separation is None:
+        warnings.add("The best models have too few items in common to say how well they are told apart.")
     if not reweighting.schemes.empty and (reweighting.schemes["n_models"] == 0).all():
         warnings.add("No model met every subtask, so rankings under other weights cannot be compared.")
     return warnings

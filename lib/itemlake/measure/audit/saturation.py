@@ -1,20 +1,20 @@
 """Whether a benchmark can still tell its best models apart.
 
 The leaders are the top fifth of the models. Their separation is the SD of their mean scores over the standard error of
-one such score, with the items as the sampled units. Scores here run from 0 to 1.
+one such score, with the items as the sampled units. Scores here run from 0 to 1. The verdict is that of
+`core.saturation`.
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from itemlake.measure.core.saturation import SATURATED, room_above
 from itemlake.measure.irt import reports
 from itemlake.measure.irt.fitting import Fit
 
 _MODELS_PER_LEADER = 5
 _LEAST_LEADERS = 5
-# Below this separation, under half of the variance among the leaders is real.
-_SATURATED_BELOW = np.sqrt(2)
 
 
 @dataclass(frozen=True)
@@ -26,20 +26,25 @@ class Saturation:
     headroom: float
     # The benchmark's information at the leaders' abilities, as a share of its peak.
     leaders_information: float
-    # These three are None if the leaders have too few items in common.
+    saturated: bool
+    # Saturated, noisy or open.
+    verdict: str
+    # These two are None if the leaders have too few items in common.
     passed_by_all_leaders: float | None = None
     leaders_separation: float | None = None
-    saturated: bool | None = None
 
 
-def saturation_of(scores: np.ndarray, fitted: Fit) -> Saturation:
-    """`scores` is (models, items). The fit fills its gaps when the models are ranked."""
+def saturation_of(scores: np.ndarray, fitted: Fit, lineages: np.ndarray) -> Saturation:
+    """`scores` is (models, items), and the fit fills its gaps. `lineages` has a code for each model."""
     means = np.where(np.isnan(scores), fitted.predict_matrix(), scores).mean(1)
     n_leaders = max(_LEAST_LEADERS, len(means) // _MODELS_PER_LEADER)
     leaders = np.argsort(-means, kind="stable")[:n_leaders]
+    room = room_above(fitted.responses, means, lineages)
     saturation = Saturation(
         n_leaders=len(leaders),
-        headroom=1 - means[leaders[0]],
+        headroom=room.headroom,
+        saturated=room.verdict == SATURATED,
+        verdict=room.verdict,
         leaders_information=_relative_information(fitted, leaders),
     )
 
@@ -47,12 +52,10 @@ def saturation_of(scores: np.ndarray, fitted: Fit) -> Saturation:
     if met_by_several.sum() < 2:
         return saturation
     shared_scores = scores[leaders][:, met_by_several]
-    separation = _separation(shared_scores, means[leaders])
     return replace(
         saturation,
         passed_by_all_leaders=(np.nanmin(shared_scores, axis=0) == 1).mean(),
-        leaders_separation=separation,
-        saturated=bool(separation < _SATURATED_BELOW),
+        leaders_separation=_separation(shared_scores, means[leaders]),
     )
 
 

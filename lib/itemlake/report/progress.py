@@ -1,0 +1,47 @@
+"""The tables of the capability index, the time horizons and the cost frontier."""
+
+from collections.abc import Iterator, Mapping
+
+import pandas as pd
+
+from itemlake.display import Tables, has
+from itemlake.display.cost import amount
+from itemlake.report.listings import MOST_MODELS, Listing, span, texts
+
+
+def progress_listings(tables: Tables) -> Iterator[Listing]:
+    if has(tables, "capability_index"):
+        table = tables["capability_index"].sort_values("rank")
+        columns = {
+            "Capability": texts(table["theta"], "{:.2f}"),
+            "95% interval": span(table, "low", "high", "{:.2f}"),
+            "Benchmarks": texts(table["n_benchmarks"]),
+            "Date": texts(table["date"]),
+        }
+        yield _of_models("index", "Capability index", table, columns, "The intervals are for other benchmarks.")
+    if has(tables, "time_horizons"):
+        table = tables["time_horizons"].sort_values("minutes_50", ascending=False)
+        columns = {
+            "Minutes at 50%": texts(table["minutes_50"], "{:,.1f}"),
+            "95% interval": span(table.fillna({"high": float("inf")}), "low", "high", "{:,.1f}"),
+            "Minutes at 80%": texts(table["minutes_80"], "{:,.1f}"),
+            "Extrapolated": table["extrapolated"].map({True: "yes", False: ""}),
+        }
+        yield _of_models("horizons", "Time horizons", table, columns, "The minutes are those that a person needs.")
+    if has(tables, "cost_frontier"):
+        table = tables["cost_frontier"].sort_values(["on_frontier", "score"], ascending=False)
+        prices = table[["cost", "cost_per_solved"]].map(amount, na_action="ignore", spent=table["spent"].iloc[0])
+        columns = {
+            "Score": texts(table["score"], "{:.1%}"),
+            "An item": texts(prices["cost"]),
+            "A solved item": texts(prices["cost_per_solved"]),
+            "Costs known": texts(table["cost_coverage"], "{:.0%}"),
+            "Chance of the frontier": texts(table["frontier_probability"], "{:.0%}"),
+        }
+        yield _of_models("cost", "Cost", table, columns, "The frontier comes first.")
+
+
+def _of_models(name: str, title: str, table: pd.DataFrame, columns: Mapping[str, pd.Series], note: str) -> Listing:
+    cells = pd.DataFrame({"Model": table["model"], **columns}).head(MOST_MODELS)
+    is_prose = {heading: heading == "Model" for heading in cells}
+    return Listing(name, title, "progress", is_prose, cells.to_numpy().tolist(), note)
