@@ -10,6 +10,7 @@ from tests.benchmarks import (
     operations,
     prediction,
     preferences,
+    progress,
     reliability,
     scale,
 )
@@ -27,6 +28,7 @@ if __name__ == "__main__":
             "audit": audit.main,
             "reliability": reliability.main,
             "preferences": preferences.main,
+            "progress": progress.main,
             "cells": prediction.cells,
             "new-items": prediction.new_items,
             "ingest": operations.ingest,

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import itemlake
-from tests import simulated, simulated_judging, simulated_prediction
+from tests import simulated, simulated_judging, simulated_prediction, simulated_progress
 from tests.simulated import tidy, two_pl
 
 
@@ -101,6 +101,34 @@ def compared_runs():
         return itemlake.compare_runs(*paths)
 
 
+@cache
+def index():
+    world = simulated_progress.totals(0, models=30, benchmarks=6)
+    return itemlake.capability_index(world.frame, world.models)
+
+
+def life():
+    world = simulated_progress.rising(0, items=50)
+    return itemlake.benchmark_life(world.frame, world.models)
+
+
+def horizons():
+    world = simulated_progress.timed(0, each=5)
+    return itemlake.time_horizons(world.frame, world.items, world.models)
+
+
+def explained_ability():
+    world = simulated_progress.agents(0)
+    return itemlake.explain_ability(
+        world.frame, world.models, ["llm", "scaffold"], items=world.items, features="language"
+    )
+
+
+def signal():
+    world = simulated_progress.training(0, items=60)
+    return itemlake.training_signal(world.frame, world.models, items=world.items)
+
+
 CALLS = {
     "Responses.from_frame": lambda: itemlake.Responses.from_frame(quiz()),
     "adjust_scores": lambda: itemlake.adjust_scores(tidy(two_pl(30, 40, 0, observed=0.7).scores)),
@@ -141,5 +169,12 @@ CALLS = {
     "select_items": short_form,
     "select_items.score": lambda: short_form().score(quiz()),
     "sparsity_study": lambda: itemlake.sparsity_study(replicates=2),
+    "benchmark_life": life,
+    "capability_index": index,
+    "capability_index.predict_intervals": lambda: index().predict_intervals(index().predictions),
+    "cost_frontier": lambda: itemlake.cost_frontier(simulated_progress.priced(0).frame),
+    "explain_ability": explained_ability,
+    "time_horizons": horizons,
+    "training_signal": signal,
     "validity": lambda: itemlake.validity(with_subtasks(), "subtask"),
 }

@@ -9,7 +9,7 @@ from scipy.special import expit
 from itemlake.analyses.base import WHOLE, Part
 from itemlake.analyses.scopes import BATTLES, Source
 from itemlake.measure.core.responses import Scale
-from tests import simulated, simulated_judging, simulated_prediction
+from tests import simulated, simulated_judging, simulated_prediction, simulated_progress
 from tests.simulated import tidy, two_pl
 
 _ROW_DEFAULTS = {"attempts": np.nan, "answer": None, "judge": "default", "condition": "default", "trial": "1"}
@@ -183,6 +183,15 @@ def few_models():
     return described(scores(rows.assign(answer=np.where(rows["score"] == 1, "A", answers))))
 
 
+def of_progress(simulate, **settings):
+    def data():
+        world = simulate(0, **settings)
+        items = world.frame[["item"]].drop_duplicates() if world.items is None else world.items
+        return Data([scores(world.frame)], world.models, items)
+
+    return data
+
+
 CASES = {
     "calibration": {
         "auto": Case(quiz),
@@ -237,6 +246,15 @@ CASES = {
     "preferences": {
         "plain": Case(votes),
         "controlled": Case(votes, {"ties": "davidson", "position": True, "style": ["length"]}),
+    },
+    "progress": {
+        "index": Case(of_progress(simulated_progress.totals, models=40, benchmarks=6), cohort="index"),
+        "epoch": Case(of_progress(simulated_progress.totals, models=40), {"modes": {"index": "epoch"}}, "index"),
+        "life": Case(of_progress(simulated_progress.rising, items=100), cohort="life"),
+        "horizons": Case(of_progress(simulated_progress.timed, each=8), cohort="horizons"),
+        "cost": Case(of_progress(simulated_progress.priced), cohort="cost"),
+        "factors": Case(of_progress(simulated_progress.agents), {"features": ["language"]}, "factors"),
+        "training": Case(of_progress(simulated_progress.training, items=90), cohort="training"),
     },
     "joint": {"weighted": Case(several_sources, {"replicates": 20})},
     "judges": {

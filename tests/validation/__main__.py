@@ -21,6 +21,7 @@ from tests.validation import (
     missingness,
     prediction,
     preferences,
+    progress,
     relatives,
     reliability,
     subsets,
@@ -48,6 +49,7 @@ SECTIONS = {
     "joint": joint.main,
     "judges": judges.main,
     "prediction": prediction.main,
+    "progress": progress.main,
 }
 
 if __name__ == "__main__":

@@ -42,6 +42,7 @@ AUDIT = Analysis(
     version=5,
     settings=Settings,
     fit=_fit,
+    counts_runs_once=True,
     model_columns=lambda settings, cohort: [settings.lineage],
     item_columns=lambda settings, cohort: ["subtask", "key"],
     reward=Reward(5, "a queue of suspect items"),

@@ -11,6 +11,7 @@ import pandas as pd
 from pydantic import BeforeValidator, Field
 
 from itemlake.analyses.scopes import Scopes, Source, Stock, Suites, each_metric_and_suite
+from itemlake.checkpoints import STEP
 from itemlake.config import SectionT
 from itemlake.errors import InsufficientData
 from itemlake.measure.core.responses import Responses, Scale
@@ -162,6 +163,8 @@ class Analysis(Generic[SectionT]):
     # The metadata that a cohort's fit uses, and so its fingerprint covers. None is every column.
     model_columns: Callable[[SectionT, str], Sequence[str] | None] = lambda settings, cohort: []
     item_columns: Callable[[SectionT, str], Sequence[str] | None] = lambda settings, cohort: []
+    # Whether it sees only the last checkpoint of each training run, since it would take the others for independent.
+    counts_runs_once: bool = False
     # Whether a cohort's fit reads what the responses cost, in dollars, tokens and seconds.
     reads_amounts: Callable[[SectionT, str], bool] = lambda settings, cohort: False
     # Where this is false there is no partition, and so not even a skip to report.
@@ -175,6 +178,11 @@ class Analysis(Generic[SectionT]):
     # Its settings, completed from those of the other analyses, by name.
     complete: Callable[[SectionT, Mapping[str, Any]], SectionT] = lambda settings, others: settings
     reward: Reward | None = None
+
+    def model_columns_read(self, settings: SectionT, cohort: str) -> Sequence[str] | None:
+        """Those that the fit asked for, and those by which its checkpoints are chosen."""
+        asked = self.model_columns(settings, cohort)
+        return [*asked, "lineage", STEP] if asked is not None and self.counts_runs_once else asked
 
 
 def _listed(value: Any) -> Any:

@@ -87,6 +87,7 @@ DRIFT = Analysis(
     version=4,
     settings=Settings,
     fit=_fit,
+    counts_runs_once=True,
     cohorts=lambda settings: settings.by,
     lists_cohorts={"by"},
     model_columns=_model_columns,

@@ -83,6 +83,7 @@ JUDGES = Analysis(
     version=4,
     settings=Settings,
     fit=_fit,
+    counts_runs_once=True,
     model_columns=lambda settings, cohort: ["family"],
     item_columns=lambda settings, cohort: settings.features,
     scopes=_scopes,

@@ -77,6 +77,7 @@ PREDICTION = Analysis(
     version=4,
     settings=Settings,
     fit=_fit,
+    counts_runs_once=True,
     model_columns=lambda settings, cohort: [settings.lineage],
     item_columns=lambda settings, cohort: None,
     reward=Reward(5, "predicted responses"),

@@ -102,6 +102,7 @@ RELIABILITY = Analysis(
     version=4,
     settings=Settings,
     fit=_fit,
+    counts_runs_once=True,
     model_columns=lambda settings, cohort: [settings.lineage],
     item_columns=lambda settings, cohort: ["subtask"],
     scopes=each_metric,

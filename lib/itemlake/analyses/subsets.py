@@ -57,6 +57,7 @@ SUBSETS = Analysis(
     version=4,
     settings=Settings,
     fit=_fit,
+    counts_runs_once=True,
     cohorts=lambda settings: settings.sizes,
     lists_cohorts={"sizes"},
     model_columns=lambda settings, cohort: [settings.lineage],

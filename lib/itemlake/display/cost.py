@@ -20,9 +20,10 @@ _UNSURE_BELOW = 0.8
 
 
 def amount(value: float, spent: str) -> str:
-    """Such as "$0.154" and "1,200 tokens"."""
-    number = f"{value:,.0f}" if value >= 100 else np.format_float_positional(value, 3, fractional=False, trim="-")
-    return f"${number}" if spent == "cost" else f"{number} {spent.replace('_', ' ')}"
+    """Such as "$0.15", "$0.0032" and "1,200 tokens"."""
+    if spent != "cost":
+        return f"{value:,.0f} {spent.replace('_', ' ')}" if value >= 100 else f"{value:.3g} {spent.replace('_', ' ')}"
+    return f"${value:,.2f}" if value >= 0.1 else f"${np.format_float_positional(value, 2, fractional=False, trim='-')}"
 
 
 def say_cost(models: pd.DataFrame) -> Iterator[Finding]:

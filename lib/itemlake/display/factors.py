@@ -74,8 +74,8 @@ def say_features(effects: pd.DataFrame) -> Iterator[Finding]:
         "note",
         f"The {named(row['factor'])} {named(row['level'])} does {abs(row['points']):.1f} points "
         f"{'better' if row['points'] > 0 else 'worse'} than its ability predicts where {named(row['feature'])} is "
-        f"{named(row['value'])}. Such effects pass {len(flagged):,} of {counted(len(effects), 'test')}, and about one "
-        "in twenty of those is chance.",
+        f"{named(row['value'])}. Such effects pass {len(flagged):,} of {counted(len(effects), 'test')}, and chance "
+        "explains about one in twenty of those.",
     )
 
 

@@ -53,9 +53,11 @@ def say_horizons(horizons: pd.DataFrame) -> Iterator[Finding]:
         f"The longest time horizon is that of {named(row['model'])}: it solves half of the items that take a person "
         f"{_duration(row['minutes_50'])} (95% interval {_duration(row['low'])} {upper})."
     )
+    if n_rivals := (~(known["high"] < row["minutes_50"])).sum() - 1:
+        text += f" The intervals of {counted(n_rivals, 'other model')} reach that too."
     if row["extrapolated"]:
         span = f"{_duration(row['shortest_item'])} to {_duration(row['longest_item'])}"
-        yield Finding("warning", f"{text} That is a guess beyond the items, which take {span}.")
+        yield Finding("warning", f"{text} It is a guess beyond the items, which take {span}.")
     else:
         yield Finding("note", text)
 

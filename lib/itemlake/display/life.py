@@ -17,11 +17,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _LITTLE_ROOM = 0.1
+_IN_USE = pd.Timedelta(days=90)
 _RIVALS = {"forecast": "Forecast", "no_change": "No change", "line": "Straight line"}
 
 
 def room_left(verdict: str, headroom: float) -> Finding:
-    best = f"the best model has {1 - headroom:.1%} of the top score"
+    best = f"the best score is {1 - headroom:.1%} of the maximum"
     if verdict == "noisy":
         return Finding(
             "note", f"It is not saturated: {best}. Its leaders cannot be told apart, but more items would do that."
@@ -43,9 +44,10 @@ def say_life(summary: pd.DataFrame) -> Iterator[Finding]:
     if waiting.empty:
         return
 
-    # A benchmark that newer models no longer run has a forecast that is already in the past.
-    dates = pd.to_datetime(waiting["saturates_on"])
-    coming = dates[dates > pd.to_datetime(summary["as_of"]).max()]
+    # A benchmark that newer models no longer run will not move, whatever its forecast.
+    last_run = pd.to_datetime(summary["as_of"])
+    is_in_use = last_run >= last_run.max() - _IN_USE
+    coming = pd.to_datetime(waiting["saturates_on"])[is_in_use].dropna()
     if len(coming):
         row = waiting.loc[coming.idxmin()]
         subject = "Its best score" if len(summary) == 1 else f"Next is {named(row['benchmark'])}, whose best score"
@@ -54,7 +56,7 @@ def say_life(summary: pd.DataFrame) -> Iterator[Finding]:
         yield _with_track_record(f"{subject} is on course to reach 90% {when}.", summary)
     elif waiting["pace"].isna().all():
         yield Finding("note", "The dates span too little to forecast when it will be saturated.")
-    else:
+    elif len(summary) == 1:
         yield Finding("note", "No saturation is in sight: the best score has hardly been rising.")
 
 
@@ -94,7 +96,7 @@ def draw_life(axes: Axes, tables: Tables) -> str:
     if is_forecast:
         _draw_forecast(axes, row)
     axes.axhline(100 * (1 - _LITTLE_ROOM), color=marks.INK, linestyle=":", linewidth=1)
-    axes.set(ylim=(0, 100), ylabel="% of the top score")
+    axes.set(ylim=(0, 100), ylabel="% of the maximum")
     marks.dates(axes)
     marks.legend(axes)
     band = " The band spans the slowest and the fastest likely pace." if is_forecast else ""

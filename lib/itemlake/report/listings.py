@@ -40,12 +40,12 @@ def _script_safe(rows: list[list[str]]) -> Markup:
     return Markup(json.dumps(rows, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"))
 
 
-def texts(column: pd.Series, form: str = "{}") -> pd.Series:
+def formatted(column: pd.Series, form: str = "{}") -> pd.Series:
     return column.astype(object).map(lambda value: "" if pd.isna(value) else form.format(value)).astype(object)
 
 
-def span(table: pd.DataFrame, low: str, high: str, form: str) -> pd.Series:
-    spans = texts(table[low], form) + " to " + texts(table[high], form)
+def spans_of(table: pd.DataFrame, low: str, high: str, form: str) -> pd.Series:
+    spans = formatted(table[low], form) + " to " + formatted(table[high], form)
     return spans.where(table[low].notna(), "")
 
 
@@ -57,34 +57,37 @@ def leaderboards(tables: Tables) -> list[Listing]:
     if has(tables, "ratings"):
         table = tables["ratings"]
         columns = {
-            "Elo": texts(table["elo"], "{:.0f}"),
-            "95% interval": span(table, "elo_low", "elo_high", "{:.0f}"),
-            "Votes": texts(table["wins"] + table["losses"] + table["ties"], "{:,}"),
-            "Flag": texts(table["flag"]),
+            "Elo": formatted(table["elo"], "{:.0f}"),
+            "95% interval": spans_of(table, "elo_low", "elo_high", "{:.0f}"),
+            "Votes": formatted(table["wins"] + table["losses"] + table["ties"], "{:,}"),
+            "Flag": formatted(table["flag"]),
         }
         found += _rankings("ratings", "preferences", table, columns)
     if has(tables, "joint_abilities"):
         table = tables["joint_abilities"]
-        columns = {"Ability": texts(table["theta"], "{:.2f}"), "95% interval": span(table, "low", "high", "{:.2f}")}
+        columns = {
+            "Ability": formatted(table["theta"], "{:.2f}"),
+            "95% interval": spans_of(table, "low", "high", "{:.2f}"),
+        }
         ranks = table.filter(regex="_rank$").dropna(axis=1, how="all")
-        columns |= {f"By {name.removesuffix('_rank')}": texts(ranks[name], "{:.0f}") for name in ranks}
+        columns |= {f"By {name.removesuffix('_rank')}": formatted(ranks[name], "{:.0f}") for name in ranks}
         found += _rankings("joint", "joint", table, columns)
     return found
 
 
 def _ability_columns(tables: Tables) -> dict[str, pd.Series]:
     table = tables["abilities"]
-    columns = {"Average": texts(table["observed_score"], "{:.3f}")}
+    columns = {"Average": formatted(table["observed_score"], "{:.3f}")}
     if _has_two_orders(table):
-        columns["By average"] = texts(table["score_rank"], "{:.0f}")
+        columns["By average"] = formatted(table["score_rank"], "{:.0f}")
     if has(tables, "adjusted_scores") and tables["adjusted_scores"]["coverage"].min() < 1:
         adjusted = tables["adjusted_scores"].set_index("model")
         marks = adjusted["extrapolated"].map({True: " (extrapolated)", False: ""})
-        columns["Adjusted"] = texts(table["model"].map(texts(adjusted["dr"], "{:.3f}") + marks))
-    columns["Ability"] = texts(table["theta"], "{:.2f}")
-    columns["95% interval"] = span(table, "low", "high", "{:.2f}")
+        columns["Adjusted"] = formatted(table["model"].map(formatted(adjusted["dr"], "{:.3f}") + marks))
+    columns["Ability"] = formatted(table["theta"], "{:.2f}")
+    columns["95% interval"] = spans_of(table, "low", "high", "{:.2f}")
     if is_filled(table, "subtask_low"):
-        columns["On other subtasks"] = span(table, "subtask_low", "subtask_high", "{:.2f}")
+        columns["On other subtasks"] = spans_of(table, "subtask_low", "subtask_high", "{:.2f}")
     return columns
 
 
@@ -109,12 +112,12 @@ def _rankings(
 ) -> list[Listing]:
     """One for each component, since models of different components cannot be compared."""
     standing = {
-        "Rank": texts(table["rank"]),
-        "Possible ranks": span(table, "rank_low", "rank_high", "{}"),
+        "Rank": formatted(table["rank"]),
+        "Possible ranks": spans_of(table, "rank_low", "rank_high", "{}"),
         "Model": table["model"].str.slice(0, 200),
         "Behind the leader": is_tied_with_leader(table).map({True: "not clearly", False: "yes"}),
     }
-    shown = pd.DataFrame({**standing, **columns, "Tier": texts(table["tier"], "{:.0f}")})
+    shown = pd.DataFrame({**standing, **columns, "Tier": formatted(table["tier"], "{:.0f}")})
     headings = {heading: heading == "Model" for heading in shown}
     components = table["component"] if "component" in table else pd.Series(1, index=table.index)
     n_groups = components.max()
@@ -154,16 +157,16 @@ def of_few_models(tables: Tables, items: pd.DataFrame) -> list[Listing]:
         shown = {
             "Model": subtasks["model"],
             "Subtask": subtasks["subtask"],
-            "Items": texts(subtasks["n_items"], "{:,}"),
+            "Items": formatted(subtasks["n_items"], "{:,}"),
             "Score": subtasks["score"].map(points.score),
             "95% interval": list(map(points.range, subtasks["low"], subtasks["high"])),
-            "For its level": texts(subtasks["stands_out"]),
+            "For its level": formatted(subtasks["stands_out"]),
         }
         listings.append(_plain_listing("subtasks", "Subtasks", shown, "Those that stand out come first."))
     if has(tables, "consensus_items"):
         failed = tables["consensus_items"][:_LEADING_ROWS].merge(items[["item", "text"]], how="left")
         columns = {"item": "Item", "answer": "All answered", "key": "Key", "text": "Text"}
-        shown = {title: texts(failed[name]) for name, title in columns.items() if failed[name].notna().any()}
+        shown = {title: formatted(failed[name]) for name, title in columns.items() if failed[name].notna().any()}
         count = len(tables["consensus_items"])
         note = (
             f"The first {len(failed):,} of {count:,}. The table consensus_items has all." if count > len(failed) else ""
@@ -185,14 +188,14 @@ def review_queue(audited: pd.DataFrame, items: pd.DataFrame) -> Listing:
     queue = audited.nsmallest(_MOST_ROWS, "review_rank").merge(items[["item", "text"]], how="left")
     shown = pd.DataFrame(
         {
-            "Order": texts(queue["review_rank"]),
+            "Order": formatted(queue["review_rank"]),
             "Item": queue["item"].str.slice(0, 200),
-            "Suspicion": texts(queue["suspicion"], "{:.2f}"),
-            "Pass rate": texts(queue["pass_rate"], "{:.0%}"),
+            "Suspicion": formatted(queue["suspicion"], "{:.2f}"),
+            "Pass rate": formatted(queue["pass_rate"], "{:.0%}"),
             "Why": queue["reason"],
         }
     )
-    texts = texts(queue["text"]).tolist()
+    texts = formatted(queue["text"]).tolist()
     letters = _LEADING_LETTERS
     while True:
         reach = [_LEADING_LETTERS if at < _LEADING_ROWS else letters for at in range(len(shown))]

@@ -103,7 +103,7 @@ class PinnedLake:
 
     def fingerprint(self, analysis: Analysis[Any], settings: Section, cohort: str, members: Sequence[Source]) -> str:
         digests = self._digests_of(members)
-        models = _used(digests.models, analysis.model_columns(settings, cohort))
+        models = _used(digests.models, analysis.model_columns_read(settings, cohort))
         items = _used(digests.items, analysis.item_columns(settings, cohort))
         return _hash(
             (*_method(analysis, settings, cohort), (digests.rows, digests.aliases)),
@@ -117,7 +117,7 @@ class PinnedLake:
     def outline(self, analysis: Analysis[Any], settings: Section, cohort: str, members: Sequence[Source]) -> Outline:
         digests = self._digests_of(members)
         sketches = {f"rows of {source.benchmark}": self._held[source].sketch for source in members}
-        for name, column in _used(digests.models, analysis.model_columns(settings, cohort)).items():
+        for name, column in _used(digests.models, analysis.model_columns_read(settings, cohort)).items():
             sketches[f"{name} of models"] = column.sketch
         for name, column in _used(digests.items, analysis.item_columns(settings, cohort)).items():
             sketches[f"{name} of items"] = column.sketch

@@ -1,19 +1,20 @@
 """Reading a lake's rows and metadata for an analysis, at pinned versions."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
 from itemlake.analyses.base import WHOLE, Inputs, Part
 from itemlake.analyses.scopes import Source
-from itemlake.checkpoints import with_runs_as_lineages
+from itemlake.checkpoints import are_earlier_checkpoints, left_out_notice, with_runs_as_lineages
 from itemlake.config import ResponsesConfig
 from itemlake.errors import BadInput
 from itemlake.lake.snapshots import pin
 from itemlake.lake.store import Store
 from itemlake.measure.core.responses import Scale, pooled_name
 from itemlake.measure.core.selection import selected
-from itemlake.provenance import AMOUNTS
+from itemlake.provenance import AMOUNTS, Provenance
 from itemlake.runner.origins import with_provenance
 from itemlake.runner.plan import Partition
 from itemlake.sources.catalogue import worst_score
@@ -39,6 +40,8 @@ _COLUMNS = {
 def load_inputs(store: Store, partition: Partition, device: str) -> Inputs:
     with_amounts = partition.analysis.reads_amounts(partition.settings, partition.cohort)
     whole = _inputs(store, partition.versions, partition.members, partition.rules, with_amounts=with_amounts)
+    if partition.analysis.counts_runs_once:
+        whole = _with_last_checkpoints(whole, partition.cohort)
     model_columns = partition.analysis.model_columns(partition.settings, partition.cohort)
     item_columns = partition.analysis.item_columns(partition.settings, partition.cohort)
     return Inputs(
@@ -121,6 +124,22 @@ def _part(
         # Here, and not in the analysis, so that the entrants get their models' attributes.
         rows = selected(rows).rows
     return Part(source, rows, scale, higher_is_better=metric["higher_is_better"] is not False)
+
+
+def _with_last_checkpoints(inputs: Inputs, cohort: str) -> Inputs:
+    """Where the cohorts are stages of training, each stage keeps its own last checkpoint."""
+    is_earlier = are_earlier_checkpoints(inputs.models, [name for name in cohort.split("+") if name in inputs.models])
+    if not is_earlier.any():
+        return inputs
+    earlier = inputs.models["model"][is_earlier]
+    parts = []
+    for part in inputs.parts:
+        provenance = Provenance.of(part.rows)
+        noted = replace(provenance, notes=[*provenance.notes, left_out_notice(len(earlier))])
+        rows = part.rows[~part.rows["model"].isin(earlier)].reset_index(drop=True)
+        rows["model"] = rows["model"].astype("category").cat.remove_unused_categories()
+        parts.append(replace(part, rows=noted.onto(rows)))
+    return replace(inputs, parts=parts, models=inputs.models[~is_earlier])
 
 
 def _with_entrants(models: pd.DataFrame, parts: Sequence[Part]) -> pd.DataFrame:

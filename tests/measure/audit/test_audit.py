@@ -108,11 +108,16 @@ def test_weights_can_reverse_the_ranking():
         audit(Responses.from_matrix(scores), items, weights={"medium": 1})
 
 
-def test_saturation_is_of_leaders_that_cannot_be_told_apart():
-    random, theta = np.random.default_rng(0), np.linspace(-2, 2, 50)
-    for abilities, saturated in [(theta.clip(max=0.5), True), (np.exp(theta / 1.5) - 2, False)]:
-        scores = random.random((50, 800)) < expit(abilities[:, None] - random.normal(size=800))
-        assert audit(Responses.from_matrix(scores)).diagnostics["saturated"] is saturated
+@pytest.mark.parametrize(
+    ("top", "tied", "verdict"),
+    [(0.5, True, "noisy"), (1.7, True, "saturated"), (1.7, False, "open"), (3.5, False, "saturated")],
+)
+def test_saturation_takes_little_room_or_tied_leaders_near_the_top(top, tied, verdict):
+    random = np.random.default_rng(0)
+    abilities = np.linspace(-3, top + 1.5, 50).clip(max=top) if tied else np.append(np.linspace(-3, top - 1, 49), top)
+    scores = random.random((50, 800)) < expit(abilities[:, None] - random.normal(size=800))
+    facts = audit(Responses.from_matrix(scores)).diagnostics
+    assert (facts["verdict"], facts["saturated"]) == (verdict, verdict == "saturated")
     with pytest.raises(InsufficientData, match="needs 5 models"):
         audit(Responses.from_matrix(scores[:3]))
 
@@ -171,5 +176,5 @@ def test_parts_that_sparse_data_cannot_support_get_a_reason():
     others = np.where(subtasks == np.arange(20)[:, None] % 5, np.nan, guesses)
     items = pd.DataFrame({"item": range(50), "subtask": subtasks})
     facts = audit(Responses.from_matrix(np.vstack([leaders, others])), items).diagnostics
-    assert "saturated" not in facts and "too few items in common" in facts["warnings"][1]
+    assert "leaders_separation" not in facts and "too few items in common" in facts["warnings"][1]
     assert "No model met every subtask" in facts["warnings"][2]

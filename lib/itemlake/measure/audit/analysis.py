@@ -95,7 +95,7 @@ def audit(
 
     omega = omega_h(scores, subtasks, relatives.codes, seed)
     saturation = saturation_of(scores, fitted, lineage_codes(responses.models, lineages))
-    summary = _summary(scores, queue, omega, saturation, _negative_by_chance(fitted, seed))
+    summary = _summary(scores, relatives.codes, queue, omega, saturation, _negative_by_chance(fitted, seed))
     diagnostics = Diagnostics(
         converged=fitted.solution.converged and wrong_keys.converged,
         **summary,
@@ -109,7 +109,7 @@ def audit(
         summary=pd.DataFrame([summary]),
         curves=empirical_curves(scores, rest, responses.items),
         options=options[["item", "answer", "is_key", "n_models", "share", "mean_ability"]],
-        subtasks=_subtask_table(scores, subtasks),
+        subtasks=_subtask_table(scores, subtasks, relatives.codes),
         weightings=reweighting.schemes,
         reweighted=reweighting.scores,
     )
@@ -136,13 +136,18 @@ def _negative_by_chance(fitted: Fit, seed: int) -> int:
 
 
 def _summary(
-    scores: np.ndarray, queue: pd.DataFrame, omega: Omega, saturation: Saturation, negative_by_chance: int
+    scores: np.ndarray,
+    lineages: np.ndarray,
+    queue: pd.DataFrame,
+    omega: Omega,
+    saturation: Saturation,
+    negative_by_chance: int,
 ) -> dict[str, object]:
     """The benchmark's row. A figure that could not be computed is left out."""
     row = {
         "n_models": scores.shape[0],
         "n_items": scores.shape[1],
-        **asdict(coefficient_alpha(scores)),
+        **asdict(coefficient_alpha(scores, lineages)),
         "omega_h": omega.estimate,
         "omega_h_low": omega.low,
         "omega_h_high": omega.high,
@@ -157,12 +162,12 @@ def _summary(
     return {name: value for name, value in row.items() if value is not None}
 
 
-def _subtask_table(scores: np.ndarray, subtasks: np.ndarray | None) -> pd.DataFrame:
+def _subtask_table(scores: np.ndarray, subtasks: np.ndarray | None, lineages: np.ndarray) -> pd.DataFrame:
     rows = []
     if subtasks is not None:
         for name, columns in pd.Series(subtasks).groupby(subtasks).indices.items():
             part = scores[:, columns]
-            alpha = coefficient_alpha(part)
+            alpha = coefficient_alpha(part, lineages)
             rows.append({"subtask": name, "n_items": len(columns), "pass_rate": np.nanmean(part), **asdict(alpha)})
     table = pd.DataFrame(rows, columns=["subtask", "n_items", "pass_rate", "alpha", "alpha_low", "alpha_high"])
     return table.assign(reliable=table["alpha"] >= _RELIABLE)

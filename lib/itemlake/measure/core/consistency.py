@@ -15,10 +15,11 @@ class Alpha:
     alpha_high: float = np.nan
 
 
-def coefficient_alpha(scores: np.ndarray) -> Alpha:
+def coefficient_alpha(scores: np.ndarray, lineages: np.ndarray | None = None) -> Alpha:
     """α = k·c / (v + (k − 1)·c), for k items of mean variance v and mean covariance c, with Feldt's 95% interval.
 
     `scores` is (models, items), with NaN for a gap. With gaps, c comes from the pairs of items that each model met.
+    `lineages` has a code for each model, and the interval counts each lineage once.
     """
     n_items = scores.shape[1]
     items_met = (~np.isnan(scores)).sum(1)
@@ -35,6 +36,7 @@ def coefficient_alpha(scores: np.ndarray) -> Alpha:
     if n_models < 3 or total <= 1e-12:
         return Alpha()
     alpha = n_items * mean_covariance / total
-    error_freedom = (n_models - 1) * (items_met[informative].mean() - 1)
-    low, high = 1 - (1 - alpha) * scipy.stats.f.ppf([0.975, 0.025], n_models - 1, error_freedom)
+    n_independent = n_models if lineages is None else max(len(np.unique(lineages[informative])), 2)
+    error_freedom = (n_independent - 1) * (items_met[informative].mean() - 1)
+    low, high = 1 - (1 - alpha) * scipy.stats.f.ppf([0.975, 0.025], n_independent - 1, error_freedom)
     return Alpha(alpha, low, high)

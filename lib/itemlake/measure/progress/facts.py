@@ -5,14 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from itemlake.checkpoints import STEP, with_runs_as_lineages
+from itemlake.checkpoints import are_earlier_checkpoints, left_out_notice, with_runs_as_lineages
 from itemlake.errors import BadInput
 from itemlake.measure.core.attributes import as_numbers
 from itemlake.measure.core.labels import aligned, lineage_codes
 from itemlake.measure.core.responses import Responses
 from itemlake.measure.core.tidy import require_columns
 from itemlake.measure.core.warnings import Warnings
-from itemlake.wording import counted
 
 DAYS_A_YEAR = 365.25
 _ORIGIN = pd.Timestamp("2020-01-01")
@@ -62,12 +61,9 @@ def lineages_of(models: pd.DataFrame) -> np.ndarray:
 
 def are_finished(models: pd.DataFrame, warnings: Warnings) -> np.ndarray:
     """Marks every model but a training run's earlier checkpoints, which would count one model many times."""
-    steps = pd.Series(amounts_in(models, STEP))
-    is_earlier = (steps < steps.groupby(lineages_of(models)).transform("max")).to_numpy()
+    is_earlier = are_earlier_checkpoints(models)
     if is_earlier.any():
-        warnings.add(
-            f"Left out, so that each training run counts once: {counted(is_earlier.sum(), 'earlier checkpoint')}."
-        )
+        warnings.add(left_out_notice(is_earlier.sum()))
     return ~is_earlier
 
 

@@ -5,7 +5,7 @@ frontier: on the index where several benchmarks make one, and otherwise on the b
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -17,16 +17,20 @@ from itemlake.measure.core.warnings import Warnings
 from itemlake.measure.progress.engine import fit_totals, slopes_and_intercepts
 from itemlake.measure.progress.facts import DAYS_A_YEAR, as_dates
 from itemlake.measure.progress.index import linked_part
-from itemlake.measure.progress.trends import FRONTIER, on_frontier, slope_of
+from itemlake.measure.progress.trends import ALL, FRONTIER, on_frontier, slope_of
 
-# Real paces strayed from their forecasts by far more than any line's standard error: see docs/progress.md.
-SLOWEST = 1 / 5
-FASTEST = 4.0
+# Real paces stray far more than any line's standard error, and a benchmark that has stood still can leap. These bounds
+# were set on the backtests of real leaderboards. The leap is in logits a year.
+_SLOWDOWN = 10
+_SPEED_UP = 2
+_LEAP = 3.0
 _LEAST_MODELS = 5
 _LEAST_NEW_MODELS = 3
 _SHORTEST_HORIZON = 0.1
 _CUTS_A_HORIZON = 4
 _MOST_CUTS = 12
+# A smaller slope is rounding.
+_FLAT = 1e-9
 _EDGE = 0.005
 _BACKTEST_COLUMNS = ["benchmark", "made_on", "days_ahead", "observed", "forecast", "low", "high", "no_change", "line"]
 
@@ -41,16 +45,20 @@ class Forecast:
     best: float
     pace: float
 
-    def after(self, years: float, speed: float = 1.0) -> float:
-        return (
-            max(self.best, float(expit(_logits(self.best) + speed * self.pace * years))) if self.pace >= 0 else np.nan
-        )
+    @property
+    def slowest(self) -> "Forecast":
+        return replace(self, pace=self.pace / _SLOWDOWN)
 
-    def reaching(self, score: float, speed: float = 1.0) -> float:
+    @property
+    def fastest(self) -> "Forecast":
+        return replace(self, pace=_SPEED_UP * self.pace + _LEAP)
+
+    def after(self, years: float) -> float:
+        return float(np.maximum(self.best, expit(_logits(self.best) + self.pace * years)))
+
+    def reaching(self, score: float) -> float:
         """The date in years."""
-        return (
-            self.start + float(_logits(score) - _logits(self.best)) / (speed * self.pace) if self.pace > 0 else np.nan
-        )
+        return self.start + float(_logits(score) - _logits(self.best)) / self.pace if self.pace > 0 else np.nan
 
 
 def paces_of(table: pd.DataFrame, years: np.ndarray) -> Paces:
@@ -72,15 +80,29 @@ def paces_of(table: pd.DataFrame, years: np.ndarray) -> Paces:
 def _own_pace(years: np.ndarray, scores: np.ndarray) -> float:
     if np.isfinite(scores).sum() < _LEAST_MODELS or np.ptp(years[np.isfinite(scores)]) < _SHORTEST_HORIZON:
         return np.nan
-    # A record that has never been beaten makes no line, and that is a pace of 0.
-    return float(np.nan_to_num(slope_of(years, _logits(scores), FRONTIER)))
+    return _frontier_pace(years, _logits(scores))
+
+
+def _frontier_pace(years: np.ndarray, values: np.ndarray) -> float:
+    """The slope of a line through the records, from the fifth model's date to the last one's.
+
+    The first few models set records just by being first, and a record that still stands shows a stall.
+    """
+    is_known = np.isfinite(values)
+    in_order = np.sort(years[is_known])
+    start = in_order[: min(_LEAST_MODELS, len(in_order) // 2)][-1]
+    years = np.maximum(years, start)
+    is_record = on_frontier(years, values)
+    dates = np.append(years[is_record], in_order[-1])
+    slope = slope_of(dates, np.append(values[is_record], np.nanmax(values)), ALL)
+    return slope if slope > _FLAT else 0.0
 
 
 def _paces_on_index(table: pd.DataFrame, dates: pd.Series) -> pd.Series:
     linked = linked_part(table, Warnings())
     fitted = fit_totals(linked.to_numpy())
     abilities = np.where(linked.count(axis=1) > 1, fitted.theta, np.nan)
-    growth = slope_of(dates[linked.index].to_numpy(), abilities, FRONTIER)
+    growth = _frontier_pace(dates[linked.index].to_numpy(), abilities)
     return pd.Series(slopes_and_intercepts(fitted)[0].clip(0) * growth, index=linked.columns)
 
 
@@ -97,7 +119,7 @@ def backtests(table: pd.DataFrame, years: np.ndarray, paces: Paces) -> pd.DataFr
             if scores[is_past].count() < _LEAST_MODELS or scores[is_next].count() < _LEAST_NEW_MODELS:
                 continue
             forecast = Forecast(cut, scores[is_past].max(), paces(cut)[name])
-            expected = [forecast.after(horizon, speed) for speed in (1, SLOWEST, FASTEST)]
+            expected = [one.after(horizon) for one in (forecast, forecast.slowest, forecast.fastest)]
             line = _on_straight_line(years[is_past], scores[is_past].to_numpy(), cut + horizon)
             observed = scores[is_past | is_next].max()
             rows.append([name, as_dates(cut), round(horizon * DAYS_A_YEAR), observed, *expected, forecast.best, line])

@@ -2,7 +2,7 @@
 
 A jackknife refits without each group of benchmarks. It sees both a model's own unevenness and a weak link between old
 and new benchmarks, which moves whole generations together. A model with a few benchmarks can look even by luck, so no
-error is less than the engine's own, raised by what the jackknife finds on average.
+error is less than the engine's own, raised by what the jackknife typically finds.
 """
 
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ from itemlake.measure.irt.fitting import Fit
 from itemlake.measure.progress.engine import fit_totals
 
 _MOST_REFITS = 20
+# Of a variance estimated from about three benchmarks. The mean itself would follow one refit that goes astray.
+_MEAN_OVER_MEDIAN = 1.5
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ def errors_of(fitted: Fit, scores: np.ndarray) -> IndexErrors:
 
     jackknifed = (shared**2).sum(0)
     has_several = fitted.responses.margins.model_counts > 1
-    inflation = max(1.0, float(np.mean(jackknifed[has_several] / variance[has_several])))
+    inflation = max(1.0, _MEAN_OVER_MEDIAN * float(np.median(jackknifed[has_several] / variance[has_several])))
     # The engine's variance is a share of the prior's, which is 1 and bounds it.
     least = inflation * variance / (1 + (inflation - 1) * variance)
     return IndexErrors(shared, (least - jackknifed).clip(0))

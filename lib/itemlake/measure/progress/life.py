@@ -12,7 +12,7 @@ from itemlake.measure.core.results import Diagnostics, Result
 from itemlake.measure.core.saturation import LITTLE_ROOM, SATURATED, Room, room_above, room_above_totals
 from itemlake.measure.core.warnings import Warnings
 from itemlake.measure.progress import facts
-from itemlake.measure.progress.forecasts import FASTEST, SLOWEST, Forecast, backtests, paces_of
+from itemlake.measure.progress.forecasts import Forecast, backtests, paces_of
 from itemlake.measure.progress.totals import Benchmark, Benchmarks, benchmarks_in, table_of
 from itemlake.measure.progress.trends import on_frontier
 from itemlake.wording import counted
@@ -98,7 +98,7 @@ def _outlook(room: Room, forecast: Forecast, records: pd.DataFrame) -> dict[str,
         since = records["date"][records["best_score"] >= 1 - LITTLE_ROOM]
         dates = [since.min() if len(since) else records["date"].max()] * 3
     else:
-        reached = np.array([forecast.reaching(1 - LITTLE_ROOM, speed) for speed in (1, FASTEST, SLOWEST)])
+        reached = np.array([one.reaching(1 - LITTLE_ROOM) for one in (forecast, forecast.fastest, forecast.slowest)])
         dates = list(facts.as_dates(np.where(reached <= forecast.start + _FARTHEST, reached, np.nan)))
     return {
         "best_score": forecast.best,
@@ -109,8 +109,8 @@ def _outlook(room: Room, forecast: Forecast, records: pd.DataFrame) -> dict[str,
         "saturated": room.verdict == SATURATED,
         **dict(zip(("saturates_on", "earliest", "latest"), dates, strict=True)),
         "pace": forecast.pace,
-        "slowest_pace": SLOWEST * forecast.pace,
-        "fastest_pace": FASTEST * forecast.pace,
+        "slowest_pace": forecast.slowest.pace,
+        "fastest_pace": forecast.fastest.pace,
         "best_in_a_year": forecast.after(1),
     }
 
