@@ -15,7 +15,11 @@ setup: .venv/installed
 demo: setup
 	$(BIN)/itemlake demo
 
-test: setup
+# Exports are checked against this project's JSON schemas. Its code needs a later Python, and is not run.
+.venv/every-eval-ever: .venv/installed
+	$(BIN)/pip install --quiet --no-deps --ignore-requires-python --upgrade --target $@ every-eval-ever==0.3.0
+
+test: setup .venv/every-eval-ever
 	$(BIN)/pytest
 
 test-faults: setup

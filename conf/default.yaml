@@ -28,6 +28,7 @@ responses:                  # which of them the analyses use
   setups: primary           # one of each model's setups; or each, as entrants of their own; or pool, to average them
   prefer: []                # such as [temperature=0]: a setup with these is primary before a fuller or later one
   errors: as-scored         # as the harness scored them, or else missing; or wrong, or missing
+  edition: original         # or reviewed, which drops and regrades items as the verdicts say
 
 maintain:
   keep_days: 30             # how far back time travel and `ingest --undo` reach
@@ -48,6 +49,7 @@ analyses:
     kind: auto              # or rasch, 2pl, 3pl, graded, beta
     priors: true
     guessing: null          # a fixed floor for the 3PL; null estimates one for each item
+    clusters: null          # an item attribute, such as passage; the errors then treat whole clusters as sampled
     lineage: lineage        # the model attribute that names relatives; they are inferred where it is empty
     seed: 0
   comparison: {}
@@ -79,6 +81,11 @@ analyses:
   audit:
     weights: {}             # benchmark: {subtask: weight}, compared with the proportional and equal schemes
     guessing: null          # the chance floor for difficulty coverage, such as 0.25
+    lineage: lineage
+    seed: 0
+  rescoring:                # it runs where a benchmark has verdicts, or these are set
+    rule: null              # or negative-discrimination, suspect, unanimous
+    weights: {}             # benchmark: {item or subtask: weight}
     lineage: lineage
     seed: 0
   dimensions:
@@ -116,11 +123,13 @@ analyses:
     together: {}            # name: [benchmark, benchmark], whose scores, rewards and battles give one ability
     mode: weighted          # or dualeval
     replicates: 100
+    form_share: 0.1         # of the items and prompts, for a short form; null makes none
     seed: 0
   judges:
     humans: null            # the judges to trust; null takes human, human-1 and so on
     families: {}            # judge: family, for self-preference
     features: []            # metrics or item attributes that ought not to sway a judge, such as length
+    width: null             # of the interval that more human labels should reach; null is a tenth of the range
     seed: 0
   prediction:
     kind: auto              # or rasch, 2pl, skills, soft-impute, factor, hybrid, lookup, lltm, amortised, twin-tower

@@ -17,11 +17,11 @@ if TYPE_CHECKING:
     from itemlake.measure.comparison import SequentialComparison, compare, compare_models, plan_comparison
     from itemlake.measure.core.responses import Responses
     from itemlake.measure.core.selection import choose_setups
-    from itemlake.measure.dimensions import dimensions, validity
+    from itemlake.measure.dimensions import dimensions, find_dependence, validity
     from itemlake.measure.drift import drift
     from itemlake.measure.invariance import discover_groups, invariance
     from itemlake.measure.joint import calibrate_jointly
-    from itemlake.measure.judges import rate_judges
+    from itemlake.measure.judges import correct_scores, rate_judges
     from itemlake.measure.lineages import find_lineages
     from itemlake.measure.missingness import adjust_scores, sparsity_study
     from itemlake.measure.prediction import explain_difficulty, fit_predictor, profile_skills, rate_detectors
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
         training_signal,
     )
     from itemlake.measure.reliability import generalizability, repeat_sampling
+    from itemlake.measure.rescoring import rescore
     from itemlake.measure.subsets import AdaptiveTest, load, next_item, select_items
     from itemlake.runner.sides import compare_runs
     from itemlake.sources import read
@@ -55,6 +56,7 @@ _HOMES = {
     "compare": "measure.comparison",
     "compare_models": "measure.comparison",
     "compare_runs": "runner.sides",
+    "correct_scores": "measure.judges",
     "cost_frontier": "measure.progress",
     "difficulty_coverage": "measure.audit",
     "dimensions": "measure.dimensions",
@@ -62,6 +64,7 @@ _HOMES = {
     "drift": "measure.drift",
     "explain_ability": "measure.progress",
     "explain_difficulty": "measure.prediction",
+    "find_dependence": "measure.dimensions",
     "find_lineages": "measure.lineages",
     "fit_predictor": "measure.prediction",
     "generalizability": "measure.reliability",
@@ -76,6 +79,7 @@ _HOMES = {
     "rate_judges": "measure.judges",
     "read": "sources",
     "repeat_sampling": "measure.reliability",
+    "rescore": "measure.rescoring",
     "select_items": "measure.subsets",
     "sparsity_study": "measure.missingness",
     "time_horizons": "measure.progress",
@@ -102,6 +106,7 @@ __all__ = [
     "compare",
     "compare_models",
     "compare_runs",
+    "correct_scores",
     "cost_frontier",
     "difficulty_coverage",
     "dimensions",
@@ -109,6 +114,7 @@ __all__ = [
     "drift",
     "explain_ability",
     "explain_difficulty",
+    "find_dependence",
     "find_lineages",
     "fit_predictor",
     "generalizability",
@@ -123,6 +129,7 @@ __all__ = [
     "rate_judges",
     "read",
     "repeat_sampling",
+    "rescore",
     "select_items",
     "sparsity_study",
     "time_horizons",

@@ -51,6 +51,7 @@ class ResponsesConfig(Section):
     setups: Literal["primary", "each", "pool"] = "primary"
     prefer: Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)] = []
     errors: Literal["as-scored", "wrong", "missing"] = "as-scored"
+    edition: Literal["original", "reviewed"] = "original"
 
 
 class MaintainConfig(Section):

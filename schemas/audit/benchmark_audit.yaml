@@ -9,7 +9,7 @@ columns:
   omega_h_low: {type: number, about: "The interval's lower end."}
   omega_h_high: {type: number, about: "Its upper end."}
   omega_basis: {type: text, about: "What it was computed on, or why it was not."}
-  suspect_items: {type: integer, about: "Items with a suspicion above one half."}
+  suspect_items: {type: integer, about: "Items with a suspicion above one half, and no verdict."}
   negative_items: {type: integer, about: "Items with a negative item-rest correlation."}
   negative_by_chance: {type: integer, about: "As many in data simulated with no faulty item."}
   passed_by_none: {type: integer, about: "Items that every model fails."}

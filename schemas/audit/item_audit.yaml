@@ -1,7 +1,7 @@
 about: "The review queue."
 columns:
   item: {type: text, about: "The item."}
-  review_rank: {type: integer, about: "1 is the first to review."}
+  review_rank: {type: integer, about: "1 is the first to review. Empty once it has a verdict."}
   suspicion: {type: number, about: "From 0 to 1: how strongly its results suggest a wrong key, or an item that runs backwards. It orders the queue, and is no probability."}
   reason: {type: text, about: "In words."}
   n_models: {type: integer, about: "The models that met it, less any run that was set aside for guessing."}
@@ -19,3 +19,5 @@ columns:
   wrong_key: {type: number, about: "From 0 to 1: how strongly they suggest that another option is right."}
   leading_wrong_answer: {type: text, about: "The wrong option that most models chose."}
   leading_wrong_share: {type: number, about: "The share that chose it."}
+  verdict: {type: text, about: "The reviewers' verdict, where one stands."}
+  fault_chance: {type: number, about: "The chance that a reviewer would drop or rekey it, as the verdicts so far suggest. It then orders the queue."}

@@ -7,3 +7,4 @@ columns:
   sharpness: {type: number, about: "Its discrimination."}
   sharpness_se: {type: number, about: "Given the abilities."}
   information: {type: number, about: "The mean over its models, or over its pairs."}
+  surprise: {type: number, about: "Its greatest in `joint_surprises`."}

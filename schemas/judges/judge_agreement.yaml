@@ -21,3 +21,12 @@ columns:
   criterion: {type: number, about: "Positive is strict."}
   criterion_low: {type: number, about: "The interval's lower end."}
   criterion_high: {type: number, about: "Its upper end."}
+  kappa: {type: number, about: "Cohen's, of passing and failing."}
+  kappa_low: {type: number, about: "The interval's lower end."}
+  kappa_high: {type: number, about: "Its upper end."}
+  f1: {type: number, about: "Of its passes, as a search for the good answers."}
+  f1_low: {type: number, about: "The interval's lower end."}
+  f1_high: {type: number, about: "Its upper end."}
+  mcc: {type: number, about: "Matthews' correlation of passing and failing."}
+  mcc_low: {type: number, about: "The interval's lower end."}
+  mcc_high: {type: number, about: "Its upper end."}

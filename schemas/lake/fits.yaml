@@ -26,3 +26,4 @@ columns:
   traceback: {type: text, about: "Of a fit that failed."}
   analysis_version: {type: integer, about: "The version of the analysis's method. Empty in the fits of the first release, where it is 1."}
   outline: {type: text, about: "Of a backtest: a sketch of its data, as JSON, by which a later run tells how much has changed."}
+  edition: {type: text, about: "`original`, or `reviewed-` and a hash of the drops and new keys that it was fitted under. Empty in earlier releases."}

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import itemlake
-from tests import simulated, simulated_judging, simulated_prediction, simulated_progress
+from tests import simulated, simulated_editions, simulated_judging, simulated_prediction, simulated_progress
 from tests.simulated import tidy, two_pl
 
 
@@ -172,6 +172,9 @@ CALLS = {
     "benchmark_life": life,
     "capability_index": index,
     "capability_index.predict_intervals": lambda: index().predict_intervals(index().predictions),
+    "correct_scores": lambda: itemlake.correct_scores(simulated_editions.judged(0)[0]),
+    "find_dependence": lambda: itemlake.find_dependence(quiz()),
+    "rescore": lambda: itemlake.rescore(quiz(), pd.DataFrame({"item": ["0"], "verdict": "drop"}), rule="unanimous"),
     "cost_frontier": lambda: itemlake.cost_frontier(simulated_progress.priced(0).frame),
     "explain_ability": explained_ability,
     "time_horizons": horizons,

@@ -1,6 +1,6 @@
 """Fixed, simulated inputs that take each analysis down its main paths. Add a case for each path that you add."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from scipy.special import expit
 from itemlake.analyses.base import WHOLE, Part
 from itemlake.analyses.scopes import BATTLES, Source
 from itemlake.measure.core.responses import Scale
-from tests import simulated, simulated_judging, simulated_prediction, simulated_progress
+from tests import simulated, simulated_editions, simulated_judging, simulated_prediction, simulated_progress
 from tests.simulated import tidy, two_pl
 
 _ROW_DEFAULTS = {"attempts": np.nan, "answer": None, "judge": "default", "condition": "default", "trial": "1"}
@@ -22,6 +22,7 @@ class Data:
     parts: list
     models: pd.DataFrame
     items: pd.DataFrame
+    reviews: pd.DataFrame | None = None
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,15 @@ def multiple_choice():
     keys = np.where(np.arange(40) == 0, "B", "A")
     rows = rows.assign(answer=answers, score=(answers == keys[rows["item"].astype(int)]) * 1.0)
     return described(scores(rows), key=keys)
+
+
+def reviewed():
+    verdicts = pd.DataFrame({"item": list("012345"), "verdict": ["rekey", "drop", *["keep"] * 4], "key": "A"})
+    return replace(multiple_choice(), reviews=verdicts)
+
+
+def passages():
+    return described(scores(simulated_editions.with_passages(0, models=150, items=30, passages=2, strength=4)[0]))
 
 
 def shared_mistakes():
@@ -222,10 +232,16 @@ CASES = {
     },
     "audit": {
         "wrong key": Case(multiple_choice),
+        "reviewed": Case(reviewed),
         "gaps": Case(gappy, {"weights": {"b": {"0": 2, "1": 1, "2": 1, "3": 1}}}),
         "fractional": Case(fractional),
     },
+    "rescoring": {
+        "verdicts": Case(reviewed),
+        "rule and weights": Case(reviewed, {"rule": "negative-discrimination", "weights": {"b": {"7": 3}}}),
+    },
     "dimensions": {
+        "passages": Case(passages, {"max_factors": 1}),
         "two abilities": Case(two_abilities, {"max_factors": 3}),
         "gaps": Case(gappy, {"max_factors": 2}),
     },

@@ -31,7 +31,7 @@ _NOT_PINNED = (".content", "passes", "calibration_error")
 def output_of(analysis, case):
     settings = validated(analysis.settings, load_config().analyses[analysis.name] | case.settings)
     data = case.data()
-    begun = analysis.fit(Inputs("b", data.parts, data.models, data.items, case.cohort, "cpu"), settings)
+    begun = analysis.fit(Inputs("b", data.parts, data.models, data.items, case.cohort, "cpu", data.reviews), settings)
     return begun if isinstance(begun, Output) else begun.join([piece("cpu") for piece in begun.pieces])
 
 

@@ -18,11 +18,13 @@ from itemlake.runner.tracking.tracker import embedded_store
 from itemlake.tables import tables
 from tests.simulated import tidy, two_pl
 
-JUDGING = ("reliability", "preferences", "joint", "judges")
+TESTED_ELSEWHERE = ("reliability", "preferences", "joint", "judges", "progress", "rescoring")
 MAIN = ("calibration", "invariance", "drift", "missingness")
 QUICK = ("--set", "drift.permutations=19", "--set", "mlflow.plots=false")
 NEED_OTHER_DATA = (
     "cluster_makeup",
+    "dependent_items",
+    "faults_left",
     "consensus_items",
     "model_differences",
     "subtask_scores",
@@ -59,7 +61,7 @@ def test_the_main_job(lake, write):
     first = lake("run", "--json", *QUICK, *suite, *learned).json
     assert first["failed"] == first["reused"] == 0 and first["fitted"] + first["skipped"] == 48
     for name, table in tables().items():
-        if table.analysis not in (None, *JUDGING) and name not in NEED_OTHER_DATA:
+        if table.analysis not in (None, *TESTED_ELSEWHERE) and name not in NEED_OTHER_DATA:
             assert lake.value(f"SELECT count(*) FROM {name}") > 0, name
     assert "two cohorts of 30" in lake.value(
         "SELECT reason FROM fits WHERE benchmark = 'gappy' AND cohort = 'family+quarter'"

@@ -30,7 +30,7 @@ def test_a_result_is_marked_everywhere_when_a_newer_fit_is_skipped(first_lake, t
     assert "Out of date: calibration of quiz" in skipped.err
     stale = cli.rows("SELECT analysis, benchmark FROM current_fits WHERE out_of_date")
     assert stale == [{"analysis": "calibration", "benchmark": "quiz"}]
-    for view in set(views()) - {"items_to_review", "model_setups"}:
+    for view in set(views()) - {"items_to_review", "model_setups", "current_reviews"}:
         assert cli.value(f"SELECT DISTINCT benchmark FROM {view} WHERE out_of_date") == "quiz", view
     assert "Out of date: calibration of quiz" in cli("query", "FROM abilities").err
     assert "Out of date" not in cli("query", "FROM ratings").err

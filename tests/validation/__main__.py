@@ -24,6 +24,7 @@ from tests.validation import (
     progress,
     relatives,
     reliability,
+    rescoring,
     subsets,
 )
 from tests.validation.bands import validate
@@ -38,6 +39,7 @@ SECTIONS = {
     "drift": drift.main,
     "missingness": missingness.main,
     "audit": audit.main,
+    "rescoring": rescoring.main,
     "dimensions": dimensions.main,
     "anomalies": anomalies.main,
     "subsets": subsets.main,

@@ -19,6 +19,7 @@ from itemlake.analyses.prediction import PREDICTION
 from itemlake.analyses.preferences import PREFERENCES
 from itemlake.analyses.progress import PROGRESS
 from itemlake.analyses.reliability import RELIABILITY
+from itemlake.analyses.rescoring import RESCORING
 from itemlake.analyses.subsets import SUBSETS
 
 _IN_ORDER: list[Analysis[Any]] = [
@@ -28,6 +29,7 @@ _IN_ORDER: list[Analysis[Any]] = [
     DRIFT,
     MISSINGNESS,
     AUDIT,
+    RESCORING,
     DIMENSIONS,
     SUBSETS,
     ANOMALIES,

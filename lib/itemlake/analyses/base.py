@@ -33,14 +33,15 @@ class Part:
 
     @property
     def responses(self) -> Responses:
-        return Responses.from_frame(self.rows, self._known_scale())
+        return Responses.from_frame(self.rows, self.known_scale)
 
     @property
     def in_shares(self) -> pd.DataFrame:
         """The rows, with scores from 0 (worst) to 1 (best)."""
-        return self.rows.assign(score=self._known_scale().to_unit(self.rows["score"].to_numpy()))
+        return self.rows.assign(score=self.known_scale.to_unit(self.rows["score"].to_numpy()))
 
-    def _known_scale(self) -> Scale:
+    @property
+    def known_scale(self) -> Scale:
         if self.scale is None:
             metric = self.source.metric
             raise InsufficientData(
@@ -73,6 +74,8 @@ class Inputs:
     items: pd.DataFrame
     cohort: str
     device: str
+    # The verdicts that stand, for an analysis that reads them. None where there are none.
+    reviews: pd.DataFrame | None = None
 
     @cached_property
     def responses(self) -> Responses:
@@ -167,6 +170,9 @@ class Analysis(Generic[SectionT]):
     counts_runs_once: bool = False
     # Whether a cohort's fit reads what the responses cost, in dollars, tokens and seconds.
     reads_amounts: Callable[[SectionT, str], bool] = lambda settings, cohort: False
+    reads_reviews: bool = False
+    # Whether it gets the original responses, whatever edition the others work on.
+    reads_original: bool = False
     # Where this is false there is no partition, and so not even a skip to report.
     applies: Callable[[SectionT, str, Stock], bool] | None = None
     # Which sources are analysed together, by the benchmark and metric that the results are filed under.

@@ -15,6 +15,7 @@ class Settings(Section):
     kind: Literal["auto", "rasch", "2pl", "3pl", "graded", "beta"]
     priors: bool
     guessing: Rate | None
+    clusters: str | None
     seed: Seed
     lineage: str
 
@@ -28,11 +29,20 @@ def calibrated(inputs: Inputs, settings: Settings) -> "Calibration":
     return torch.inference_mode()(calibrate)(
         inputs.responses,
         items=inputs.items,
+        clusters=_clusters(inputs, settings.clusters),
         lineages=inputs.known(settings.lineage),
         holdout=True,
         device=inputs.device,
-        **settings.model_dump(exclude={"lineage"}),
+        **settings.model_dump(exclude={"lineage", "clusters"}),
     )
+
+
+def _clusters(inputs: Inputs, attribute: str | None) -> pd.Series | None:
+    """None where this benchmark lacks the attribute. An item without a value is a cluster of its own."""
+    if attribute not in inputs.items or inputs.items[attribute].isna().all():
+        return None
+    stated = inputs.items.set_index("item", drop=False)[attribute].reindex(inputs.responses.items).astype("string")
+    return ("in " + stated).fillna("alone " + stated.index.to_series())
 
 
 def _fit(inputs: Inputs, settings: Settings) -> Output:
@@ -53,7 +63,7 @@ CALIBRATION = Analysis(
     settings=Settings,
     fit=_fit,
     model_columns=lambda settings, cohort: [settings.lineage],
-    item_columns=lambda settings, cohort: ["subtask"],
+    item_columns=lambda settings, cohort: ["subtask", *filter(None, [settings.clusters])],
     model_table="frozen_calibrations",
     reward=Reward(2, "abilities"),
 )

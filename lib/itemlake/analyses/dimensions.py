@@ -1,4 +1,4 @@
-"""Factors and item clusters, and correlations between subtasks, a suite's benchmarks, and judges."""
+"""Factors, item clusters and dependent items, and correlations between subtasks, a suite's benchmarks, and judges."""
 
 import pandas as pd
 from pydantic import Field
@@ -21,7 +21,7 @@ def _by_trait(inputs: Inputs) -> pd.DataFrame:
 
 
 def _fit(inputs: Inputs, settings: Settings) -> Output:
-    from itemlake.measure.dimensions import dimensions, validity
+    from itemlake.measure.dimensions import dimensions, find_dependence, validity
 
     lineages = inputs.known(settings.lineage)
     result = dimensions(
@@ -44,12 +44,15 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
     with collected.optional("correlations between subtasks or judges"):
         compared = validity(_by_trait(inputs), "trait", lineages=lineages, seed=settings.seed)
         collected.add(compared, validity_correlations=compared.correlations)
+    with collected.optional("the search for dependent items"):
+        found = find_dependence(inputs.responses, lineages=lineages, seed=settings.seed, device=inputs.device)
+        collected.add(found, dependent_items=found.pairs, dependence_clusters=found.clusters)
     return collected.output()
 
 
 DIMENSIONS = Analysis(
     name="dimensions",
-    version=4,
+    version=5,
     settings=Settings,
     fit=_fit,
     model_columns=lambda settings, cohort: [settings.lineage],

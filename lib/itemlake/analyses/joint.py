@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import pandas as pd
 from pydantic import Field
 
-from itemlake.analyses.base import LISTED, Analysis, Inputs, Output, Seed
+from itemlake.analyses.base import LISTED, Analysis, Inputs, Output, Rate, Seed
 from itemlake.analyses.scopes import Scopes, Source, Suites, check_pool
 from itemlake.config import Section
 from itemlake.errors import InsufficientData
@@ -18,6 +18,7 @@ class Settings(Section):
     together: dict[str, Annotated[list[str], LISTED]]
     mode: Literal["weighted", "dualeval"]
     replicates: int = Field(ge=20, le=10_000)
+    form_share: Rate | None
     seed: Seed
 
 
@@ -61,10 +62,13 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
         _stacked(battles),
         mode=settings.mode,
         replicates=settings.replicates,
+        holdout=True,
+        form_size=settings.form_share,
         seed=settings.seed,
         device=inputs.device,
     )
-    return Output({"joint_abilities": result.abilities, "joint_items": result.items}, dict(result.diagnostics))
+    tables = {"joint_items": result.items, "joint_surprises": result.surprises, "joint_forms": result.form}
+    return Output(result._tables() | tables, dict(result.diagnostics))
 
 
 def _standardised(rewards: pd.DataFrame) -> pd.DataFrame:
@@ -83,4 +87,4 @@ def _stacked(frames: Mapping[Source, pd.DataFrame]) -> pd.DataFrame | None:
     return pd.concat(renamed)
 
 
-JOINT = Analysis(name="joint", version=4, settings=Settings, fit=_fit, scopes=_scopes)
+JOINT = Analysis(name="joint", version=5, settings=Settings, fit=_fit, scopes=_scopes)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from itemlake.analyses.base import LISTED, Analysis, Collected, Inputs, Names, Output, Seed
 from itemlake.analyses.scopes import Scopes, Source, Suites, each_metric
@@ -16,6 +17,7 @@ class Settings(Section):
     humans: Names | None
     families: dict[str, str]
     features: Annotated[list[str], LISTED]
+    width: float | None = Field(gt=0)
     seed: Seed
 
 
@@ -30,7 +32,7 @@ def _scopes(sources: Sequence[Source], suites: Suites, settings: Settings) -> Sc
 
 
 def _fit(inputs: Inputs, settings: Settings) -> Output:
-    from itemlake.measure.judges import rate_judges
+    from itemlake.measure.judges import correct_scores, rate_judges
 
     rated = inputs.parts[0]
     rows = rated.upward
@@ -40,9 +42,10 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
     features = _features(inputs, settings, rows)
     stated_families = inputs.known("family")
     families = ({} if stated_families is None else stated_families.to_dict()) | settings.families
+    humans = None if settings.humans is None else [name for name in settings.humans if name in judges]
     result = rate_judges(
         rows.assign(**features),
-        humans=None if settings.humans is None else [name for name in settings.humans if name in judges],
+        humans=humans,
         families=families if families.keys() & judges else None,
         features=list(features),
         scale=(rated.scale.minimum, rated.scale.maximum) if rated.scale else None,
@@ -59,6 +62,10 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
         calibrated_ratings=result.calibrated,
         ideal_scores=result.models,
     )
+    if 0 < result.diagnostics["n_humans"] < result.diagnostics["n_judges"]:
+        with collected.optional("the corrected scores"):
+            corrected = correct_scores(rows, humans, width=settings.width)
+            collected.add(corrected, corrected_scores=corrected.scores, corrected_differences=corrected.differences)
     for name in settings.features:
         if name not in features:
             collected.warnings.add(f"No metric or item attribute here is called {name}.")
@@ -80,7 +87,7 @@ def _features(inputs: Inputs, settings: Settings, rows: pd.DataFrame) -> dict[st
 
 JUDGES = Analysis(
     name="judges",
-    version=4,
+    version=5,
     settings=Settings,
     fit=_fit,
     counts_runs_once=True,

@@ -99,7 +99,7 @@ def _add_repeats(collected: Collected, rows: pd.DataFrame, settings: Settings) -
 
 RELIABILITY = Analysis(
     name="reliability",
-    version=4,
+    version=5,
     settings=Settings,
     fit=_fit,
     counts_runs_once=True,

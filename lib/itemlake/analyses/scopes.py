@@ -44,6 +44,8 @@ class Stock:
     model_attributes: frozenset[str]
     item_attributes: frozenset[str]
     is_whole_lake: bool
+    # Whether any verdict drops or rekeys an item.
+    is_edited: bool
 
 
 Suites = Mapping[str, Sequence[str]]

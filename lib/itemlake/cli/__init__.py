@@ -9,7 +9,20 @@ from collections.abc import Sequence
 
 import typer
 
-from itemlake.cli import compare, fits, forms, gaps, ingest, operations, pipeline, platform, query, reports, studies
+from itemlake.cli import (
+    compare,
+    editions,
+    fits,
+    forms,
+    gaps,
+    ingest,
+    operations,
+    pipeline,
+    platform,
+    query,
+    reports,
+    studies,
+)
 from itemlake.errors import ItemlakeError
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
@@ -31,6 +44,9 @@ for _command in (
     query.tables,
     platform.ui,
     reports.diff,
+    editions.review,
+    editions.rescore,
+    editions.export,
     forms.subset,
     forms.save,
     forms.score,

@@ -65,6 +65,7 @@ def compare(
     as_json: Annotated[bool, typer.Option("--json", help="The same as --format json.")] = False,
     errors: options.Errors = None,
     prefer: options.Prefer = None,
+    edition: options.Edition = None,
     scale: options.Scales = None,
     lower_is_better: options.LowerIsBetter = False,
     column: options.Columns = None,
@@ -84,7 +85,7 @@ def compare(
 
     reading = ReadOptions(encoding=encoding, by_group=by_group, split_ids=split_ids or (), number_trials=number_trials)
     request = Request(
-        settings=load_config(config, lake, options.response_rules(errors, prefer)),
+        settings=load_config(config, lake, options.response_rules(errors, prefer, edition=edition)),
         options=with_columns_and_scales(reading, column, scale, lower_is_better),
         benchmarks=benchmark or [],
         metric=metric,

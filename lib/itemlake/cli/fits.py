@@ -12,7 +12,7 @@ import typer
 
 from itemlake.cli import terminal
 from itemlake.cli.ingest import show_ingest
-from itemlake.cli.options import ConfigFile, Errors, Json, Lake, Prefer, response_rules
+from itemlake.cli.options import ConfigFile, Edition, Errors, Json, Lake, Prefer, response_rules
 from itemlake.cli.parsing import pair
 from itemlake.errors import BadInput
 
@@ -28,8 +28,9 @@ def run(
         list[str] | None,
         typer.Argument(
             metavar="[ANALYSIS]...",
-            help="calibration, comparison, invariance, drift, missingness, audit, dimensions, subsets, anomalies, "
-            "reliability, judges, preferences, joint, prediction, lineages, progress, backtest. Default: all.",
+            help="calibration, comparison, invariance, drift, missingness, audit, rescoring, dimensions, subsets, "
+            "anomalies, reliability, judges, preferences, joint, prediction, lineages, progress, backtest. "
+            "Default: all.",
         ),
     ] = None,
     benchmark: Annotated[
@@ -43,6 +44,7 @@ def run(
     ] = None,
     prefer: Prefer = None,
     errors: Errors = None,
+    edition: Edition = None,
     force: Annotated[bool, typer.Option("--force", help="Refit partitions that have not changed.")] = False,
     engine: Annotated[
         str | None, typer.Option(metavar="auto|ray|local", help="local fits in this process. Default: by size.")
@@ -55,7 +57,7 @@ def run(
     from itemlake.config import load_config
     from itemlake.runner.job import run as run_job
 
-    changes = _settings(settings or [], analyses or []) | response_rules(errors, prefer, setups)
+    changes = _settings(settings or [], analyses or []) | response_rules(errors, prefer, setups, edition)
     loaded = load_config(config, lake, changes | ({"ray.engine": engine} if engine else {}))
     with terminal.progress() as say:
         report = run_job(loaded, analyses or [], benchmark or [], force, say)
@@ -111,8 +113,24 @@ def _show_run(report: "RunReport", as_json: bool) -> None:
     print(json.dumps(counts) if as_json else "Fits: " + ", ".join(f"{n} {name}" for name, n in counts.items()) + ".")
 
 
-def demo(lake: Lake = None, config: ConfigFile = None) -> None:
+def demo(
+    lake: Lake = None,
+    config: ConfigFile = None,
+    logs: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Only write a few simulated harness logs there, for the tutorial."),
+    ] = None,
+) -> None:
     """Simulate a million responses with planted faults, and run the main job on them."""
+    if logs is None:
+        _run_demo(lake, config)
+        return
+    from itemlake.demo.logs import write_logs
+
+    print(f"Wrote {write_logs(logs):,} simulated responses to {logs}. No real model or benchmark is involved.")
+
+
+def _run_demo(lake: str | None, config: Path | None) -> None:
     from itemlake.config import PACKAGED, load_config
     from itemlake.demo.findings import findings
     from itemlake.demo.simulation import CODING, REASONING, simulate

@@ -111,7 +111,8 @@ def _undo(settings: "Config", ingest_id: str, as_json: bool) -> None:
     print(json.dumps(counts) if as_json else summary)
 
 
-def show_ingest(report: "IngestReport", as_json: bool) -> None:
+def show_ingest(report: "IngestReport", as_json: bool, missing: str = "missing") -> None:
+    """`missing` is what to call the records that have no outcome."""
     from itemlake.wording import counted, listed
 
     counts = asdict(report.counts)
@@ -127,7 +128,7 @@ def show_ingest(report: "IngestReport", as_json: bool) -> None:
         print(json.dumps({"ingest_id": report.ingest_id, **counts}))
         return
     apart = ("read", "models", "items", "unreadable", "already_ingested")
-    outcomes = {name: count for name, count in counts.items() if name not in apart}
+    outcomes = {missing if name == "missing" else name: count for name, count in counts.items() if name not in apart}
     totals = report.counts
     if totals.already_ingested:
         known = counted(totals.already_ingested, "file")

@@ -23,6 +23,9 @@ Errors = Annotated[
 Prefer = Annotated[
     list[str] | None, typer.Option(metavar="SETTING", help="Of a model's setups, use the one with, say, temperature=0.")
 ]
+Edition = Annotated[
+    str | None, typer.Option(metavar="original|reviewed", help="reviewed drops and regrades items as the verdicts say.")
+]
 # How files are read.
 Scales = Annotated[
     list[str] | None, typer.Option(metavar="[METRIC=]MIN:MAX", help="The scores' scale. Default: 0:1. Repeatable.")
@@ -42,7 +45,14 @@ SplitIds = Annotated[
 Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="For text that is not Unicode.")]
 
 
-def response_rules(errors: str | None, prefer: list[str] | None, setups: str | None = None) -> dict[str, object]:
+def response_rules(
+    errors: str | None, prefer: list[str] | None, setups: str | None = None, edition: str | None = None
+) -> dict[str, object]:
     """The settings that these flags stand for."""
-    flags = {"responses.errors": errors, "responses.prefer": prefer, "responses.setups": setups}
+    flags = {
+        "responses.errors": errors,
+        "responses.prefer": prefer,
+        "responses.setups": setups,
+        "responses.edition": edition,
+    }
     return {key: value for key, value in flags.items() if value}

@@ -20,6 +20,9 @@ _SUSPECT = 0.5
 _TIMES_CHANCE = 1.5
 _BEYOND_CHANCE = 2
 _MANY_IDLE = 0.05
+_LEVELS_SAID = 3
+_NEXT_ITEMS = 100
+_ERRORS_IN_95 = 1.96
 
 
 def _say_faults(summary: pd.DataFrame) -> Iterator[Finding]:
@@ -35,6 +38,40 @@ def _say_faults(summary: pd.DataFrame) -> Iterator[Finding]:
     idle = row["passed_by_all"] + row["passed_by_none"]
     if idle >= _MANY_IDLE * row["n_items"]:
         yield Finding("note", f"{idle / row['n_items']:.0%} of the items are passed by every model or by none.")
+
+
+def _say_faults_left(levels: pd.DataFrame) -> Iterator[Finding]:
+    text = f"Reviewers found a fault in {levels['n_faults'].sum():,} of {counted(levels['n_reviewed'].sum(), 'item')}."
+    waiting = levels[levels["n_unreviewed"] > 0].sort_values("suspicion_from", ascending=False)
+    known = waiting.dropna(subset="faults_left")
+    for row in known.head(_LEVELS_SAID).itertuples():
+        text += (
+            f" Of the {row.n_unreviewed:,} unreviewed with a suspicion from {row.suspicion_from:g}, about "
+            f"{row.faults_left:,.0f} are likely faulty ({row.low:,.0f} to {row.high:,.0f})."
+        )
+    if len(known) < len(waiting):
+        n_unknown = waiting["n_unreviewed"].sum() - known["n_unreviewed"].sum()
+        text += f" Too few verdicts bear on {counted(n_unknown, 'other item')}, so review a few of those at random."
+    yield Finding("note", text)
+
+
+def _say_next_in_queue(audited: pd.DataFrame) -> Iterator[Finding]:
+    """Older fits lack these columns, and a fit without verdicts leaves them empty."""
+    waiting = audited.reindex(columns=["review_rank", "fault_chance"]).astype(float).dropna()
+    chances = waiting.nsmallest(_NEXT_ITEMS, "review_rank")["fault_chance"]
+    if len(chances):
+        faults = counted(round(chances.sum()), "fault")
+        yield Finding("note", f"The next {counted(len(chances), 'item')} in the queue likely hold {faults}.")
+
+
+def _say_reversals(pairs: pd.DataFrame) -> Iterator[Finding]:
+    n_clear = (pairs["reversed"] & (pairs["even_gap"] < -_ERRORS_IN_95 * pairs["even_gap_se"])).sum()
+    yield Finding(
+        "note",
+        f"The mix of easy and hard items could have decided the order of {counted(pairs['reversible'].sum(), 'pair')} "
+        f"of leading models. With every difficulty counting alike, {pairs['reversed'].sum():,} swap, and {n_clear:,} "
+        "of those by more than noise.",
+    )
 
 
 def _say_saturation(summary: pd.DataFrame) -> Iterator[Finding]:
@@ -95,7 +132,10 @@ def _span_gaps(axes: Axes, gaps: pd.DataFrame, name: str, colour: str, hatch: st
 SENTENCES = (
     Sentences("benchmark_audit", _say_faults, place=60),
     Sentences("benchmark_audit", _say_saturation, place=62, unless="benchmark_life"),
+    Sentences("faults_left", _say_faults_left, place=73),
+    Sentences("item_audit", _say_next_in_queue, place=74),
     Sentences("difficulty_coverage", _say_widest_gap, place=130),
+    Sentences("difficulty_reversals", _say_reversals, place=131),
 )
 CHARTS = (
     Chart("item_quality", "Item quality", _draw_item_quality, tables=("item_audit",), place=50),

@@ -22,6 +22,7 @@ ANALYSES = (
     "preferences",
     "progress",
     "reliability",
+    "rescoring",
     "subsets",
 )
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from itemlake.display import Tables, marks
 from itemlake.display.declarations import Chart, Finding, Sentences
+from itemlake.wording import counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,6 +36,19 @@ def _say_count(factors: pd.DataFrame) -> Iterator[Finding]:
         yield Finding("note", f"It measures {'at least ' if may_be_more else ''}{count} abilities, not one.")
 
 
+def _say_dependence(clusters: pd.DataFrame) -> Iterator[Finding]:
+    joined = clusters[clusters["size"] > 1]
+    if joined.empty:
+        yield Finding("fine", "No items are seen to repeat each other.")
+        return
+    yield Finding(
+        "note",
+        f"{len(joined):,} of {len(clusters):,} items are passed and failed together with others, in "
+        f"{counted(joined['cluster'].nunique(), 'cluster')}. They may be near-duplicates, or share a passage or a "
+        "narrow skill, and so count for less than their number. Treat each cluster as one draw.",
+    )
+
+
 def _draw_scree(axes: Axes, tables: Tables) -> str:
     factors = tables["factor_counts"].sort_values("factor")
     for (column, name), style in zip(_CURVES.items(), marks.LINE_STYLES, strict=False):
@@ -47,5 +61,8 @@ def _draw_scree(axes: Axes, tables: Tables) -> str:
     )
 
 
-SENTENCES = (Sentences("factor_counts", _say_count, place=120),)
+SENTENCES = (
+    Sentences("factor_counts", _say_count, place=120),
+    Sentences("dependence_clusters", _say_dependence, place=122),
+)
 CHARTS = (Chart("factors", "How many abilities", _draw_scree, tables=("factor_counts",), place=100),)

@@ -11,7 +11,7 @@ import pandas as pd
 from itemlake.display import Tables, marks
 from itemlake.display.declarations import Chart, Finding, Level, Sentences, named
 from itemlake.display.points import Points
-from itemlake.wording import FEW_MODELS
+from itemlake.wording import FEW_MODELS, listed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -118,7 +118,17 @@ def _say_trial_noise(models: pd.DataFrame) -> Iterator[Finding]:
     yield Finding("note", text)
 
 
+def _say_samples(trials: pd.DataFrame) -> Iterator[Finding]:
+    """Older fits lack these columns."""
+    known = trials.reindex(columns=["temperature", "k_star"]).astype(float).dropna()
+    medians = known[known["temperature"] > 0].groupby("temperature")["k_star"].median()
+    if len(medians):
+        counts = listed([f"{np.ceil(count):.0f} at temperature {degree:g}" for degree, count in medians.items()], 5)
+        yield Finding("note", f"The samples of each item worth drawing, by our reading of K*, are {counts}.")
+
+
 SENTENCES = (
+    Sentences("trial_variance", _say_samples, place=133),
     Sentences("trial_variance", _say_trial_noise, place=15),
     Sentences("reliability_decisions", _say_verdict, place=40, rests_on=("reliability_agreement",)),
 )

@@ -56,6 +56,7 @@ class FitRecord:
     diagnostics: str | None = None
     curves: str | None = None
     outline: str | None = None
+    edition: str | None = None
 
     @property
     def partition(self) -> PartitionKey:

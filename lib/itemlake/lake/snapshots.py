@@ -30,6 +30,7 @@ INPUT_TABLES = (
     "unscored",
     "harness_runs",
     "run_estimates",
+    "reviews",
 )
 INGESTED_TABLES = (*INPUT_TABLES, "quarantine", "harness_checks", "item_conflicts", "ingest_files")
 _MARKER = "_unfinished_ingest.json"

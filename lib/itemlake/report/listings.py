@@ -185,6 +185,7 @@ def _plain_listing(name: str, title: str, columns: Mapping[str, Sequence[str]], 
 
 
 def review_queue(audited: pd.DataFrame, items: pd.DataFrame) -> Listing:
+    audited = audited.dropna(subset="review_rank").astype({"review_rank": int})
     queue = audited.nsmallest(_MOST_ROWS, "review_rank").merge(items[["item", "text"]], how="left")
     shown = pd.DataFrame(
         {

@@ -66,7 +66,7 @@ def _thawed(tables: Mapping[str, pd.DataFrame]) -> Fit:
 
 
 def _facts(fit: FitRecord) -> Mapping[str, Any]:
-    columns = ("benchmark", "metric", "cohort", "data_version", "n_rows")
+    columns = ("benchmark", "metric", "cohort", "edition", "data_version", "n_rows")
     facts = {name: getattr(fit, name) for name in columns}
     facts["analysis_version"] = fit.analysis_version or 1
     facts |= {f"setting {name}": value for name, value in settings_of(fit).items()}

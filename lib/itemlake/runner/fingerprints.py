@@ -17,10 +17,13 @@ from itemlake.analyses.scopes import ALL_BENCHMARKS, BATTLES, Contents, Source, 
 from itemlake.checkpoints import with_runs_as_lineages
 from itemlake.config import ResponsesConfig, Section
 from itemlake.lake.inventory import Holding, holdings
+from itemlake.lake.reviews import current_reviews
 from itemlake.lake.sketches import share_changed, sketch_of
 from itemlake.lake.snapshots import pin
 from itemlake.lake.store import Store
+from itemlake.measure.core.editions import KEEP, ORIGINAL, Edition
 from itemlake.measure.core.totals import MOST_ITEMS, has_the_shape_of_totals
+from itemlake.runner.editions import edition_of, reviews_of
 from itemlake.sources.model_names import merged_models
 from itemlake.tables import tables
 
@@ -69,7 +72,8 @@ class PinnedLake:
     def __init__(self, store: Store, rules: ResponsesConfig) -> None:
         self._store = store
         self.versions = pin(store)
-        self._rules = rules.model_dump(exclude_defaults=True)
+        self._rules = rules
+        self._reviews = current_reviews(store, self.versions)
         self._unscored = _unscored_digests(store.pinned("unscored", self.versions).to_pandas())
         self._aliases = store.aliases(self.versions)
         models = store.pinned("models", self.versions).to_pandas()
@@ -99,7 +103,14 @@ class PinnedLake:
     def stock(self, name: str, members: Sequence[Source]) -> Stock:
         digests = self._digests_of(members)
         contents = [self._contents_of(source) for source in members]
-        return Stock(contents, frozenset(digests.models), frozenset(digests.items), name == ALL_BENCHMARKS)
+        is_edited = bool((self._reviews_of(members)["verdict"] != KEEP).any())
+        return Stock(contents, frozenset(digests.models), frozenset(digests.items), name == ALL_BENCHMARKS, is_edited)
+
+    def rules_of(self, analysis: Analysis[Any]) -> ResponsesConfig:
+        return self._rules.model_copy(update={"edition": ORIGINAL}) if analysis.reads_original else self._rules
+
+    def edition(self, analysis: Analysis[Any], members: Sequence[Source]) -> Edition:
+        return edition_of(self._reviews, [source.benchmark for source in members], self.rules_of(analysis))
 
     def fingerprint(self, analysis: Analysis[Any], settings: Section, cohort: str, members: Sequence[Source]) -> str:
         digests = self._digests_of(members)
@@ -109,7 +120,7 @@ class PinnedLake:
             (*_method(analysis, settings, cohort), (digests.rows, digests.aliases)),
             {name: column.digest for name, column in models.items()},
             {name: column.digest for name, column in items.items()},
-            *self._rules_for(members),
+            *self._rules_for(analysis, members),
             *(self._unscored[source.benchmark] for source in members if self._has_unscored(source)),
             *(self._held[source].digest_of_amounts for source in members if analysis.reads_amounts(settings, cohort)),
         )
@@ -123,7 +134,8 @@ class PinnedLake:
             sketches[f"{name} of items"] = column.sketch
         scales = [self._scale(source) for source in members]
         return Outline(
-            _hash(_method(analysis, settings, cohort), scales, digests.aliases, *self._rules_for(members)), sketches
+            _hash(_method(analysis, settings, cohort), scales, digests.aliases, *self._rules_for(analysis, members)),
+            sketches,
         )
 
     def _contents_of(self, source: Source) -> Contents:
@@ -143,9 +155,18 @@ class PinnedLake:
         coverage = held.rows / (n_items * len(held.models))
         return rows["attempts"].null_count > 0 and coverage <= 1 and has_the_shape_of_totals(n_items, coverage)
 
-    def _rules_for(self, members: Sequence[Source]) -> list[dict[str, Any]]:
-        """They have no bearing on battles."""
-        return [self._rules] if self._rules and not all(source.is_battles for source in members) else []
+    def _rules_for(self, analysis: Analysis[Any], members: Sequence[Source]) -> list[Any]:
+        """Each counts only where it bears on the fit, so that a lake without it keeps its fingerprints."""
+        rules = self._rules.model_dump(exclude_defaults=True, exclude={"edition"})
+        found: list[Any] = [rules] if rules and not all(source.is_battles for source in members) else []
+        if (edition := self.edition(analysis, members).name) != ORIGINAL:
+            found.append(edition)
+        if analysis.reads_reviews and len(reviews := self._reviews_of(members)):
+            found.append(reviews[["item", "verdict", "key", "reviewer", "suspicion"]].to_json(orient="values"))
+        return found
+
+    def _reviews_of(self, members: Sequence[Source]) -> pd.DataFrame:
+        return reviews_of(self._reviews, [source.benchmark for source in members])
 
     def _has_unscored(self, source: Source) -> bool:
         return source.benchmark in self._unscored and not source.is_battles

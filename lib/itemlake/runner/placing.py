@@ -13,12 +13,14 @@ from itemlake.errors import BadInput, InsufficientData
 from itemlake.lake.history import all_ingests
 from itemlake.lake.results import results_of
 from itemlake.lake.store import Store
+from itemlake.measure.core.editions import ORIGINAL, REVIEWED
 from itemlake.measure.core.responses import Responses
 from itemlake.measure.core.selection import choose_setups, is_of_a_chosen_run, selected
 from itemlake.measure.core.setups import setup_warnings
 from itemlake.provenance import ADAPTIVE, MORE_ITEMS, THESE_ITEMS, OwnEstimate, Provenance
+from itemlake.runner.editions import on_edition
 from itemlake.runner.pairs import who_met_what
-from itemlake.runner.reading import benchmark_inputs
+from itemlake.runner.reading import benchmark_inputs, chosen_metric
 from itemlake.runner.references import Reference, calibrations, in_file, in_lake
 from itemlake.sources import read
 from itemlake.sources.model_names import with_aliases_applied
@@ -53,8 +55,10 @@ def place_files(
     results = Provenance.of(results).renamed(names).onto(with_aliases_applied(results, aliases))
     placed = Placed()
     for name, rows in _by_benchmark(store, results, placed).items():
-        inputs = benchmark_inputs(store, rules, name)
-        _place(in_lake(store, inputs), _of_metric(rows, inputs.parts[0].source.metric), rules, placed)
+        own_rules = _as_calibrated(store, rules, name)
+        inputs = benchmark_inputs(store, own_rules, name)
+        rows = on_edition(store, own_rules, _of_metric(rows, inputs.parts[0].source.metric), name)
+        _place(in_lake(store, inputs), rows, rules, placed)
     return placed
 
 
@@ -112,10 +116,18 @@ def place_newcomers(store: Store, rules: ResponsesConfig) -> Placed:
     return placed
 
 
+def _as_calibrated(store: Store, rules: ResponsesConfig, benchmark: str) -> ResponsesConfig:
+    """A new model must be scored on the edition of the calibration that it is set against."""
+    fit = calibrations(store).get((benchmark, chosen_metric(store, benchmark)))
+    if fit is None:
+        return rules
+    return rules.model_copy(update={"edition": ORIGINAL if fit.edition in (None, ORIGINAL) else REVIEWED})
+
+
 def _place_stored(
     store: Store, benchmark: str, models: Collection[str], rules: ResponsesConfig, placed: Placed
 ) -> None:
-    inputs = benchmark_inputs(store, rules, benchmark)
+    inputs = benchmark_inputs(store, _as_calibrated(store, rules, benchmark), benchmark)
     rows = inputs.parts[0].rows
     _place(in_lake(store, inputs), rows[rows["model"].isin(models)], rules, placed)
 

@@ -10,6 +10,7 @@ from itemlake.config import Config, ResponsesConfig, Section, validated
 from itemlake.errors import BadInput
 from itemlake.lake.results import FitRecord, PartitionKey
 from itemlake.lake.store import Store
+from itemlake.measure.core.editions import ORIGINAL
 from itemlake.runner.fingerprints import Outline, PinnedLake
 
 _BYTES_A_FIT = 2**28
@@ -32,6 +33,7 @@ class Partition:
     outline: Outline | None = None
     rules: ResponsesConfig = field(default_factory=ResponsesConfig)
     n_models: int | None = None
+    edition: str = ORIGINAL
 
     @property
     def lacks_models(self) -> bool:
@@ -110,7 +112,8 @@ def plan(
                     versions=lake.versions,
                     fingerprint=lake.fingerprint(analysis, settings, cohort, members),
                     outline=lake.outline(analysis, settings, cohort, members) if analysis.tolerated_change else None,
-                    rules=rules,
+                    rules=lake.rules_of(analysis),
+                    edition=lake.edition(analysis, members).name,
                     n_models=lake.count_models(members),
                 )
                 partitions.append(partition)

@@ -76,4 +76,5 @@ def _record(run_id: str, partition: Partition, outcome: Outcome, output: Storabl
         diagnostics=output.diagnostics,
         curves=output.curves,
         outline=partition.outline.to_json() if partition.outline else None,
+        edition=partition.edition,
     )

@@ -1,7 +1,7 @@
 """Reading a lake's rows and metadata for an analysis, at pinned versions."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -10,11 +10,14 @@ from itemlake.analyses.scopes import Source
 from itemlake.checkpoints import are_earlier_checkpoints, left_out_notice, with_runs_as_lineages
 from itemlake.config import ResponsesConfig
 from itemlake.errors import BadInput
+from itemlake.lake.reviews import current_reviews
 from itemlake.lake.snapshots import pin
 from itemlake.lake.store import Store
+from itemlake.measure.core.editions import ORIGINAL, Edition
 from itemlake.measure.core.responses import Scale, pooled_name
 from itemlake.measure.core.selection import selected
 from itemlake.provenance import AMOUNTS, Provenance
+from itemlake.runner.editions import edition_of, reviews_of
 from itemlake.runner.origins import with_provenance
 from itemlake.runner.plan import Partition
 from itemlake.sources.catalogue import worst_score
@@ -37,29 +40,42 @@ _COLUMNS = {
 }
 
 
+@dataclass(frozen=True)
+class _Extras:
+    """What only some callers need, and so is not always read."""
+
+    amounts: bool = False
+    reviews: bool = False
+
+
 def load_inputs(store: Store, partition: Partition, device: str) -> Inputs:
-    with_amounts = partition.analysis.reads_amounts(partition.settings, partition.cohort)
-    whole = _inputs(store, partition.versions, partition.members, partition.rules, with_amounts=with_amounts)
-    if partition.analysis.counts_runs_once:
+    analysis = partition.analysis
+    extras = _Extras(analysis.reads_amounts(partition.settings, partition.cohort), analysis.reads_reviews)
+    whole = _inputs(store, partition.versions, partition.members, partition.rules, extras)
+    if analysis.counts_runs_once:
         whole = _with_last_checkpoints(whole, partition.cohort)
-    model_columns = partition.analysis.model_columns(partition.settings, partition.cohort)
-    item_columns = partition.analysis.item_columns(partition.settings, partition.cohort)
-    return Inputs(
+    return replace(
+        whole,
         name=partition.benchmark,
-        parts=whole.parts,
-        models=_keep(whole.models, "model", model_columns),
-        items=_keep(whole.items, "item", item_columns),
+        models=_keep(whole.models, "model", analysis.model_columns(partition.settings, partition.cohort)),
+        items=_keep(whole.items, "item", analysis.item_columns(partition.settings, partition.cohort)),
         cohort=partition.cohort,
         device=device,
     )
 
 
 def benchmark_inputs(
-    store: Store, rules: ResponsesConfig, benchmark: str, metric: str | None = None, only: Sequence[str] = ()
+    store: Store,
+    rules: ResponsesConfig,
+    benchmark: str,
+    metric: str | None = None,
+    only: Sequence[str] = (),
+    with_reviews: bool = False,
+    versions: Mapping[str, int] | None = None,
 ) -> Inputs:
     """The primary metric unless one is named, for all models or `only` some. Those come with their cost and tokens."""
     source = Source("responses", benchmark, chosen_metric(store, benchmark, metric))
-    return _inputs(store, pin(store), [source], rules, only, with_amounts=bool(only))
+    return _inputs(store, versions or pin(store), [source], rules, _Extras(bool(only), with_reviews), only)
 
 
 def chosen_metric(store: Store, benchmark: str, metric: str | None = None) -> str:
@@ -80,13 +96,19 @@ def _inputs(
     versions: Mapping[str, int],
     members: Sequence[Source],
     rules: ResponsesConfig,
+    extras: _Extras,
     only: Sequence[str] = (),
-    with_amounts: bool = False,
 ) -> Inputs:
     aliases = store.aliases(versions)
-    parts = [_part(store, versions, source, aliases, rules, only, with_amounts) for source in members]
-    benchmarks = {source.benchmark for source in members}
-    items = store.pinned("items", versions, {"benchmark": list(benchmarks)}).to_pandas()
+    benchmarks = sorted({source.benchmark for source in members})
+    # With no versions there are no reviews, and nothing is read.
+    reviews = current_reviews(store, versions if extras.reviews or rules.edition != ORIGINAL else {})
+    editions = {name: edition_of(reviews, [name], rules) for name in benchmarks}
+    parts = [_part(store, versions, source, aliases, rules, only, extras.amounts) for source in members]
+    parts = [_edited(part, editions[part.source.benchmark]) for part in parts]
+    items = store.pinned("items", versions, {"benchmark": benchmarks}).to_pandas()
+    if rules.edition != ORIGINAL and len(items):
+        items = pd.concat(editions[name].of_items(own) for name, own in items.groupby("benchmark"))
     if len(benchmarks) > 1:
         items = _pooled_items(items, parts)
     present: set[str] = set()
@@ -96,7 +118,14 @@ def _inputs(
     models = with_runs_as_lineages(merged_models(store.pinned("models", versions).to_pandas(), aliases))
     models = _with_entrants(models, parts)
     models = models[models["model"].isin(present)].drop(columns="family_inferred")
-    return Inputs(members[0].benchmark, parts, models, items.drop(columns=["benchmark", "content_hash"]), WHOLE, "cpu")
+    items = items.drop(columns=["benchmark", "content_hash"])
+    verdicts = reviews_of(reviews, benchmarks)
+    return Inputs(members[0].benchmark, parts, models, items, WHOLE, "cpu", verdicts if len(verdicts) else None)
+
+
+def _edited(part: Part, edition: Edition) -> Part:
+    rows = edition.of_battles(part.rows) if part.source.is_battles else edition.of_responses(part.rows, part.scale).rows
+    return replace(part, rows=rows)
 
 
 def _part(

@@ -17,6 +17,7 @@ import pandas as pd
 from itemlake.config import Config, ResponsesConfig, load_config
 from itemlake.errors import BadInput
 from itemlake.measure.comparison import Comparison, compare
+from itemlake.measure.core.editions import ORIGINAL
 from itemlake.provenance import Provenance
 from itemlake.sources.frames import read_files, stacked
 from itemlake.sources.options import MetricScale, ReadOptions
@@ -184,7 +185,7 @@ def _joined(parts: Sequence[Sides], request: Request) -> Sides:
             "with each other: itemlake compare MODEL_A MODEL_B --from PATH."
         )
     rows = stacked([part.rows for part in parts])
-    rows = rows[_is_wanted(rows, baseline.rows, request)]
+    rows = _on_edition(rows[_is_wanted(rows, baseline.rows, request)], request)
     names = [name for part in parts for name in part.names]
     present = set(rows["model"].unique())
     for part in parts:
@@ -194,6 +195,18 @@ def _joined(parts: Sequence[Sides], request: Request) -> Sides:
     provenance = replace(Provenance.of(rows), rule=request.rules.setups, prefer=request.rules.prefer)
     notes = list(dict.fromkeys(note for part in parts for note in part.notes))
     return Sides(provenance.onto(rows), names, notes, are_paths=all(part.are_paths for part in parts))
+
+
+def _on_edition(rows: pd.DataFrame, request: Request) -> pd.DataFrame:
+    """The lake's own rows are on it already, and a second time changes nothing."""
+    if request.rules.edition == ORIGINAL:
+        return rows
+    from itemlake.lake.store import Store
+    from itemlake.runner.editions import on_edition
+
+    store = Store.at(request.settings.lake)
+    store.require_existing()
+    return on_edition(store, request.rules, rows)
 
 
 def _is_wanted(rows: pd.DataFrame, baseline: pd.DataFrame, request: Request) -> pd.Series:

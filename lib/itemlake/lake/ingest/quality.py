@@ -42,11 +42,14 @@ def pass_gate(batch: Batch, max_bad: float) -> list[Check]:
     if not few_bad.success:
         raise too_many_bad(batch.counts.quarantined, batch.counts.read, max_bad, batch.first_causes())
     rules = judge_accepted(batch.accepted, batch.kind.table)
+    require_rules_kept(rules, batch.kind.table)
+    return [few_bad, *rules]
+
+
+def require_rules_kept(rules: list[Check], table: Table) -> None:
     broken = [f"{rule.expectation} on {rule.arguments['column']}" for rule in rules if not rule.success]
     if broken:
-        table = batch.kind.table.name
-        raise BadInput(f"The batch breaks the rules of `{table}`: {', '.join(broken)}. Nothing was written.")
-    return [few_bad, *rules]
+        raise BadInput(f"The batch breaks the rules of `{table.name}`: {', '.join(broken)}. Nothing was written.")
 
 
 def judge_batch(records: DataFrame, max_bad: float) -> Check:
@@ -59,7 +62,9 @@ def judge_batch(records: DataFrame, max_bad: float) -> Check:
 
 def judge_accepted(rows: DataFrame, table: Table) -> list[Check]:
     """Whether every row about to be written obeys the table's rules, whatever its reader claimed."""
-    suite = [expect.ExpectColumnValuesToBeBetween(column="scaled_score", min_value=0, max_value=1)]
+    suite = []
+    if "scaled_score" in rows.columns:
+        suite.append(expect.ExpectColumnValuesToBeBetween(column="scaled_score", min_value=0, max_value=1))
     for column in table.columns.values():
         if column.required or column.name in table.key:
             suite.append(expect.ExpectColumnValuesToNotBeNull(column=column.name))

@@ -55,7 +55,9 @@ def undo(config: Config, prefix: str, say: Callable[[str], None] = lambda stage:
 
         with transaction(store) as pending:
             report = UndoReport(pending.ingest_id, mistake.ingest_id)
-            if mistake.inserted or mistake.replaced:
+            if mistake.changed("reviews"):
+                _take_back_reviews(store, [mistake, *undone_earlier], report)
+            elif mistake.inserted or mistake.replaced:
                 say("Taking back its records")
                 _take_back_records(config, store, mistake, undone_earlier, report)
             _take_back_histories(store, mistake)
@@ -88,7 +90,7 @@ def _named(prefix: str, history: Sequence[IngestRecord]) -> IngestRecord:
 
 def _require_kept(store: Store, ingest: IngestRecord) -> None:
     """What it overwrote is read from the versions before and after it, whose files must still be there."""
-    overwritten = [*_METADATA, *KINDS] if ingest.replaced else _METADATA
+    overwritten = [*_METADATA, *KINDS, "reviews"] if ingest.replaced else _METADATA
     for table in filter(ingest.changed, overwritten):
         for versions in (ingest.versions_before, ingest.versions_after):
             if table in versions and not _has_all_files(store, table, versions[table]):
@@ -118,6 +120,22 @@ def _take_back_records(
         n_removed = n_before - store.dataset(table).count_rows()
         report.removed += n_removed
         report.restored += n_own - n_removed
+
+
+def _take_back_reviews(store: Store, mistakes: Sequence[IngestRecord], report: UndoReport) -> None:
+    """`mistakes` are this one and then those undone before it, the latest first, since it may have replaced theirs."""
+    key = list(tables()["reviews"].key)
+    rows = _by_key(store.dataset("reviews").to_table(), key)
+    own = [name for name, row in rows.items() if row["ingest_id"] == mistakes[0].ingest_id]
+    for ingest in mistakes:
+        wrong = [name for name in own if name in rows and rows[name]["ingest_id"] == ingest.ingest_id]
+        before = _by_key(store.pinned("reviews", ingest.versions_before), key) if wrong and ingest.replaced else {}
+        for name in wrong:
+            del rows[name]
+            rows.update({name: before[name]} if name in before else {})
+    report.restored = sum(name in rows for name in own)
+    report.removed = len(own) - report.restored
+    store.replace("reviews", pd.DataFrame(list(rows.values()), columns=list(tables()["reviews"].columns)))
 
 
 def _reverter(

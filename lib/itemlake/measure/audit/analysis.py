@@ -5,16 +5,18 @@ sound benchmark to compare with. The rest is read from the scores themselves.
 """
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
 from itemlake.measure.audit.kinship import Kinship
+from itemlake.measure.audit.learning import LEVEL_COLUMNS, learned
 from itemlake.measure.audit.omega import Omega, omega_h
 from itemlake.measure.audit.options import option_table
-from itemlake.measure.audit.review_queue import SUSPECT, review_queue
+from itemlake.measure.audit.review_queue import SUSPECT, after_verdicts, review_queue
 from itemlake.measure.audit.reweighting import Reweighting, reweight
 from itemlake.measure.audit.saturation import Saturation, saturation_of
 from itemlake.measure.audit.signals import empirical_curves, item_signals, rest_scores
@@ -22,6 +24,7 @@ from itemlake.measure.audit.wrong_keys import WrongKeys, find_wrong_keys
 from itemlake.measure.core.connectivity import require_connected
 from itemlake.measure.core.consistency import coefficient_alpha
 from itemlake.measure.core.devices import falls_back_to_cpu, resolve_device
+from itemlake.measure.core.editions import verdicts_in
 from itemlake.measure.core.labels import Labels, aligned, items_in, lineage_codes, subtasks_of
 from itemlake.measure.core.outliers import find_outliers
 from itemlake.measure.core.ranks import correlations
@@ -51,7 +54,9 @@ class Audit(Result):
     subtasks: pd.DataFrame
     weightings: pd.DataFrame
     reweighted: pd.DataFrame
-    _shown: ClassVar = {"item_audit": "items", "benchmark_audit": "summary"}
+    # By level of suspicion, and empty without reviews.
+    faults_left: pd.DataFrame = field(default_factory=partial(pd.DataFrame, columns=LEVEL_COLUMNS))
+    _shown: ClassVar = {"faults_left": "faults_left", "item_audit": "items", "benchmark_audit": "summary"}
 
 
 @falls_back_to_cpu
@@ -61,13 +66,15 @@ def audit(
     *,
     weights: Mapping[str, float] | None = None,
     lineages: "Labels | None" = None,
+    reviews: pd.DataFrame | None = None,
     seed: int = 0,
     device: str | None = None,
 ) -> Audit:
     """Rank the items for review, and say how reliable and how saturated the benchmark is.
 
     An `answer` column makes the queue far better. `items` gives subtasks and keys. `weights` maps subtasks to weights.
-    `lineages` maps models to sets of relatives, which are otherwise inferred.
+    `lineages` maps models to sets of relatives, which are otherwise inferred. `reviews` has verdicts by item. Those
+    items leave the queue, which learns from them where the other faults are likely to be.
     """
     everyone = as_responses(data).dense("An audit", _LEAST_MODELS, _LEAST_ITEMS)
     items = items_in(data, items)
@@ -92,6 +99,11 @@ def audit(
     wrong_keys = _wrong_keys(fitted, options, subtasks, kinship)
     signals["wrong_key"] = wrong_keys.chance
     queue = review_queue(signals, options, known)
+    faults_left = pd.DataFrame(columns=LEVEL_COLUMNS)
+    if reviews is not None and len(verdicts := verdicts_in(reviews)):
+        lesson = learned(queue, known.reindex(columns=["subtask"])["subtask"], verdicts, seed)
+        queue = after_verdicts(queue, verdicts, lesson.fault_chance if lesson else None)
+        faults_left = lesson.levels if lesson else faults_left
 
     omega = omega_h(scores, subtasks, relatives.codes, seed)
     saturation = saturation_of(scores, fitted, lineage_codes(responses.models, lineages))
@@ -112,6 +124,7 @@ def audit(
         subtasks=_subtask_table(scores, subtasks, relatives.codes),
         weightings=reweighting.schemes,
         reweighted=reweighting.scores,
+        faults_left=faults_left,
     )
 
 
@@ -152,7 +165,7 @@ def _summary(
         "omega_h_low": omega.low,
         "omega_h_high": omega.high,
         "omega_basis": omega.basis,
-        "suspect_items": int((queue["suspicion"] > SUSPECT).sum()),
+        "suspect_items": int((queue["suspicion"][queue["review_rank"].notna()] > SUSPECT).sum()),
         "negative_items": int((queue["item_rest_r"] < 0).sum()),
         "negative_by_chance": negative_by_chance,
         "passed_by_none": int((queue["pass_rate"] == 0).sum()),

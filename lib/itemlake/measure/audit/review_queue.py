@@ -40,6 +40,16 @@ def review_queue(signals: pd.DataFrame, options: pd.DataFrame, known: pd.DataFra
     return table[[*_LEADING_COLUMNS, *table.columns.drop(_LEADING_COLUMNS)]]
 
 
+def after_verdicts(queue: pd.DataFrame, verdicts: pd.DataFrame, fault_chance: np.ndarray | None) -> pd.DataFrame:
+    """The reviewed items go last and lose their place. The others follow what the verdicts taught, if anything."""
+    table = queue.assign(verdict=queue["item"].map(verdicts["verdict"]).astype(object), fault_chance=fault_chance)
+    is_reviewed = table["verdict"].notna()
+    order = np.lexsort((-table["fault_chance"].astype(float).fillna(0), is_reviewed))
+    table = table.iloc[order].reset_index(drop=True)
+    table["review_rank"] = pd.Series(np.arange(1, len(table) + 1), dtype="Int64").where(table["verdict"].isna())
+    return table
+
+
 def _reason(item: Any) -> str:
     """`item` is one row of the queue."""
     reasons = [reason for reason in (_about_rival(item), _about_separation(item), _about_misfit(item)) if reason]

@@ -4,7 +4,8 @@ The sources are fitted together, the fit is repeated on resampled items for its 
 fitted alone, to show whether one ability does them justice.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import combinations
 from typing import ClassVar
 
@@ -13,16 +14,20 @@ import pandas as pd
 
 from itemlake.errors import BadInput
 from itemlake.measure.core.devices import falls_back_to_cpu, resolve_device
+from itemlake.measure.core.labels import lineage_codes
 from itemlake.measure.core.paired import Estimates
 from itemlake.measure.core.ranks import rank_correlation
 from itemlake.measure.core.responses import Responses, as_responses
 from itemlake.measure.core.results import Diagnostics, Result
 from itemlake.measure.core.standings import standings_of_estimates
 from itemlake.measure.core.warnings import Warnings
+from itemlake.measure.joint import forms, held_out
 from itemlake.measure.joint.evidence import Evidence
 from itemlake.measure.joint.fitting import Bootstrap, JointFit, bootstrap, fit_jointly
 from itemlake.measure.joint.objective import Loss
 from itemlake.measure.joint.problem import Problem, problem_of
+from itemlake.measure.joint.surprises import SURPRISE_COLUMNS, surprises_in
+from itemlake.measure.lineages import relatives_of
 from itemlake.wording import counted
 
 MODES = ("weighted", "dualeval")
@@ -40,7 +45,16 @@ _LEAST_SPREAD = 1e-3
 class JointCalibration(Result):
     abilities: pd.DataFrame
     items: pd.DataFrame
-    _shown: ClassVar = {"joint_abilities": "abilities"}
+    surprises: pd.DataFrame = field(default_factory=partial(pd.DataFrame, columns=SURPRISE_COLUMNS))
+    # These are empty unless they were asked for.
+    validation: pd.DataFrame = field(default_factory=partial(pd.DataFrame, columns=held_out.COLUMNS))
+    form: pd.DataFrame = field(default_factory=partial(pd.DataFrame, columns=forms.FORM_COLUMNS))
+    form_check: pd.DataFrame = field(default_factory=partial(pd.DataFrame, columns=forms.CHECK_COLUMNS))
+    _shown: ClassVar = {
+        "joint_abilities": "abilities",
+        "joint_validation": "validation",
+        "joint_form_checks": "form_check",
+    }
 
 
 @dataclass(frozen=True)
@@ -63,6 +77,8 @@ def calibrate_jointly(
     *,
     mode: str = "weighted",
     replicates: int = 100,
+    holdout: bool = False,
+    form_size: float | None = None,
     seed: int = 0,
     device: str | None = None,
 ) -> JointCalibration:
@@ -72,7 +88,11 @@ def calibrate_jointly(
 
     `mode="dualeval"` minimises the published loss, which weighs every source alike. The default weighs each by how
     much it says, keeps every pair, has firmer priors on the items, and scales the abilities to mean 0 and SD 1.
+
+    `holdout` tests the fit on hidden answers. `form_size` asks for a short form, as a count or a share below 1.
     """
+    if form_size is not None and not form_size > 0:
+        raise BadInput("form_size is a count of items and prompts, or a share of them such as 0.1.")
     if mode not in MODES or replicates < _LEAST_REPLICATES:
         raise BadInput(f"mode is one of {', '.join(MODES)}, and a bootstrap needs {_LEAST_REPLICATES} replicates.")
     random = np.random.default_rng(seed)
@@ -95,7 +115,24 @@ def calibrate_jointly(
         **agreement,
         warnings=Warnings(responses.cautions, _warnings(problem, fit, refits, own_fits, agreement)),
     )
-    return JointCalibration(diagnostics, _ability_table(problem, fit, refits, own_fits), _item_table(problem, fit))
+    items = _item_table(problem, fit)
+    unlikely = surprises_in(problem, fit)
+    greatest = unlikely.drop_duplicates(["source", "item"])[["source", "item", "surprise"]]
+    abilities = _ability_table(problem, fit, refits, own_fits)
+    result = JointCalibration(diagnostics, abilities, items.merge(greatest, how="left"), unlikely)
+    if holdout:
+        result = replace(result, validation=held_out.validation(problem, fit, random))
+    if form_size is not None:
+        size = int(np.ceil(form_size * len(items) if form_size < 1 else form_size))
+        form = forms.short_form(problem, fit, size, _lineages(problem, responses), random)
+        result = replace(result, form=form.items, form_check=form.check)
+    return result
+
+
+def _lineages(problem: Problem, responses: Responses) -> np.ndarray:
+    """Of all the sources' models, as the right/wrong scores show them."""
+    inferred = pd.Series(relatives_of(responses, None).codes, index=responses.models)
+    return lineage_codes(problem.models.to_numpy(), inferred)
 
 
 def _unit(theta: np.ndarray, problem: Problem) -> float:

@@ -68,6 +68,12 @@ def fit_jointly(problem: Problem) -> JointFit:
     return JointFit(parameters, weights, converged)
 
 
+def refit(problem: Problem, weights: np.ndarray) -> JointFit:
+    """For a check on held-out data. It starts from the priors, since the whole fit has seen those data."""
+    parameters, converged = _minimum(Loss(problem, weights), prior_centres(problem), _WEIGHING_TOLERANCE, _MOST_ROUNDS)
+    return JointFit(parameters, weights, converged)
+
+
 def bootstrap(problem: Problem, fit: JointFit, replicates: int, random: np.random.Generator) -> Bootstrap:
     """Whole items are resampled within each source. The sources keep their weights."""
     abilities = []

@@ -2,7 +2,8 @@
 
     correlation = cov / √(var x · var y)      bias = mean x − mean y      concordance = 2·cov / (var x + var y + bias²)
 
-Lin's concordance is 1 only if the judge gives the humans' very scores. The intervals come from a jackknife over items.
+Lin's concordance is 1 only if the judge gives the humans' very scores. Cohen's κ, F1 and Matthews' correlation compare
+verdicts, where to pass is to lie above the scale's middle. The intervals come from a jackknife over items.
 """
 
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ _COLUMNS = [
     *(name + end for name in ("correlation", "concordance", "bias") for end in ("", "_low", "_high")),
     "mean_absolute_error",
     "model_spearman",
+    *(name + end for name in ("kappa", "f1", "mcc") for end in ("", "_low", "_high")),
 ]
 
 
@@ -33,7 +35,7 @@ class Agreement:
     left_out: list[str]
 
 
-def agreement(ratings: Ratings, humans: np.ndarray) -> Agreement:
+def agreement(ratings: Ratings, humans: np.ndarray, pass_mark: float) -> Agreement:
     """A human is set against the other humans, which shows what a judge could hope for."""
     rows = []
     left_out = []
@@ -50,11 +52,13 @@ def agreement(ratings: Ratings, humans: np.ndarray) -> Agreement:
             continue
         scores = ratings.score[used]
         truth = truth[used]
+        groups = np.unique(ratings.item[answers], return_inverse=True)[1] % _JACKKNIFE_GROUPS
         rows.append(
             {
                 "judge": name,
                 "n_answers": n_answers,
-                **_measures(scores, truth, ratings.item[answers]),
+                **_measures(scores, truth, groups),
+                **_measures_of_verdicts(scores > pass_mark, truth > pass_mark, groups),
                 "mean_absolute_error": np.abs(scores - truth).mean(),
                 "model_spearman": _order_of_models(scores, truth, ratings.model[answers]),
             }
@@ -69,9 +73,7 @@ def _order_of_models(scores: np.ndarray, truth: np.ndarray, models: np.ndarray) 
     return rank_correlation(means["judged"].to_numpy(), means["truth"].to_numpy())
 
 
-def _measures(scores: np.ndarray, truth: np.ndarray, items: np.ndarray) -> dict[str, float]:
-    _, item_codes = np.unique(items, return_inverse=True)
-    groups = item_codes % _JACKKNIFE_GROUPS
+def _measures(scores: np.ndarray, truth: np.ndarray, groups: np.ndarray) -> dict[str, float]:
     # A shared centre changes no measure, and keeps the moments precise.
     x = scores - truth.mean()
     y = truth - truth.mean()
@@ -86,6 +88,21 @@ def _measures(scores: np.ndarray, truth: np.ndarray, items: np.ndarray) -> dict[
         _with_interval("correlation", covariance / np.sqrt(variance_x * variance_y), bound=1)
         | _with_interval("concordance", 2 * covariance / (variance_x + variance_y + bias**2), bound=1)
         | _with_interval("bias", bias, bound=np.inf)
+    )
+
+
+def _measures_of_verdicts(passed: np.ndarray, good: np.ndarray, groups: np.ndarray) -> dict[str, float]:
+    pass_rate = _jackknife_means(passed, groups)
+    good_rate = _jackknife_means(good, groups)
+    both = _jackknife_means(passed & good, groups)
+    covariance = both - pass_rate * good_rate
+    disagreement_by_chance = _unless_zero(pass_rate + good_rate - 2 * pass_rate * good_rate)
+    variances = _unless_zero(pass_rate * (1 - pass_rate) * good_rate * (1 - good_rate))
+    f1 = _with_interval("f1", 2 * both / _unless_zero(pass_rate + good_rate), bound=1)
+    return (
+        _with_interval("kappa", 2 * covariance / disagreement_by_chance, bound=1)
+        | {name: np.maximum(value, 0) for name, value in f1.items()}
+        | _with_interval("mcc", covariance / np.sqrt(variances), bound=1)
     )
 
 

@@ -4,7 +4,6 @@ Four analyses look at the same ratings. `consensus` sets each judge against the 
 `detection` set it against the humans, where there are any. `rater_model` takes scales of a few whole numbers.
 """
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
@@ -18,17 +17,14 @@ from itemlake.measure.core.devices import falls_back_to_cpu, resolve_device
 from itemlake.measure.core.labels import Labels
 from itemlake.measure.core.responses import scale_as_read, scored
 from itemlake.measure.core.results import Diagnostics, Result
-from itemlake.measure.core.selection import selected
-from itemlake.measure.core.tidy import require_columns, require_one_benchmark
 from itemlake.measure.core.warnings import Warnings
 from itemlake.measure.judges.agreement import Agreement, agreement
 from itemlake.measure.judges.consensus import Consensus, consensus
 from itemlake.measure.judges.detection import LEAST_EACH, Detection, detection
 from itemlake.measure.judges.kinship import own_answers, solver_against_judge, solver_scores
 from itemlake.measure.judges.rater_model import rater_model
-from itemlake.measure.judges.ratings import LEAST_SHARED, Ratings, comparable_ratings
+from itemlake.measure.judges.ratings import LEAST_SHARED, Ratings, chosen_ratings, comparable_ratings, find_humans
 
-_HUMAN = re.compile(r"humans?(?![a-z])", re.IGNORECASE)
 # What the rater model takes.
 _CATEGORY_COUNTS = range(3, 12)
 _MOST_MODELLED_RATINGS = 1_000_000
@@ -70,20 +66,18 @@ def rate_judges(
     `abilities` maps judges to their skill as solvers; by default it is their mean rating by the other judges.
     """
     features = [features] if isinstance(features, str) else list(features)
-    require_columns(frame, ["model", "item", "judge", "score", *features])
-    require_one_benchmark(frame)
-    # A condition is the judge's prompt, unless setups show that the answers themselves differ.
-    has_setups = "setup" in frame and frame["setup"].nunique() > 1
-    selection = selected(frame, subjects=[] if has_setups else ["condition"])
+    selection = chosen_ratings(frame, features)
     ratings, left_out = comparable_ratings(scored(selection.rows), features)
-    is_human = _find_humans(ratings.judges, humans, left_out)
+    is_human = find_humans(ratings.judges, humans, left_out)
     reference = is_human if is_human.any() else np.ones_like(is_human)
     where = resolve_device(device)
     lowest, highest = _ends_of_scale(frame, ratings, scale)
 
     shared_view = consensus(ratings, own_answers(ratings, families, is_human), reference, where)
-    detected = detection(ratings, is_human, (lowest + highest) / 2, seed)
-    agreed = agreement(ratings, is_human)
+    # A mean that lands on the middle of the scale must not pass it by rounding.
+    pass_mark = (lowest + highest) / 2 + 1e-9
+    detected = detection(ratings, is_human, pass_mark, seed)
+    agreed = agreement(ratings, is_human, pass_mark)
     judges = pd.DataFrame({"judge": ratings.judges, "human": is_human, "n_ratings": np.bincount(ratings.judge)})
     judges = judges.join(shared_view.table)
     effects = detected.effects
@@ -126,17 +120,6 @@ def rate_judges(
         calibrated=detected.calibrated,
         models=models,
     )
-
-
-def _find_humans(judges: np.ndarray, named: Collection[str] | None, left_out: list[str]) -> np.ndarray:
-    """A mask of the judges."""
-    if named is None:
-        return np.array([bool(_HUMAN.match(judge)) for judge in judges])
-    names = [named] if isinstance(named, str) else [str(name) for name in named]
-    unknown = sorted(set(names) - {*judges, *left_out})
-    if unknown:
-        raise BadInput(f"No judge is called {unknown[0]!r}. The judges are: {', '.join(judges[:20])}.")
-    return np.isin(judges, names)
 
 
 def _ends_of_scale(frame: pd.DataFrame, ratings: Ratings, given: tuple[float, float] | None) -> tuple[float, float]:
@@ -201,7 +184,7 @@ def _warn_of_findings(warnings: Warnings, judges: pd.DataFrame, detected: Detect
     if detected.corrected.isna().any(axis=None):
         warnings.add(
             "Some pass rates cannot be corrected: the judge errs differently from model to model, or is no better than "
-            "chance."
+            "chance. The corrected scores need neither."
         )
 
 

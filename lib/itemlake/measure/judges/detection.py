@@ -15,8 +15,6 @@ from itemlake.measure.judges.ratings import Ratings
 
 # The fewest good answers, and bad ones, that a judge must have rated.
 LEAST_EACH = 10
-# A mean that lands on the middle of the scale must not pass it by rounding.
-_SLACK = 1e-9
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,7 @@ class Detection:
     converged: bool
 
 
-def detection(ratings: Ratings, humans: np.ndarray, middle: float, seed: int) -> Detection:
+def detection(ratings: Ratings, humans: np.ndarray, pass_mark: float, seed: int) -> Detection:
     human_means = ratings.mean_of(humans)
     features = ratings.standard_features()
     # Each maps a judge's name to its rows.
@@ -51,13 +49,13 @@ def detection(ratings: Ratings, humans: np.ndarray, middle: float, seed: int) ->
         scores = ratings.score[ratings.judge == judge]
         items = ratings.item[answers]
         labelled = ~np.isnan(human_means[answers])
-        good = human_means[answers] > middle + _SLACK
+        good = human_means[answers] > pass_mark
         bad = labelled & ~good
         if len(np.unique(answers[good])) < LEAST_EACH or len(np.unique(answers[bad])) < LEAST_EACH:
             too_few_labels.append(name)
             continue
 
-        passes = Rates(scores > middle + _SLACK, good, bad, items)
+        passes = Rates(scores > pass_mark, good, bad, items)
         rates[name] = pd.DataFrame([passes.summary()])
         corrected[name] = passes.corrected(ratings.models[ratings.model[answers]])
 

@@ -1,6 +1,7 @@
 """Ratings of answers by several judges. An answer is one model's response to one item."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,11 +9,13 @@ import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
-from itemlake.errors import InsufficientData
-from itemlake.measure.core.tidy import coded, crossed, numbers, representatives
+from itemlake.errors import BadInput, InsufficientData
+from itemlake.measure.core.selection import Selection, selected
+from itemlake.measure.core.tidy import coded, crossed, numbers, representatives, require_columns, require_one_benchmark
 
 # The fewest answers on which a judge is compared with another.
 LEAST_SHARED = 10
+_HUMAN = re.compile(r"humans?(?![a-z])", re.IGNORECASE)
 _MOST_JUDGES = 100
 _MOST_CELLS = 20_000_000
 
@@ -102,6 +105,25 @@ class Ratings:
     def standard_features(self) -> pd.DataFrame:
         """In standard deviations about the mean, which stands in for a missing value."""
         return ((self.features - self.features.mean()) / self.features.std(ddof=0)).fillna(0)
+
+
+def chosen_ratings(frame: pd.DataFrame, features: Sequence[str] = ()) -> Selection:
+    require_columns(frame, ["model", "item", "judge", "score", *features])
+    require_one_benchmark(frame)
+    # A condition is the judge's prompt, unless setups show that the answers themselves differ.
+    has_setups = "setup" in frame and frame["setup"].nunique() > 1
+    return selected(frame, subjects=[] if has_setups else ["condition"])
+
+
+def find_humans(judges: np.ndarray, named: Collection[str] | None, left_out: Collection[str] = ()) -> np.ndarray:
+    """A mask of the judges."""
+    if named is None:
+        return np.array([bool(_HUMAN.match(judge)) for judge in judges])
+    names = [named] if isinstance(named, str) else [str(name) for name in named]
+    unknown = sorted(set(names) - {*judges, *left_out})
+    if unknown:
+        raise BadInput(f"No judge is called {unknown[0]!r}. The judges are: {', '.join(judges[:20])}.")
+    return np.isin(judges, names)
 
 
 def comparable_ratings(rows: pd.DataFrame, features: Sequence[str]) -> tuple[Ratings, list[str]]:

@@ -27,6 +27,7 @@ from itemlake.measure.core.tidy import (
 )
 from itemlake.measure.core.warnings import Warnings
 from itemlake.measure.reliability.attempts import one_row_an_attempt
+from itemlake.measure.reliability.temperatures import samples_worth_drawing, with_temperature_as_condition
 
 _LEAST_ITEMS = 5
 _REPEATS = np.array([1, 2, 3, 4, 5, 8, 10, 16, 32, 64, 100])
@@ -47,7 +48,7 @@ class RepeatSampling(Result):
 
 @dataclass(frozen=True)
 class _Summary:
-    """One model under one condition. The fields are the columns of `RepeatSampling.models`."""
+    """One model under one condition. The fields are columns of `RepeatSampling.models`."""
 
     n_items: int
     trials: float
@@ -61,14 +62,18 @@ class _Summary:
 
 
 def repeat_sampling(frame: pd.DataFrame, *, item_cost: float = 0.0, sample_cost: float = 1.0) -> RepeatSampling:
-    """From repeated trials, or `attempts`. `item_cost` is what a new item costs before any sample of it is run."""
+    """From repeated trials, or `attempts`. `item_cost` is what a new item costs before any sample of it is run.
+
+    A temperature is read from a column of that name, or from a condition such as `temperature=0.7`.
+    """
     require_columns(frame, ["model", "item", "score"])
     require_one_benchmark(frame)
     if item_cost < 0 or not sample_cost > 0:
         raise BadInput("item_cost should be 0 or more, and sample_cost above 0.")
     selection = with_setups_as_conditions(frame)
     warnings = Warnings(selection.notes)
-    rows = one_row_an_attempt(_one_row_an_answer(scored(selection.rows), warnings), warnings)
+    rows = with_temperature_as_condition(scored(selection.rows))
+    rows = one_row_an_attempt(_one_row_an_answer(rows, warnings), warnings)
     is_binary = bool(np.isin(rows["score"].to_numpy(), (0, 1)).all())
     cells = _trials_by_item(rows)
     several_conditions = cells["condition"].nunique() > 1
@@ -101,6 +106,7 @@ def repeat_sampling(frame: pd.DataFrame, *, item_cost: float = 0.0, sample_cost:
     # Where the judges were kept apart, this is the mean over them.
     models = pd.DataFrame(summaries).groupby(["model", "condition"], as_index=False).mean()
     models["n_items"] = models["n_items"].round().astype(np.int64)
+    models = models.join(samples_worth_drawing(models))
     repeats = pd.concat(curves).groupby(["model", "condition", "repeats"], as_index=False).mean()
     diagnostics = Diagnostics(trial_correlation=models["correlation"].median(), warnings=warnings)
     return RepeatSampling(diagnostics, models, repeats)

@@ -212,7 +212,7 @@ def _tags(fit: FitRecord, parent: str, tables: Tables) -> dict[str, str]:
 
 
 def _params(fit: FitRecord) -> Mapping[str, Any]:
-    columns = ("benchmark", "metric", "cohort", "data_version", "analysis_version")
+    columns = ("benchmark", "metric", "cohort", "edition", "data_version", "analysis_version")
     return {name: getattr(fit, name) for name in columns} | settings_of(fit)
 
 

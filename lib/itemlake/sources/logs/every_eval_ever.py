@@ -1,11 +1,13 @@
 """Every Eval Ever: a file with a row for each sample, and an aggregate record that describes their metrics."""
 
 import glob
+import json
 import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
+from typing import Any
 
-from itemlake.provenance import ERRORED
+from itemlake.provenance import AMOUNTS, ERRORED, UNNAMED
 from itemlake.sources.digests import file_digest
 from itemlake.sources.json_values import JsonObject, beside, each_record, load_json
 from itemlake.sources.logs.common import condition_of, joined, subtask_in, with_options
@@ -16,6 +18,9 @@ from itemlake.sources.reader import COMPANION, Format, Peek, Source
 from itemlake.sources.records import Aggregate, Item, Metric, Record, Response, Run, Setup
 
 _GENERATION = ("temperature", "top_p", "max_tokens")
+# `itemlake export` keeps these columns in a sample's metadata, each under this prefix.
+OWN_PREFIX = "itemlake_"
+OWN_COLUMNS = ("judge", "condition", "setup", "trial", "attempts", "status", *AMOUNTS)
 
 
 def _recognises(peek: Peek) -> bool:
@@ -43,8 +48,8 @@ class _Samples:
         self._path = path
         # Finding it may take the model's name, so it waits for the first row.
         self._aggregate: JsonObject | None = None
-        # By benchmark and metric.
-        self._setups: dict[tuple[str, str], Setup | None] = {}
+        # By pool and metric.
+        self._setups: dict[tuple[Any, str], Setup | None] = {}
 
     def convert(self, line: int, row: JsonObject) -> Iterator[Record]:
         if self._aggregate is None:
@@ -55,15 +60,36 @@ class _Samples:
         config = result.get("metric_config") or {}
         benchmark = row["evaluation_name"]
         metric = config.get("metric_name") or config.get("metric_id") or row.get("evaluation_result_id") or "score"
-        condition = _condition(result)
-        if (benchmark, metric) not in self._setups:
-            self._setups[benchmark, metric] = setup_of({"generation": result.get("generation_config")})
+        own = _own_columns(row)
+        condition = own.get("condition") or _condition(result)
+        # An export has a result for each of a metric's setups, and any other file one for the metric.
+        pool = row.get("evaluation_result_id") if own else benchmark
+        if (pool, metric) not in self._setups:
+            self._setups[pool, metric] = setup_of({"generation": result.get("generation_config")})
+            yield from _metrics(self._aggregate) if own else ()
             yield _metric(metric, config)
             mean = (result.get("score_details") or {}).get("score")
-            yield Aggregate(metric, mean, condition, pool=benchmark)
+            yield Aggregate(metric, mean, condition, pool=pool)
 
         yield _item(benchmark, row)
-        yield _response(line, benchmark, metric, condition, row)._replace(setup=self._setups[benchmark, metric])
+        response = _response(line, benchmark, metric, condition, row)
+        yield response._replace(**{"setup": self._setups[pool, metric], "pool": pool, **own})
+
+
+def _own_columns(row: JsonObject) -> dict[str, Any]:
+    """Empty unless itemlake wrote the row."""
+    metadata = row.get("metadata") or {}
+    if OWN_PREFIX + "setup" not in metadata:
+        return {}
+    own = {name: metadata.get(OWN_PREFIX + name) for name in OWN_COLUMNS}
+    own |= {name: json.loads(own[name]) for name in ("attempts", *AMOUNTS) if own[name] is not None}
+    return own | {"setup": None if own["setup"] == UNNAMED else Setup(own["setup"], "{}")}
+
+
+def _metrics(aggregate: JsonObject) -> Iterator[Metric]:
+    """An export lists its primary metric first."""
+    for result in aggregate.get("evaluation_results") or ():
+        yield _metric(result["metric_config"]["metric_name"], result["metric_config"])
 
 
 def _time(aggregate: JsonObject) -> str | float:

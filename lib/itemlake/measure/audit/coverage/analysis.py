@@ -11,7 +11,8 @@ distributed difficulties would give.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -20,6 +21,7 @@ import pandas as pd
 from itemlake.errors import BadInput, InsufficientData
 from itemlake.measure.audit.coverage.briefs import Brief, ItemBank, briefs_for
 from itemlake.measure.audit.coverage.estimation import estimate_difficulties
+from itemlake.measure.audit.coverage.evening import PAIR_COLUMNS, SCORE_COLUMNS, evened
 from itemlake.measure.audit.coverage.filling import Filling, FrozenScale, place_candidates
 from itemlake.measure.calibration import Calibration
 from itemlake.measure.core.connectivity import require_connected
@@ -47,7 +49,10 @@ class Coverage(Result):
     items: pd.DataFrame
     summary: pd.DataFrame
     scale: FrozenScale | None
-    _shown: ClassVar = {"coverage_gaps": "gaps", "difficulty_coverage": "summary"}
+    # The ranking at the wanted difficulties, and the pairs whose order is in doubt. Bare difficulties give neither.
+    scores: pd.DataFrame = field(default_factory=partial(pd.DataFrame, columns=SCORE_COLUMNS))
+    reversals: pd.DataFrame = field(default_factory=partial(pd.DataFrame, columns=PAIR_COLUMNS))
+    _shown: ClassVar = {"coverage_gaps": "gaps", "difficulty_coverage": "summary", "difficulty_reversals": "reversals"}
 
     def briefs(self, items: pd.DataFrame | None = None, gaps: int = 3) -> list[Brief]:
         """For each of the widest gaps, a dict of what a writer needs. `items` gives the parents' text and key."""
@@ -94,8 +99,10 @@ def difficulty_coverage(
     if isinstance(fit, Calibration | pd.DataFrame | Responses):
         responses = fit.engine.responses if isinstance(fit, Calibration) else as_responses(fit)
         warnings.extend(responses.cautions)
+        responses = responses.dense("Difficulty coverage", _LEAST_MODELS, _LEAST_ITEMS)
         difficulties = _fitted(responses, guessing or 0, sampled, random)
     else:
+        responses = None
         difficulties = _given(fit)
     n_items = len(difficulties.items)
     if n_items < _LEAST_ITEMS or np.ptp(difficulties.values) < 1e-9:
@@ -117,7 +124,7 @@ def difficulty_coverage(
     warnings.extend(difficulties.warnings)
     if summary["max_gap_flagged"] and gaps["artefact"].iloc[0]:
         warnings.add("The widest gap in difficulty is an artefact of a small panel: items probably lie in it.")
-    return Coverage(
+    coverage = Coverage(
         Diagnostics(**summary, warnings=warnings),
         ddm=summary["ddm"],
         max_gap=summary["max_gap"],
@@ -126,10 +133,13 @@ def difficulty_coverage(
         summary=pd.DataFrame([summary]),
         scale=difficulties.scale,
     )
+    if responses is None:
+        return coverage
+    even = evened(responses, items["position"].to_numpy(), wanted, summary["ddm"])
+    return replace(coverage, scores=even.scores, reversals=even.pairs)
 
 
 def _fitted(responses: Responses, floor: float, sampled: bool | None, random: np.random.Generator) -> _Difficulties:
-    responses = responses.dense("Difficulty coverage", _LEAST_MODELS, _LEAST_ITEMS)
     require_connected(responses)
     estimates = estimate_difficulties(responses, floor, sampled, random)
     scale = FrozenScale(
