@@ -13,6 +13,9 @@ import yaml
 SCHEMAS = Path(__file__).parent / "schemas"
 _VIEWS = SCHEMAS / "views"
 
+# These answer most questions.
+_MAIN_VIEWS = ("leaderboard", "benchmark_health", "model_profile", "item_flags", "items_to_review")
+
 _ARROW_TYPES = {
     "text": pa.string(),
     "integer": pa.int64(),
@@ -71,8 +74,17 @@ def tables() -> dict[str, Table]:
 
 @cache
 def views() -> dict[str, str]:
-    """Each without its comments. The first comment describes the view, and the others its own columns."""
-    return {path.stem: re.sub(r"--.*\n", "", path.read_text()) for path in sorted(_VIEWS.glob("*.sql"))}
+    """Each without its comments, which describe it, give its key, and describe its own columns. The main ones lead."""
+    names = dict.fromkeys([*_MAIN_VIEWS, *sorted(path.stem for path in _VIEWS.glob("*.sql"))])
+    return {name: re.sub(r"--.*\n", "", (_VIEWS / f"{name}.sql").read_text()) for name in names}
+
+
+def key_of(name: str) -> tuple[str, ...]:
+    """The columns that name one row of a table, of a view, or of a result's history. Empty where none do."""
+    if name in views():
+        (key,) = re.findall(r"^-- Key: (.*)", (_VIEWS / f"{name}.sql").read_text(), re.MULTILINE)
+        return tuple(key.split(", "))
+    return tables()[name].key if name in tables() else ("fit_id", *tables()[name.removesuffix("_history")].key)
 
 
 def view_about(name: str) -> str:
@@ -80,7 +92,7 @@ def view_about(name: str) -> str:
 
 
 def view_columns(name: str) -> dict[str, str]:
-    return dict(re.findall(r"^-- (\w+): (.*)", (_VIEWS / f"{name}.sql").read_text(), re.MULTILINE))
+    return dict(re.findall(r"^-- ([a-z_]+): (.*)", (_VIEWS / f"{name}.sql").read_text(), re.MULTILINE))
 
 
 def _declared(path: Path) -> Table:
@@ -90,6 +102,7 @@ def _declared(path: Path) -> Table:
     names_benchmarks = analysis is not None and "benchmark" in columns
     if analysis is not None:
         columns = _FIT_COLUMNS | columns
+        declaration["key"] = ["benchmark", "metric", *declaration.get("key", [])]
     return Table(
         path.stem,
         columns={name: Column(name, **_with_tuples(fields)) for name, fields in columns.items()},
@@ -112,11 +125,11 @@ def reference_page() -> str:
         "Every result table also has `fit_id`, `benchmark` and `metric`. In `itemlake query`, a result table's name",
         "gives the newest good fit of each partition, and `NAME_history` gives every good fit. `current_fits` lists",
         "the former. `low` and `high` bound a 95% interval.",
-        *("", "## Views", "", "| view | holds | columns of its own |", "|---|---|---|"),
+        *("", "## Views", "", "| view | holds | key | columns of its own |", "|---|---|---|---|"),
     ]
     for name in views():
         own = " ".join(f"`{column}`: {about}" for column, about in view_columns(name).items())
-        lines.append(f"| `{name}` | {view_about(name)} | {own} |")
+        lines.append(f"| `{name}` | {view_about(name)} | {', '.join(key_of(name))} | {own} |")
     for table in sorted(tables().values(), key=lambda table: (table.analysis or "", table.name)):
         key = f" Key: {', '.join(table.key)}." if table.key else ""
         origin = f" Written by the `{table.analysis}` analysis." if table.analysis else ""

@@ -1,4 +1,5 @@
 about: "Odd patterns of right and wrong. For triage, not a verdict."
+key: [model]
 columns:
   model: {type: text, about: "The model."}
   lz_star: {type: number, about: "Snijders's likelihood statistic. Low is odd."}

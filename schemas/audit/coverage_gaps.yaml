@@ -1,4 +1,5 @@
 about: "The five widest gaps in difficulty, on a scale from the easiest item (0) to the hardest (1)."
+key: [gap]
 columns:
   gap: {type: integer, about: "1 is the widest."}
   start: {type: number, about: "Its easier end."}

@@ -1,4 +1,5 @@
 about: "Among the best 100 models, the pairs whose order may depend on the mix of difficulties."
+key: [model, other]
 columns:
   model: {type: text, about: "The one ahead."}
   other: {type: text, about: "The one behind."}

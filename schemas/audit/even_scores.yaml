@@ -1,4 +1,5 @@
 about: "The ranking if the items covered their range of difficulty evenly."
+key: [model]
 columns:
   model: {type: text, about: "The model."}
   score: {type: number, about: "Its mean, with any gaps filled from its curve."}

@@ -1,4 +1,5 @@
 about: "How many faults are likely left at each level of suspicion, by the verdicts so far."
+key: [suspicion_from]
 columns:
   suspicion_from: {type: number, about: "The level's lower end. It reaches up to the next."}
   n_reviewed: {type: integer, about: "The items of this level that have a person's verdict."}

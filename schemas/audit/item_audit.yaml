@@ -1,4 +1,5 @@
 about: "The review queue."
+key: [item]
 columns:
   item: {type: text, about: "The item."}
   review_rank: {type: integer, about: "1 is the first to review. Empty once it has a verdict."}

@@ -1,4 +1,5 @@
 about: "Empirical item curves."
+key: [item, bin]
 columns:
   item: {type: text, about: "The item."}
   bin: {type: integer, about: "One of six equal-sized bins of the rest score, from the weakest."}

@@ -1,4 +1,5 @@
 about: "Who chose each option."
+key: [item, answer]
 columns:
   item: {type: text, about: "The item."}
   answer: {type: text, about: "The option."}

@@ -1,4 +1,5 @@
 about: "Each model under each weighting. A model that lacks a weighted subtask has no score."
+key: [scheme, model]
 columns:
   scheme: {type: text, about: "`proportional`, `equal` or `custom`."}
   model: {type: text, about: "The model."}

@@ -1,4 +1,5 @@
 about: "Whether a subtask's score can be reported alone."
+key: [subtask]
 columns:
   subtask: {type: text, about: "The subtask."}
   n_items: {type: integer, about: "Its items."}

@@ -1,4 +1,5 @@
 about: "Each weighting of the subtasks beside the proportional one."
+key: [scheme]
 columns:
   scheme: {type: text, about: "`proportional`, `equal` or `custom`."}
   n_models: {type: integer, about: "The models that met every subtask."}

@@ -1,4 +1,5 @@
 about: "For each kind of claim that the analyses make, what was stated and what was observed on this benchmark's own data."
+key: [analysis, claim, split]
 columns:
   analysis: {type: text, about: "The analysis that makes the claim."}
   claim: {type: text, about: "What is claimed, such as that a short form's intervals cover."}

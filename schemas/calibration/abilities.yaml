@@ -1,4 +1,5 @@
 about: Each model's ability.
+key: [model]
 columns:
   model: {type: text, about: "The model."}
   theta: {type: number, about: "Ability. These models have mean 0, and SD 1 except in a Rasch fit."}

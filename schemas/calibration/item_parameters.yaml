@@ -1,4 +1,5 @@
 about: Each item's curve. The logit is discrimination × (theta − difficulty).
+key: [item]
 columns:
   item: {type: text, about: "The item."}
   difficulty: {type: number, about: "The ability at which the logit is zero. Poorly known where discrimination is near zero."}

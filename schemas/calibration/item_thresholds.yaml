@@ -1,4 +1,5 @@
 about: The steps of each item in a graded fit.
+key: [item, score]
 columns:
   item: {type: text, about: "The item."}
   score: {type: number, about: "A level of the scale."}

@@ -1,4 +1,5 @@
 about: Where on the ability scale the benchmark measures well.
+key: [subtask, theta]
 columns:
   subtask: {type: text, about: "A subtask, or `(all)` for the sum."}
   theta: {type: number, about: "Ability."}

@@ -1,4 +1,5 @@
 about: The items that two or more models met, and every one failed.
+key: [item]
 columns:
   item: {type: text, about: "The item."}
   n_models: {type: integer, about: "The models that met it."}

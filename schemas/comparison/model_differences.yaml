@@ -1,4 +1,5 @@
 about: The paired difference of every two models, where a benchmark has ten or fewer.
+key: [model_a, model_b]
 columns:
   model_a: {type: text, about: "The model with the worse mean."}
   model_b: {type: text, about: "The model with the better mean."}

@@ -1,4 +1,5 @@
 about: Each model's score on each subtask, where a benchmark has ten models or fewer.
+key: [model, subtask]
 columns:
   model: {type: text, about: "The model."}
   subtask: {type: text, about: "The subtask."}

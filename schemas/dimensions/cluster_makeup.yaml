@@ -1,4 +1,5 @@
 about: "Item clusters against subtask and answer key."
+key: [cluster, attribute, value]
 columns:
   cluster: {type: integer, about: "The cluster."}
   attribute: {type: text, about: "`subtask` or `key`."}

@@ -1,4 +1,5 @@
 about: "Pairs of items that models get right and wrong together, beyond chance. The strongest 10,000."
+key: [item, other]
 columns:
   item: {type: text, about: "One item."}
   other: {type: text, about: "The other."}

@@ -1,4 +1,5 @@
 about: "The evidence for each factor."
+key: [factor]
 columns:
   factor: {type: integer, about: "From 1."}
   eigenvalue: {type: number, about: "Of the items' correlations."}

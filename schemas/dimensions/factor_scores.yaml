@@ -1,4 +1,5 @@
 about: "Each model on each factor. Do not rank by these."
+key: [model, factor]
 columns:
   model: {type: text, about: "The model."}
   factor: {type: integer, about: "From 1."}

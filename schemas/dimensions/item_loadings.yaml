@@ -1,4 +1,5 @@
 about: "Varimax loadings, in logits for each SD of the factor."
+key: [item, factor]
 columns:
   item: {type: text, about: "The item."}
   factor: {type: integer, about: "From 1, the strongest."}

@@ -1,4 +1,5 @@
 about: "Correlations between measures. Traits are a suite's benchmarks, or else subtasks; methods are judges."
+key: [trait_a, method_a, trait_b, method_b]
 columns:
   trait_a: {type: text, about: "The first measure's trait."}
   method_a: {type: text, about: "Its method."}

@@ -1,4 +1,5 @@
 about: Abilities on one scale across cohorts.
+key: [grouped_by, model]
 columns:
   grouped_by: {type: text, about: "How the models were divided: the fit's `cohort`."}
   cohort: {type: text, about: "The model's cohort."}

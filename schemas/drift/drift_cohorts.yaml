@@ -1,4 +1,5 @@
 about: Each cohort's place on the common scale.
+key: [grouped_by, cohort]
 columns:
   grouped_by: {type: text, about: "How the models were divided: the fit's `cohort`."}
   cohort: {type: text, about: "The cohort."}

@@ -1,4 +1,5 @@
 about: Whether each subtask or item keeps its parameters.
+key: [grouped_by, item]
 columns:
   grouped_by: {type: text, about: "How the models were divided: the fit's `cohort`."}
   item: {type: text, about: "The subtask or item."}
@@ -16,3 +17,4 @@ columns:
   most_influential: {type: text, about: "The three models or lineages that do the most for a difference."}
   p_value_without: {type: number, about: "The p-value when those are left out."}
   withheld: {type: boolean, about: "It would have drifted, but that rests on those few."}
+  level: {type: text, about: "Whether `item` names a `subtask` or an `item`. Empty in earlier releases."}

@@ -1,4 +1,5 @@
 about: How well two cohorts agree on the order of the subtasks or items.
+key: [grouped_by, cohort_a, cohort_b]
 columns:
   grouped_by: {type: text, about: "How the models were divided: the fit's `cohort`."}
   cohort_a: {type: text, about: "One cohort."}

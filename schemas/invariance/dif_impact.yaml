@@ -1,4 +1,5 @@
 about: How the choice of items moves the gap between two groups, and the ranking.
+key: [grouped_by, reference, focal, pool]
 columns:
   grouped_by: {type: text, about: "How the models were divided: the fit's `cohort`."}
   reference: {type: text, about: "The reference group; `rest` is all other labelled models."}

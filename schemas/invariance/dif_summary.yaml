@@ -1,4 +1,5 @@
 about: One row for each comparison of two groups.
+key: [grouped_by, reference, focal]
 columns:
   grouped_by: {type: text, about: "How the models were divided: the fit's `cohort`."}
   reference: {type: text, about: "The reference group; `rest` is all other labelled models."}

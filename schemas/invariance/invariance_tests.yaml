@@ -1,4 +1,5 @@
 about: Two groups fitted together, sharing more or fewer item parameters.
+key: [grouped_by, reference, focal, level]
 columns:
   grouped_by: {type: text, about: "How the models were divided: the fit's `cohort`."}
   reference: {type: text, about: "The reference group; `rest` is all other labelled models."}

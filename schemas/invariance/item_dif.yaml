@@ -1,4 +1,5 @@
 about: Whether an item favours a group at equal overall score. Nulls mean that it could not be tested.
+key: [grouped_by, reference, focal, item]
 columns:
   grouped_by: {type: text, about: "How the models were divided: the fit's `cohort`."}
   reference: {type: text, about: "The reference group; `rest` is all other labelled models."}

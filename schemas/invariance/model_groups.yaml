@@ -1,4 +1,5 @@
 about: Groups learned from the responses.
+key: [grouped_by, model]
 columns:
   grouped_by: {type: text, about: "How the models were divided: the fit's `cohort`."}
   model: {type: text, about: "The model."}

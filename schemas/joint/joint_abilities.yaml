@@ -1,4 +1,5 @@
 about: "One ability from every source, and each source's own."
+key: [model]
 columns:
   model: {type: text, about: "The model."}
   theta: {type: number, about: "The joint ability."}

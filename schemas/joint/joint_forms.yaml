@@ -1,4 +1,5 @@
 about: "A short form of the items and prompts that say most about the joint ability."
+key: [source, item]
 columns:
   source: {type: text, about: "`static`, `rewards` or `battles`."}
   item: {type: text, about: "The item or prompt."}

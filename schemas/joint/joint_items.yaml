@@ -1,4 +1,5 @@
 about: "Items and prompts on the joint scale."
+key: [source, item]
 columns:
   item: {type: text, about: "The item."}
   source: {type: text, about: "`static`, `rewards` or `battles`."}

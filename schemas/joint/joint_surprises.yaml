@@ -1,4 +1,5 @@
 about: "The answers that are better than the joint fit expects, as leaked or lucky ones would be. Up to 10,000 of each source."
+key: [source, model, item]
 columns:
   source: {type: text, about: "`static`, `rewards` or `battles`."}
   model: {type: text, about: "The model."}

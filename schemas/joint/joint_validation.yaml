@@ -1,4 +1,5 @@
 about: "How well the joint fit predicts a hidden fifth of the answers."
+key: [source]
 columns:
   source: {type: text, about: "`static`, `rewards` or `battles`."}
   n_held_out: {type: integer, about: "The hidden scores or pairs."}

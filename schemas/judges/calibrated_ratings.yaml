@@ -1,4 +1,5 @@
 about: "Ratings with the nuisance features taken out."
+key: [judge, model, item]
 columns:
   judge: {type: text, about: "The judge."}
   model: {type: text, about: "The model."}

@@ -1,4 +1,5 @@
 about: "The same for each pair of the best 100 models, with no correction for the number of pairs."
+key: [model, other]
 columns:
   model: {type: text, about: "The one ahead."}
   other: {type: text, about: "The one behind."}

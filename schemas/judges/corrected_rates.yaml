@@ -1,4 +1,5 @@
 about: "Pass rates corrected for a judge's errors."
+key: [judge, model]
 columns:
   judge: {type: text, about: "The judge."}
   model: {type: text, about: "The model."}

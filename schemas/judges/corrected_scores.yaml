@@ -1,4 +1,5 @@
 about: "The scores that the humans would give, from the judges' ratings and some human labels. A scale on which lower is better is turned round."
+key: [model]
 columns:
   model: {type: text, about: "The model."}
   judged: {type: number, about: "The other judges' mean."}

@@ -1,4 +1,5 @@
 about: "Models by the hierarchical rater model."
+key: [model]
 columns:
   model: {type: text, about: "The model."}
   theta: {type: number, about: "Its ability."}

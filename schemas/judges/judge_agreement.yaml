@@ -1,4 +1,5 @@
 about: "Each judge's single ratings against the mean of the (other) humans."
+key: [judge]
 columns:
   judge: {type: text, about: "The judge."}
   n_answers: {type: integer, about: "Those that both rated."}

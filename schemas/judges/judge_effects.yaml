@@ -1,4 +1,5 @@
 about: "What one SD of a nuisance feature does to a judge."
+key: [judge, feature]
 columns:
   judge: {type: text, about: "The judge."}
   feature: {type: text, about: "The feature."}

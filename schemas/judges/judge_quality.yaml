@@ -1,4 +1,5 @@
 about: "Each judge against what the judges agree on."
+key: [judge]
 columns:
   judge: {type: text, about: "The judge."}
   human: {type: boolean, about: "Whether it is trusted."}

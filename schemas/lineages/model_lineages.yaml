@@ -1,4 +1,5 @@
 about: "Sets of models that answer too much alike to count as independent evidence."
+key: [model]
 columns:
   model: {type: text, about: "The model."}
   lineage: {type: text, about: "Its lineage: the name that was given, or else that of the member that sorts first."}

@@ -1,4 +1,5 @@
 about: What each model would average on the whole benchmark.
+key: [model]
 columns:
   model: {type: text, about: "The model."}
   coverage: {type: number, about: "The share of items that it met."}

@@ -1,4 +1,5 @@
 about: What explains which cells are observed.
+key: [model_attribute, item_attribute]
 columns:
   model_attribute: {type: text, about: "A model attribute; `(each model)` is what none explains. Null for an item attribute alone."}
   item_attribute: {type: text, about: "Likewise for items. With both set, the term is their product."}

@@ -1,4 +1,5 @@
 about: "The three families of detection model, on held-out cases."
+key: [holdout, predictor]
 columns:
   holdout: {type: text, about: "`cases`."}
   predictor: {type: text, about: "The predictor."}

@@ -1,4 +1,5 @@
 about: "Each model's d′ for each subtype."
+key: [model, subtype]
 columns:
   model: {type: text, about: "The model."}
   subtype: {type: text, about: "The subtype."}

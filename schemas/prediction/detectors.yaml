@@ -1,4 +1,5 @@
 about: "Each model on a detection task, in probits."
+key: [model]
 columns:
   model: {type: text, about: "The model."}
   sensitivity: {type: number, about: "d′, averaged over subtypes."}

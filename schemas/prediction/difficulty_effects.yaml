@@ -1,4 +1,5 @@
 about: "Each feature's effect on difficulty."
+key: [attribute, term]
 columns:
   attribute: {type: text, about: "The column of `items`."}
   term: {type: text, about: "A level, against the commonest; a tag; or one unit of a number."}

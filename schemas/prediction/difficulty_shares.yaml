@@ -1,4 +1,5 @@
 about: "How much of the variance in difficulty each group of features explains."
+key: [features]
 columns:
   features: {type: text, about: "The group."}
   position: {type: integer, about: "The order in which it entered."}

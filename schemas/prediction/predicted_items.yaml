@@ -1,4 +1,5 @@
 about: "Items that are described but have no responses."
+key: [item]
 columns:
   item: {type: text, about: "The item."}
   pass_rate: {type: number, about: "Its predicted mean score over the models."}

@@ -1,4 +1,5 @@
 about: "A prediction for each cell with no response."
+key: [model, item]
 columns:
   model: {type: text, about: "The model."}
   item: {type: text, about: "The item."}

@@ -1,4 +1,5 @@
 about: "Each model's mean prediction over all the items."
+key: [model]
 columns:
   model: {type: text, about: "The model."}
   component: {type: integer, about: "Ranks hold only within one."}

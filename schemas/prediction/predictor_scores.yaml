@@ -1,4 +1,5 @@
 about: "The scorecard: each predictor on held-out cells, models and items."
+key: [holdout, predictor]
 columns:
   holdout: {type: text, about: "`cells`, `models` or `items`."}
   predictor: {type: text, about: "The predictor."}

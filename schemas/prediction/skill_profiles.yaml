@@ -1,4 +1,5 @@
 about: "Each model in each skill."
+key: [model, skill]
 columns:
   model: {type: text, about: "The model."}
   skill: {type: text, about: "A subtask or tag."}

@@ -1,4 +1,5 @@
 about: "What sways a vote besides strength."
+key: [judge, effect]
 columns:
   judge: {type: text, about: "Empty for all the judges together."}
   effect: {type: text, about: "`position`, a style feature, or `tie`."}

@@ -1,4 +1,5 @@
 about: "Glicko-2 after each period in which a model played."
+key: [period, model]
 columns:
   period: {type: date, about: "Its first day, in UTC."}
   model: {type: text, about: "The model."}

@@ -1,4 +1,5 @@
 about: "Strength from all of a benchmark's votes."
+key: [model]
 columns:
   model: {type: text, about: "The model."}
   strength: {type: number, about: "In logits. Strengths sum to zero within a component."}

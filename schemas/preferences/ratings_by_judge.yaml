@@ -1,4 +1,5 @@
 about: "The same from each judge's votes, where there are 2 to 20 judges."
+key: [judge, model]
 columns:
   judge: {type: text, about: "The judge."}
   model: {type: text, about: "The model."}

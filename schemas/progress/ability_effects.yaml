@@ -1,4 +1,5 @@
 about: "What each level of a model attribute, such as a scaffold, adds to ability."
+key: [factor, level]
 columns:
   factor: {type: text, about: "The attribute."}
   level: {type: text, about: "Its value, or `per doubling` or `per unit` for a number."}

@@ -1,4 +1,5 @@
 about: "Each combination of attributes, predicted from the other models. Scores run from 0 to 1."
+key: [model]
 columns:
   model: {type: text, about: "The model."}
   score: {type: number, about: "Its score."}

@@ -1,4 +1,5 @@
 about: "Each new best score."
+key: [date, model]
 columns:
   benchmark: {type: text, about: "The benchmark, or the item of a table of totals."}
   date: {type: date, about: "The model's release, or else its submission."}

@@ -1,4 +1,5 @@
 about: "One ability over all the benchmarks, filed under the benchmark `all benchmarks`."
+key: [model]
 columns:
   model: {type: text, about: "The model."}
   theta: {type: number, about: "Its capability, on the scale that `scale` states."}

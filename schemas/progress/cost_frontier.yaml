@@ -1,4 +1,5 @@
 about: "Score against cost. Scores run from 0 to 1, and the intervals are for more items like these."
+key: [model]
 columns:
   model: {type: text, about: "The model."}
   score: {type: number, about: "Its mean score."}

@@ -1,4 +1,5 @@
 about: "Whether a group of models does better on one kind of item than its ability predicts."
+key: [factor, level, feature, value]
 columns:
   factor: {type: text, about: "The model attribute."}
   level: {type: text, about: "The value that the group shares."}

@@ -1,4 +1,5 @@
 about: "How fast the 50% time horizon doubles."
+key: [series]
 columns:
   series: {type: text, about: "`all` models, or the `frontier`: those that led when released."}
   doubling_days: {type: number, about: "The days that a doubling takes. Empty where it does not grow."}

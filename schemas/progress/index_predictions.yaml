@@ -1,4 +1,5 @@
 about: "Every model's score on every benchmark of the index, from 0 to 1."
+key: [model]
 columns:
   model: {type: text, about: "The model."}
   benchmark: {type: text, about: "The benchmark, or the item of a table of totals."}

@@ -1,4 +1,5 @@
 about: "A straight line through the capability index by date."
+key: [series]
 columns:
   series: {type: text, about: "`all` models, or the `frontier`: those that led when released."}
   per_year: {type: number, about: "The capability gained in a year."}

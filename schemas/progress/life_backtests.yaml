@@ -1,4 +1,5 @@
 about: "Forecasts of the best score that were made from earlier models alone. Scores run from 0 to 1."
+key: [made_on, days_ahead]
 columns:
   benchmark: {type: text, about: "The benchmark, or the item of a table of totals."}
   made_on: {type: date, about: "The last date whose models the forecast saw."}

@@ -1,4 +1,5 @@
 about: "Whether two training runs differ, over their last five checkpoints."
+key: [run_a, run_b]
 columns:
   run_a: {type: text, about: "One run."}
   run_b: {type: text, about: "The other."}

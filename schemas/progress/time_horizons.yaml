@@ -1,4 +1,5 @@
 about: "How long a person needs for the items that each model solves."
+key: [model]
 columns:
   model: {type: text, about: "The model."}
   minutes_50: {type: number, about: "The time at which it succeeds half of the time. Empty if that lies a thousandfold outside the items' times."}

@@ -1,4 +1,5 @@
 about: "Ability by step of training."
+key: [model]
 columns:
   model: {type: text, about: "The checkpoint."}
   lineage: {type: text, about: "Its run."}

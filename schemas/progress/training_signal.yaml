@@ -1,4 +1,5 @@
 about: "Which tasks tell training runs apart, and from what step."
+key: [item]
 columns:
   item: {type: text, about: "The task: an item whose scores are fractions, a subtask, or `all items`."}
   signal: {type: number, about: "The range of the runs' final scores, over their mean."}

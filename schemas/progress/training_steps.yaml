@@ -1,4 +1,5 @@
 about: "Each task at each step of training."
+key: [item, step]
 columns:
   item: {type: text, about: "The task."}
   step: {type: number, about: "The step."}

@@ -1,4 +1,5 @@
 about: "Would a rerun of the observed design swap two neighbours?"
+key: [rank]
 columns:
   rank: {type: integer, about: "That of the higher."}
   higher: {type: text, about: "The model or item with the better mean."}

@@ -1,4 +1,5 @@
 about: "Eρ² on each quarter of the items, as ordered by other models."
+key: [quartile]
 columns:
   quartile: {type: integer, about: "1 is the easiest."}
   mean_score: {type: number, about: "On that quarter."}

@@ -1,4 +1,5 @@
 about: "Five decisions."
+key: [decision]
 columns:
   decision: {type: integer, about: "1 to 5."}
   question: {type: text, about: "What is decided."}

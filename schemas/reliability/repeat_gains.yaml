@@ -1,4 +1,5 @@
 about: "What each count of trials is worth."
+key: [model, condition, repeats]
 columns:
   model: {type: text, about: "The model."}
   condition: {type: text, about: "The condition."}

@@ -1,4 +1,5 @@
 about: "What a study of each size would give. A nested facet is counted within one level of its parent. The observed sizes are averages, whose product is one object's count of scores."
+key: [kind, design]
 columns:
   design: {type: text, about: "Its sizes, in words."}
   kind: {type: text, about: "`observed`, `cheapest` to reach the goal, the cheapest that `settles ranks`, or `grid`."}

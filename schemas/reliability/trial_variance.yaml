@@ -1,4 +1,5 @@
 about: "Hard items against luck, where items were tried more than once."
+key: [model, condition]
 columns:
   model: {type: text, about: "The model."}
   condition: {type: text, about: "The condition, such as a temperature."}

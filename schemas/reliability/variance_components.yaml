@@ -1,4 +1,5 @@
 about: "Where the variance of one score comes from."
+key: [component]
 columns:
   component: {type: text, about: "`model`, `model:item` and so on, then `residual`. A nested facet's name leaves out what it is nested in."}
   variance: {type: number, about: "Clipped at zero. Empty if it is not identified."}

@@ -1,4 +1,5 @@
 about: "Each model's score and rank before and after the verdicts, a rule and weights."
+key: [model]
 columns:
   model: {type: text, about: "The model."}
   before: {type: number, about: "Its mean score in the original edition, on the metric's own scale."}

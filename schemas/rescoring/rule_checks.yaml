@@ -1,4 +1,5 @@
 about: "A rule that half of the lineages apply, judged on the other half. Reliabilities are coefficient alphas."
+key: [rule]
 columns:
   rule: {type: text, about: "The rule."}
   n_dropped: {type: number, about: "The items that a half drops, on average."}

@@ -1,4 +1,5 @@
 about: "The items of each short form."
+key: [size, item]
 columns:
   size: {type: integer, about: "The form's length."}
   item: {type: text, about: "The item."}

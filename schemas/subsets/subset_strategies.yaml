@@ -1,4 +1,5 @@
 about: "Each way of choosing items, on models held out from the choice."
+key: [size, strategy]
 columns:
   size: {type: integer, about: "The form's length."}
   strategy: {type: text, about: "The strategy. `random, plain mean` is the baseline."}

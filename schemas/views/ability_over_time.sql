@@ -1,4 +1,5 @@
 -- Abilities by date of release, or else of submission, with the best so far.
+-- Key: benchmark, metric, model
 -- date: Of release, or else of submission.
 -- best_so_far: The highest theta in its component up to that date.
 -- set_record: Whether that is its own. A record need not be clearly above the last.

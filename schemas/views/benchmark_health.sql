@@ -1,4 +1,5 @@
 -- One row for each benchmark and metric. A figure is empty where its analysis has not run.
+-- Key: benchmark, metric
 -- fitted: When it was last fitted.
 -- n_models: Models ranked.
 -- n_items: Items calibrated.

@@ -1,4 +1,5 @@
 -- The newest good fit of each partition, unless an undo has withdrawn it.
+-- Key: analysis, benchmark, metric, cohort
 -- out_of_date: The partition has changed since, and its newest fit was skipped or failed.
 SELECT *
 FROM (

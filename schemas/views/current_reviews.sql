@@ -1,4 +1,5 @@
 -- The verdicts that stand. One lapses when its item gets another text, or a key that is neither the old nor the new one.
+-- Key: benchmark, item
 SELECT r.*, i.subtask
 FROM reviews r
 LEFT JOIN items i USING (benchmark, item)

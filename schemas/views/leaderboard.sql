@@ -1,4 +1,5 @@
 -- Each benchmark's models in order, with the ranks that they could hold, and the plain and the adjusted score. Each component is a ranking of its own.
+-- Key: benchmark, metric, model
 -- tied_with_leader: It is not clearly behind its component's leader, by paired tests corrected over each model's comparisons.
 -- low: With `high`, the 95% interval of theta for more items of these same subtasks.
 -- subtask_low: With `subtask_high`, that for other subtasks like these.

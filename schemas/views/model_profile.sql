@@ -1,4 +1,5 @@
 -- Each model on each benchmark: its place among that benchmark's models, and whether its answers look odd.
+-- Key: benchmark, metric, model
 -- ranked_among: The models of its component, which are those that it can be compared with.
 -- tied_with_leader: It is not clearly behind its component's leader, by paired tests corrected over each model's comparisons.
 -- low: With `high`, the 95% interval of theta for more items of these same subtasks.

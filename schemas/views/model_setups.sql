@@ -1,4 +1,5 @@
 -- Each model's setups on each benchmark and metric, with what they scored and cost, and what went wrong.
+-- Key: benchmark, metric, model, condition, setup
 -- differs: The settings in which it differs from the model's other setups on the same task.
 -- items: Those with a score.
 -- score: The mean of its scores. For an adaptive run it is the run's own estimate, and for one that stopped at a verdict it is empty.

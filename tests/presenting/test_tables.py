@@ -1,3 +1,5 @@
+import io
+import json
 import re
 import shutil
 from pathlib import Path
@@ -46,7 +48,7 @@ def sizes_of_benchmarks(lake):
 
 
 def head_of_the_queue(lake):
-    return lake.table("item_audit", BENCHMARK).nsmallest(20, "review_rank")[["item", "suspicion", "reason"]]
+    return lake.table("item_audit", BENCHMARK).nsmallest(20, "review_rank")[["item", "suspicion"]]
 
 
 def no_biased_items(lake):
@@ -70,7 +72,7 @@ def record_holder(lake):
 
 
 def difficulty_of_subtasks(lake):
-    items = lake.table("item_parameters").merge(lake.table("items")[["benchmark", "item", "subtask"]])
+    items = lake.table("item_parameters").merge(lake.table("items")[["benchmark", "item", "subtask"]], how="left")
     subtasks = items.groupby(["benchmark", "subtask"], dropna=False)["difficulty"]
     return subtasks.agg(difficulty="median", items="size").reset_index()
 
@@ -151,6 +153,44 @@ def test_views_are_described_and_hold_what_they_say(lake, cli):
         "Did you mean leaderboard" in cli("tables", "leaderbord").err
         and "theta" in cli("query", "SELECT thetta FROM abilities").err
     )
+
+
+def test_each_key_names_one_row(lake):
+    for name in [*views(), "abilities", "abilities_history", "item_dif", "study_designs"]:
+        key = lake.columns(name).query("key")["column"]
+        assert len(key) and not lake.table(name).duplicated(key.tolist()).any(), name
+    assert lake.tables()["name"][0] == "leaderboard"
+
+
+def test_an_items_flags_are_one_row_with_their_directions(fitted, tmp_path):
+    store = Store.at(str(shutil.copytree(fitted.lake, tmp_path / "copy")))
+    dif, drift = store.frame("item_dif"), store.frame("drift_items")
+    store.replace("item_dif", dif.assign(flagged=dif["item"] == "3", delta=dif["focal"].map({"a": 2.0}).fillna(-2)))
+    store.replace("drift_items", drift.assign(drifted=drift["item"] == "3"))
+    lake = itemlake.Lake(store.location)
+    flags = lake.table("item_flags", BENCHMARK).set_index("item")
+    assert len(flags) == 60 and set(drift["level"]) == {"subtask"}
+    assert set(flags.index[flags["drifted"]]) == {str(number) for number in range(3, 60, 5)}
+    assert flags.index[flags["tilted"]].tolist() == ["3"]
+    reason = lake.table("items_to_review", BENCHMARK).set_index("item")["reason"]["3"]
+    assert ("favours a" in reason or "hinders <i>b</i>" in reason) and "Nothing stands out" not in reason
+
+
+def test_earlier_abilities_are_put_on_the_current_scale_as_diff_does(lake, cli):
+    fits = lake.table("calibration_fits", BENCHMARK)
+    assert fits["is_current"].tolist() == [False, True] and fits["kind"].isin(["rasch", "2pl"]).all()
+    moves = pd.DataFrame(cli("diff", *fits["fit_id"], "--json").json).query("parameter == 'theta'").set_index("name")
+    changes = lake.table("ability_changes", BENCHMARK).query("not is_current").set_index("model")["change"]
+    assert len(changes) == 69 and (changes - moves["change"]).abs().max() < 0.02
+
+
+def test_lists_repeated_names_and_pivots(cli, tmp_path):
+    written = cli("query", "SELECT range(2000) AS numbers", "--format", "csv").out
+    assert json.loads(pd.read_csv(io.StringIO(written))["numbers"][0]) == list(range(2000))
+    cli("query", "SELECT 1 AS a, 2 AS a, 3 AS a_1", "--output", tmp_path / "out.parquet")
+    assert pd.read_parquet(tmp_path / "out.parquet").iloc[0].to_dict() == {"a": 1, "a_2": 2, "a_1": 3}
+    assert cli.rows("PIVOT (SELECT benchmark FROM abilities) ON benchmark;") == [{ODD_BENCHMARK: 6, BENCHMARK: 70}]
+    assert cli("query", "CREATE TABLE mine AS PIVOT abilities ON benchmark").status == 2
 
 
 def test_time_travel(lake, fitted, cli):

@@ -33,7 +33,7 @@ def test_two_fits_can_be_compared_in_mlflow(cli):
     }
     assert "<img" not in first.data.tags["mlflow.note.content"]
     parents = [client.get_run(run.data.tags["mlflow.parentRunId"]) for run in (first, second)]
-    assert parents[0].data.metrics["fitted"] > 5 and parents[1].data.metrics["fitted"] == 1
+    assert parents[0].data.metrics["fitted"] > 5 and parents[1].data.metrics["fitted"] == 2
 
 
 def test_a_registered_calibration_scores_new_responses(cli):

@@ -15,7 +15,10 @@ from tests.promises.pinned_cases import CASES
 def test_the_output_is_that_of_its_version(name, case):
     pin = pins.pin_of(name)
     assert pin["version"] == ANALYSES[name].version and case in pin["cases"], "Record it with `make pins`."
-    found = pins.signature(pins.output_of(ANALYSES[name], CASES[name][case]))
+    output = pins.output_of(ANALYSES[name], CASES[name][case])
+    for table, rows in output.tables.items():
+        assert not rows.reindex(columns=tables()[table].key).duplicated().any(), f"The key of {table} names two rows."
+    found = pins.signature(output)
     advice = f"Stored fits would go stale. Raise the version in analyses/{name}.py, then run `make pins`."
     assert pins.changes(pin["cases"][case], found) == [], advice
 

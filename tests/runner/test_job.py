@@ -59,7 +59,7 @@ def test_the_main_job(lake, write):
     suite = ("--set", "suites.both=[whole, gappy]")
     learned = ("--set", "invariance.by=family,skill_profile", "--set", "invariance.min_group=10")
     first = lake("run", "--json", *QUICK, *suite, *learned).json
-    assert first["failed"] == first["reused"] == 0 and first["fitted"] + first["skipped"] == 48
+    assert first["failed"] == first["reused"] == 0 and first["fitted"] + first["skipped"] == 50
     for name, table in tables().items():
         if table.analysis not in (None, *TESTED_ELSEWHERE) and name not in NEED_OTHER_DATA:
             assert lake.value(f"SELECT count(*) FROM {name}") > 0, name

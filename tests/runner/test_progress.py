@@ -41,7 +41,7 @@ def test_each_part_runs_only_where_its_columns_are(cli, tmp_path):
     assert cli.value("SELECT min(cost_coverage) FROM cost_frontier") == 1
 
     assert cli("report", "--output", tmp_path / "report").status == 0
-    (page,) = (tmp_path / "report").glob("all-benchmarks-*.html")
+    page = min((tmp_path / "report/itemlake-data").glob("capability-index-*.js"), key=lambda path: len(path.name))
     assert "on the capability index" in page.read_text() or "leads the capability index" in page.read_text()
 
 

@@ -12,7 +12,6 @@ from itemlake.lake.store import Store
 from itemlake.runner.job import run
 from itemlake.runner.plan import choose, plan
 from itemlake.runner.task import start_fit
-from itemlake.tables import views
 
 QUICK = {"ray.gpus_per_task": 0, "mlflow.plots": False}
 
@@ -30,7 +29,7 @@ def test_a_result_is_marked_everywhere_when_a_newer_fit_is_skipped(first_lake, t
     assert "Out of date: calibration of quiz" in skipped.err
     stale = cli.rows("SELECT analysis, benchmark FROM current_fits WHERE out_of_date")
     assert stale == [{"analysis": "calibration", "benchmark": "quiz"}]
-    for view in set(views()) - {"items_to_review", "model_setups", "current_reviews"}:
+    for view in ("ability_over_time", "benchmark_health", "current_fits", "item_flags", "leaderboard", "model_profile"):
         assert cli.value(f"SELECT DISTINCT benchmark FROM {view} WHERE out_of_date") == "quiz", view
     assert "Out of date: calibration of quiz" in cli("query", "FROM abilities").err
     assert "Out of date" not in cli("query", "FROM ratings").err
@@ -38,7 +37,7 @@ def test_a_result_is_marked_everywhere_when_a_newer_fit_is_skipped(first_lake, t
         itemlake.Lake(cli.lake).table("leaderboard")
     assert cli("report", "--benchmark", "quiz", "--output", tmp_path / "report").status == 0
     front_page = (tmp_path / "report/index.html").read_text()
-    assert "Out of date:</b> calibration." in front_page and "Refitted" not in front_page
+    assert '"out_of_date":["calibration"]' in front_page and "Refitted" not in front_page
 
     assert "Out of date" not in cli(*job).err
     assert cli.value("SELECT count(*) FROM current_fits WHERE out_of_date") == 0

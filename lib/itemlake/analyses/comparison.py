@@ -24,7 +24,7 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
 
 COMPARISON = Analysis(
     name="comparison",
-    version=1,
+    version=2,
     settings=Settings,
     fit=_fit,
     item_columns=lambda settings, cohort: ["subtask", "key"],

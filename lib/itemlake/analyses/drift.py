@@ -74,6 +74,8 @@ def _fit(inputs: Inputs, settings: Settings) -> Work:
 def _output(grouping: str, result: "Drift") -> Output:
     names = ("parameters", "pairs", "items", "abilities", "cohorts")
     tables = {f"drift_{name}": getattr(result, name).assign(grouped_by=grouping) for name in names}
+    for name in ("drift_items", "drift_parameters"):
+        tables[name]["level"] = result.diagnostics["level"]
     return Output(tables, dict(result.diagnostics))
 
 
@@ -84,7 +86,7 @@ def _model_columns(settings: Settings, cohort: str) -> list[str]:
 
 DRIFT = Analysis(
     name="drift",
-    version=4,
+    version=5,
     settings=Settings,
     fit=_fit,
     counts_runs_once=True,

@@ -16,7 +16,7 @@ Benchmark = Annotated[str, typer.Argument(metavar="BENCHMARK", help="A benchmark
 OutputFile = Annotated[
     Path | None, typer.Option("--output", metavar="FILE", help="Write here, not to standard output.")
 ]
-ReportFolder = Annotated[Path, typer.Option("--output", metavar="DIR", help="The report's folder.")]
+ReportFolder = Annotated[Path, typer.Option("--output", metavar="DIR", help="The report's folder, or one .html file.")]
 Errors = Annotated[
     str | None, typer.Option(metavar="as-scored|wrong|missing", help="How responses that errored or timed out count.")
 ]

@@ -190,7 +190,7 @@ def _analyse(settings: "Config", analyses: list[str], output: Path, voice: _ToAS
         voice.log("error", **gate)
 
     with voice.stage("report") as say:
-        voice.summary["report"] = str(write_report(store, output, say=say).resolve())
+        voice.summary["report"] = str(write_report(store, output, say=say, rules=settings.responses).resolve())
     more = shortage_in(ran.fits).sentence
     voice.show(lambda: [Section(f"The report: {voice.summary['report']}", [more] if more else [])])
     return 1 if ran.failed else _GATE_CROSSED if voice.summary["gates"] else 0

@@ -74,10 +74,13 @@ def tables(
     lake: Lake = None,
     config: ConfigFile = None,
 ) -> None:
-    """List the tables and views, or one's columns, with what each holds."""
+    """List the views and tables, the most useful first, or one's key and columns."""
     from itemlake.config import load_config
     from itemlake.lake.queries.api import Lake as Reader
 
     reader = Reader(load_config(config, lake).lake)
     listed = reader.tables() if name is None else reader.columns(name.lower())
+    if name is not None and not as_json:
+        key = listed["column"][listed.pop("key")]
+        print(f"It has one row for each {', '.join(key)}.\n" if len(key) else "It has no key.\n")
     terminal.print_frame(listed, as_json, shutil.get_terminal_size((160, 0)).columns)

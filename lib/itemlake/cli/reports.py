@@ -17,13 +17,14 @@ def report(
     lake: Lake = None,
     config: ConfigFile = None,
 ) -> None:
-    """Write the findings as web pages that open offline."""
+    """Write the findings as a site that opens offline, or as one file to mail if --output ends in .html."""
     from itemlake.config import load_config
     from itemlake.lake.store import Store
     from itemlake.report.site import write_report
 
+    settings = load_config(config, lake)
     with terminal.progress() as say:
-        page = write_report(Store.at(load_config(config, lake).lake), output, benchmark or [], say)
+        page = write_report(Store.at(settings.lake), output, benchmark or [], say, settings.responses)
     print(terminal.printable(str(page.resolve())))
 
 

@@ -1,8 +1,8 @@
 """Sentences and charts, made from result tables under their lake names. The report, MLflow and notebooks share them.
 
 Each analysis has one file here, which declares its `SENTENCES` and its `CHARTS`, and one line in `catalogue`. A result
-must print on a host with no matplotlib. So only `charts` imports it at the top; any other file imports it to name a
-type, or inside the function that draws.
+must print on a host with no matplotlib. So a chart is declared as data, in the terms of `plots`, and only `charts` and
+`drawing` import matplotlib.
 """
 
 from collections.abc import Mapping

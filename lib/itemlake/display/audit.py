@@ -1,43 +1,65 @@
 """Which items look broken or idle, and which difficulties the benchmark lacks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from itemlake.display import Tables, marks
+from itemlake.display import Tables, has, marks
 from itemlake.display.declarations import Chart, Finding, Sentences
 from itemlake.display.life import room_left
+from itemlake.display.plots import Axis, Plot, Rows, Style
 from itemlake.wording import counted
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _SUSPECT = 0.5
 # Negative items are worth a word when they pass this multiple of what chance gives, and a few more.
 _TIMES_CHANCE = 1.5
 _BEYOND_CHANCE = 2
 _MANY_IDLE = 0.05
+_MANY_SUSPECTS = 0.01
 _LEVELS_SAID = 3
 _NEXT_ITEMS = 100
 _ERRORS_IN_95 = 1.96
 
 
-def _say_faults(summary: pd.DataFrame) -> Iterator[Finding]:
+def _say_suspects(audited: pd.DataFrame) -> Iterator[Finding]:
+    """A key is spoken of only where the models' answers point to another."""
+    suspects = audited[(audited["suspicion"] > _SUSPECT) & audited["review_rank"].notna()]
+    if suspects.empty:
+        reviewed = "unreviewed " if audited["review_rank"].isna().any() else ""
+        yield Finding("fine", f"No {reviewed}item looks broken.")
+        return
+    share = len(suspects) / len(audited)
+    n_rivals = (suspects["leading_wrong_share"] > suspects["pass_rate"]).sum()
+    if n_rivals:
+        where = "There" if n_rivals == len(suspects) else f"On {n_rivals:,} of them"
+        why = f"{where}, more models agree on one wrong answer than give the key. Check those keys."
+    else:
+        why = "Weak models pass there where strong ones fail. Check the wording and the grading."
+    text = f"{_some_items(len(suspects), len(audited))} may be broken. {why}"
+    yield Finding("warning" if share >= _MANY_SUSPECTS else "note", text, gravity=share, flag="suspect")
+
+
+def _some_items(count: int, total: int) -> str:
+    share = f"{count / total:.0%}" if count >= total / 10 else f"{count / total:.1%}"
+    return f"{counted(count, 'item')} of {total:,} ({share})"
+
+
+def _say_weak_items(summary: pd.DataFrame) -> Iterator[Finding]:
     row = summary.iloc[0]
-    if row["suspect_items"]:
-        suspects = counted(row["suspect_items"], "item")
-        yield Finding("warning", f"{suspects} of {row['n_items']:,} may be wrongly keyed or run backwards.")
     if row["negative_items"] > _TIMES_CHANCE * row["negative_by_chance"] + _BEYOND_CHANCE:
         negatives = counted(row["negative_items"], "item")
-        yield Finding(
-            "note", f"Stronger models do worse on {negatives}, against {row['negative_by_chance']:,} by chance."
+        text = (
+            f"Stronger models do worse on {negatives}, if only a little, against "
+            f"{row['negative_by_chance']:,} by chance."
         )
+        yield Finding("note", text, flag="backwards")
     idle = row["passed_by_all"] + row["passed_by_none"]
     if idle >= _MANY_IDLE * row["n_items"]:
-        yield Finding("note", f"{idle / row['n_items']:.0%} of the items are passed by every model or by none.")
+        yield Finding(
+            "note",
+            f"{idle / row['n_items']:.0%} of the items are passed by every model or by none, so they part no two.",
+            flag="unanimous",
+        )
 
 
 def _say_faults_left(levels: pd.DataFrame) -> Iterator[Finding]:
@@ -92,54 +114,57 @@ def _say_widest_gap(summary: pd.DataFrame) -> Iterator[Finding]:
         )
 
 
-def _draw_item_quality(axes: Axes, tables: Tables) -> str:
+def _plot_item_quality(tables: Tables) -> Plot:
     items = tables["item_audit"]
-    suspect = items["suspicion"] > _SUSPECT
-    marks.points(axes, items["pass_rate"][~suspect], items["item_rest_r"][~suspect], "Item")
-    marks.points(axes, items["pass_rate"][suspect], items["item_rest_r"][suspect], "Suspect", marked=True)
-    axes.axhline(0, color=marks.INK, linewidth=0.8)
-    axes.set(xlabel="Pass rate", ylabel="Correlation with the other items")
-    marks.legend(axes)
-    return "Stronger models do worse on the items below the line. Items that all pass or fail are not drawn."
+    is_suspect = items["suspicion"] > _SUSPECT
+    is_unanimous = items["item_rest_r"].isna()
+    kinds = [
+        ("Item", items[~is_suspect & ~is_unanimous], marks.DOT),
+        ("All models alike", items[~is_suspect & is_unanimous], Style(marks.INK, "square", width=5)),
+        ("Suspect", items[is_suspect], marks.CROSS),
+    ]
+    drawn = [
+        marks.points(own["pass_rate"], own["item_rest_r"].fillna(0), name, own["item"], style)
+        for name, own, style in kinds
+    ]
+    return Plot(
+        "Higher items are passed more by stronger models, as they should be. Below the line, stronger models do worse. "
+        f"The {counted(is_unanimous.sum(), 'item')} on which all models score alike lie on the line.",
+        [marks.horizontal(0), *drawn],
+        Axis("Pass rate", "share"),
+        Axis("Correlation with the other items"),
+        leads_to="item",
+    )
 
 
-def _draw_gaps(axes: Axes, tables: Tables) -> str:
-    gaps = tables["coverage_gaps"].sort_values("gap")
-    gaps = gaps.assign(row=marks.rows(axes, [f"{width:.1%}" for width in gaps["width"]]))
-    artefact = gaps["artefact"].astype(bool)
-    _span_gaps(axes, gaps[~artefact], "Gap", colour=marks.BLUE)
-    _span_gaps(axes, gaps[artefact], "Probably an artefact", colour="white", hatch="////")
-    axes.set(xlim=(0, 1), xlabel="From the easiest item (0) to the hardest (1)", ylabel="Width")
-    marks.legend(axes)
+def _plot_gaps(tables: Tables) -> Plot:
+    gaps = tables["coverage_gaps"].sort_values("gap", ignore_index=True)
+    is_artefact = gaps["artefact"].astype(bool)
+    kinds = [("Gap", gaps[~is_artefact], Style(marks.BLUE)), ("Probably an artefact", gaps[is_artefact], marks.SHADE)]
     usual = tables["difficulty_coverage"]["max_gap_baseline"].iloc[0]
-    return f"The widest stretches with no item. In an ordinary benchmark of this size the widest is {usual:.0%}."
-
-
-def _span_gaps(axes: Axes, gaps: pd.DataFrame, name: str, colour: str, hatch: str | None = None) -> None:
-    if len(gaps):
-        axes.barh(
-            gaps["row"],
-            gaps["width"],
-            height=0.6,
-            left=gaps["start"],
-            color=colour,
-            edgecolor=marks.BLUE,
-            hatch=hatch,
-            label=name,
-        )
+    return Plot(
+        "The widest stretches of difficulty with no item. In an ordinary benchmark of this size "
+        f"the widest is {usual:.0%}.",
+        [marks.boxes(own["start"], own["stop"], own.index, style, name) for name, own, style in kinds],
+        Axis("From the easiest item (0) to the hardest (1)", low=0, high=1),
+        Rows([f"{width:.1%} wide" for width in gaps["width"]]),
+    )
 
 
 SENTENCES = (
-    Sentences("benchmark_audit", _say_faults, place=60),
-    Sentences("benchmark_audit", _say_saturation, place=62, unless="benchmark_life"),
-    Sentences("faults_left", _say_faults_left, place=73),
-    Sentences("item_audit", _say_next_in_queue, place=74),
+    Sentences("item_audit", _say_suspects, place=59, topic="items"),
+    Sentences("benchmark_audit", _say_weak_items, place=60, topic="items"),
+    Sentences(
+        "benchmark_audit", _say_saturation, place=62, topic="room", unless=lambda tables: has(tables, "benchmark_life")
+    ),
+    Sentences("faults_left", _say_faults_left, place=73, topic="items"),
+    Sentences("item_audit", _say_next_in_queue, place=74, topic="items"),
     Sentences("difficulty_coverage", _say_widest_gap, place=130),
     Sentences("difficulty_reversals", _say_reversals, place=131),
 )
 CHARTS = (
-    Chart("item_quality", "Item quality", _draw_item_quality, tables=("item_audit",), place=50),
+    Chart("item_quality", "Item quality", _plot_item_quality, tables=("item_audit",), place=50, topic="items"),
     Chart(
-        "gaps", "Gaps in difficulty", _draw_gaps, tables=("coverage_gaps", "difficulty_coverage"), place=60, height=2.6
+        "gaps", "Gaps in difficulty", _plot_gaps, tables=("coverage_gaps", "difficulty_coverage"), place=60, height=2.6
     ),
 )

@@ -1,19 +1,14 @@
 """How the analyses' claims fared on the benchmark's own data."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from itemlake.display import Tables, marks
 from itemlake.display.declarations import Chart, Finding, Sentences
+from itemlake.display.plots import Axis, Plot, Rows
 from itemlake.wording import counted
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _COVERAGE = 0.95
 # In the order in which they are listed.
@@ -53,28 +48,27 @@ def _say_record(claims: pd.DataFrame) -> Iterator[Finding]:
     text = f"Of {counted(n_decided, 'backtest')} of the intervals and flags on these data, {outcome}."
     if n_decided < len(claims):
         text += f" Another {len(claims) - n_decided} had too few cases to tell."
-    yield Finding("warning" if n_failed else "fine", text)
+    yield Finding("warning" if n_failed else "fine", text, gravity=0.005 * n_failed)
 
 
-def _draw_coverage(axes: Axes, tables: Tables) -> str:
+def _plot_coverage(tables: Tables) -> Plot:
     claims = tables["backtests"]
-    shown = claims[(claims["stated"] == _COVERAGE) & claims["observed"].notna()]
+    shown = claims[(claims["stated"] == _COVERAGE) & claims["observed"].notna()].reset_index(drop=True)
     if shown.empty:
-        axes.set_axis_off()
-        return "These data are too few to test any interval."
-    names = [_row_name(row.claim, row.split) for row in shown.itertuples()]
-    at = marks.rows(axes, names)
-    failed = shown["holds"].astype("boolean").eq(False).fillna(False).to_numpy(dtype=bool)
-    others = shown[~failed]
-    marks.intervals(axes, at[~failed], others["observed"], others["low"], others["high"], "Observed")
-    axes.hlines(at[failed], shown["low"][failed], shown["high"][failed], color=marks.RED, linewidth=1)
-    if failed.any():
-        axes.plot(shown["observed"][failed], at[failed], "x", color=marks.RED, markersize=7, label="Failed")
-    axes.axvline(_COVERAGE, color=marks.INK, linewidth=0.8, label="Stated")
-    axes.set(xlabel="Share that held", xlim=(None, 1.005))
-    marks.shares_as_percentages(axes)
-    marks.legend(axes, columns=3)
-    return "Each row hides a part of these data, as real use would. A line shows how far chance could move the share."
+        return Plot("These data are too few to test any interval.")
+    names = pd.Series([_row_name(row.claim, row.split) for row in shown.itertuples()])
+    failed = shown["holds"].eq(False)
+    return Plot(
+        "Each row hides a part of these data, as real use would. A line shows how far chance could move the share.",
+        [
+            marks.vertical(_COVERAGE, label="Stated"),
+            marks.spans(shown["low"], shown["high"]),
+            marks.points(shown["observed"][~failed], shown.index[~failed], "Observed", names[~failed]),
+            marks.points(shown["observed"][failed], shown.index[failed], "Failed", names[failed], marks.CROSS),
+        ],
+        Axis("Share that held", "share", high=1.005),
+        Rows(names),
+    )
 
 
 def _row_name(claim: str, split: str) -> str:
@@ -82,5 +76,7 @@ def _row_name(claim: str, split: str) -> str:
     return f"{subject}: {split.removesuffix('_skipped')}".replace("_", " ")
 
 
-SENTENCES = (Sentences("backtests", _say_record, place=45),)
-CHARTS = (Chart("backtests", "Do the intervals hold?", _draw_coverage, tables=("backtests",), place=25),)
+SENTENCES = (Sentences("backtests", _say_record, place=45, topic="backtests"),)
+CHARTS = (
+    Chart("backtests", "Do the intervals hold?", _plot_coverage, tables=("backtests",), place=25, topic="backtests"),
+)

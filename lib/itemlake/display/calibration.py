@@ -1,19 +1,16 @@
 """Who leads, and where on the scale of ability the items lie."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from itemlake.display import Tables, marks, ranking
 from itemlake.display.declarations import Chart, Finding, Sentences, named
+from itemlake.display.plots import Axis, Mark, Plot, Style
+from itemlake.display.points import Points
 from itemlake.wording import counted
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # Below this rank correlation with the plain averages, abilities measure something other than doing well.
 _LEAST_AGREEMENT = 0.8
@@ -21,17 +18,20 @@ _FEWEST_MODELS_TO_CORRELATE = 5
 # The item map spans at least this far on each side of 0.
 _REACH = 5.0
 _MOST_MODEL_TICKS = 200
+_BINS = Style(marks.BLUE, opacity=0.6)
 
 
 def _say_leaders(abilities: pd.DataFrame) -> Iterator[Finding]:
     models = ranking.best_first(abilities)
     if _strays_from_averages(models):
-        yield Finding("warning", "The abilities do not follow the models' averages, so they are no leaderboard.")
+        yield Finding(
+            "warning", "The abilities do not follow the models' averages, so they are no leaderboard.", gravity=0.3
+        )
     else:
         yield ranking.who_leads(abilities)
         if ranking.is_filled(models, "leader_p_needed"):
             yield from _say_top_scorer(models)
-            yield from _say_precision(models)
+            yield from ranking.say_precision(models)
     yield from ranking.say_components(abilities)
 
 
@@ -41,9 +41,10 @@ def _say_top_scorer(models: pd.DataFrame) -> Iterator[Finding]:
     if leader["score_rank"] == 1:
         return
     scorer = models[models["score_rank"] == 1].iloc[0]
+    points = Points(are_shares=bool(models["observed_score"].between(0, 1).all()))
     fact = (
-        f"{named(scorer['model'])} has the best average, {scorer['observed_score']:.3f} to the leader's "
-        f"{leader['observed_score']:.3f}, but is ranked {scorer['rank']:,}."
+        f"{named(scorer['model'])} has the best average, {points.score(scorer['observed_score'])} to the leader's "
+        f"{points.score(leader['observed_score'])}, but is ranked {scorer['rank']:,}."
     )
     shared = scorer["leader_shared_items"]
     if shared == scorer["n_items"] == leader["n_items"]:
@@ -63,18 +64,6 @@ def _say_top_scorer(models: pd.DataFrame) -> Iterator[Finding]:
         yield Finding("note", f"{fact} {reason}")
 
 
-def _say_precision(models: pd.DataFrame) -> Iterator[Finding]:
-    places = (models["rank_high"] - models["rank_low"] + 1).median()
-    spread = f"On more items like these, a typical model could hold any of {places:,.0f} ranks."
-    if places < 2:
-        spread = "On more items like these, a typical model would keep its rank."
-    tiers = models["tier"].max()
-    if tiers == 1:
-        yield Finding("note", f"{spread} No gap is clear enough to part the models into tiers.")
-    else:
-        yield Finding("note", f"{spread} Clear gaps part the models into {tiers:,} tiers.")
-
-
 def _say_item_errors(items: pd.DataFrame) -> Iterator[Finding]:
     error = items["difficulty_se"].median()
     if pd.notna(error):
@@ -91,63 +80,68 @@ def _strays_from_averages(abilities: pd.DataFrame) -> bool:
     return abs(ranks.corr().iloc[0, 1]) < _LEAST_AGREEMENT
 
 
-def _draw_leaderboard(axes: Axes, tables: Tables) -> str:
-    reading = ranking.draw(axes, tables["abilities"], "Ability")
+def _say_other_order(abilities: pd.DataFrame, scores: pd.DataFrame) -> Iterator[Finding]:
+    moves = (abilities["rank"] - abilities["model"].map(scores.set_index("model")["rank"])).abs()
+    if moves.max() > 0:
+        yield Finding(
+            "note",
+            "The SQL view `leaderboard` ranks by ability, which gives more weight to the items that tell strong models "
+            f"from weak ones. That moves a typical model by {counted(moves.median(), 'place')}, and one by "
+            f"{moves.max():,.0f}. `model_scores` has the ranks by score.",
+        )
+
+
+def _plot_leaderboard(tables: Tables) -> Plot:
+    plot = ranking.plot(tables["abilities"], "Ability")
     top = ranking.best_first(tables["abilities"]).head(marks.MOST_ROWS)
     if not ranking.is_filled(top, "subtask_low"):
-        return f"{reading} The intervals are for more items like these."
-    axes.hlines(range(len(top)), top["subtask_low"], top["subtask_high"], color=marks.INK, linewidth=0.6, zorder=1)
-    return f"{reading} A thick interval is for more items of these subtasks, and a thin one for other subtasks."
+        return replace(plot, reading=f"{plot.reading} The intervals are for more items like these.")
+    return replace(
+        plot,
+        reading=f"{plot.reading} A thick interval is for more items of these subtasks, and a thin one for others.",
+        marks=[marks.spans(top["subtask_low"], top["subtask_high"], marks.RULE), *plot.marks],
+    )
 
 
-def _draw_item_map(axes: Axes, tables: Tables) -> str:
+def _plot_item_map(tables: Tables) -> Plot:
     """Items, models and the test's information, on their one scale. Each component has a scale of its own."""
     items = ranking.largest_component(tables["item_parameters"])
     theta = ranking.largest_component(tables["abilities"])["theta"]
     curve = tables["test_information"].query("subtask == '(all)'").sort_values("theta")
-    low = min(-_REACH, theta.min() - 0.5)
-    high = max(_REACH, theta.max() + 0.5)
-    shown = items[items["difficulty"].between(low, high)]
+    span = Axis("Difficulty and ability", low=min(-_REACH, theta.min() - 0.5), high=max(_REACH, theta.max() + 0.5))
+    shown = items[items["difficulty"].between(span.low, span.high)]
 
     if items["discrimination"].nunique() == 1:
-        axes.hist(shown["difficulty"], bins=40, range=(low, high), color=marks.BLUE, alpha=0.6, label="Items")
-        axes.set_ylabel("Items")
+        heights, edges = np.histogram(shown["difficulty"], bins=40)
+        of_items = [Mark("boxes", _BINS, edges[:-1], 0 * heights, x2=edges[1:], y2=heights, label="Items")]
+        title = "Items"
     else:
-        _scatter_items(axes, shown)
-    _tick_models(axes, theta)
-    _trace_information(axes, curve)
-    axes.set(xlabel="Difficulty and ability", xlim=(low, high))
-    marks.legend(axes, columns=4)
+        heights = shown["discrimination"].to_numpy()
+        sides = [("Items", shown[heights >= 0], marks.DOT), ("Backwards", shown[heights < 0], marks.CROSS)]
+        of_items = [
+            marks.points(own["difficulty"], own["discrimination"], name, own["item"], style)
+            for name, own, style in sides
+        ]
+        title = "Discrimination"
+    top = heights.max(initial=1)
+    foot = heights.min(initial=0)
+    # Quantiles stand in for a large panel.
+    ticks = np.quantile(theta, np.linspace(0, 1, min(len(theta), _MOST_MODEL_TICKS)))
+    of_models = marks.uprights(ticks, np.full(len(ticks), foot - 0.05 * top), np.full(len(ticks), foot))
+    precision = top * curve["information"] / curve["information"].max()
 
-    reading = f"The benchmark measures best at an ability of {_peak(curve)}."
+    reading = (
+        "Ability is a model's level, on a scale where the average is 0. An item's difficulty is "
+        "the ability that passes "
+        "it half of the time, and its discrimination is how sharply it parts the models on either side. The benchmark "
+        f"measures best at an ability of {_peak(curve)}."
+    )
     if len(shown) < len(items):
         reading += f" Beyond these axes: {counted(len(items) - len(shown), 'item')}."
     if len(theta) < len(tables["abilities"]):
         reading += " The models and items are those of the largest group."
-    return reading
-
-
-def _scatter_items(axes: Axes, items: pd.DataFrame) -> None:
-    backwards = items["discrimination"] < 0
-    marks.points(axes, items["difficulty"][~backwards], items["discrimination"][~backwards], "Items")
-    marks.points(axes, items["difficulty"][backwards], items["discrimination"][backwards], "Backwards", marked=True)
-    axes.set_ylabel("Discrimination")
-
-
-def _tick_models(axes: Axes, theta: pd.Series) -> None:
-    """Along the foot of the chart. Quantiles stand in for a large panel."""
-    count = min(len(theta), _MOST_MODEL_TICKS)
-    ticks = np.quantile(theta, np.linspace(0, 1, count))
-    heights = np.full(count, 0.015)
-    axes.plot(ticks, heights, "|", color=marks.INK, alpha=0.5, transform=axes.get_xaxis_transform(), label="Models")
-
-
-def _trace_information(axes: Axes, curve: pd.DataFrame) -> None:
-    twin = axes.twinx()
-    twin.plot(curve["theta"], curve["information"], color=marks.INK)
-    twin.set(ylabel="Test information", ylim=(0, None))
-    # The legend lists only what is on the first axes.
-    axes.plot([], [], color=marks.INK, label="Information")
+    of_curve = Mark("line", Style(marks.INK), curve["theta"], precision, label="Precision")
+    return Plot(reading, [*of_items, replace(of_models, label="Models"), of_curve], span, Axis(title), "item")
 
 
 def _peak(curve: pd.DataFrame) -> str:
@@ -161,17 +155,25 @@ def _peak(curve: pd.DataFrame) -> str:
     return ability
 
 
-_CLAIMS = ("ability_coverage", "rank_range_coverage", "behind_leader_repeats")
 SENTENCES = (
-    Sentences("abilities", _say_leaders, place=10, rests_on=_CLAIMS),
+    Sentences(
+        "abilities", _say_leaders, place=10, topic="leaders", rests_on=ranking.CLAIMS, unless=ranking.ranks_by_score
+    ),
+    Sentences(
+        "abilities",
+        _say_other_order,
+        place=144,
+        also=("model_scores",),
+        unless=lambda tables: not ranking.ranks_by_score(tables),
+    ),
     Sentences("item_parameters", _say_item_errors, place=145, rests_on=("item_coverage",)),
 )
 CHARTS = (
-    Chart("leaderboard", "Leaderboard", _draw_leaderboard, tables=("abilities",), place=10, height=4.4),
+    Chart("leaderboard", "Leaderboard", _plot_leaderboard, tables=("abilities",), place=10, topic=None, height=4.4),
     Chart(
         "item_map",
         "Item map",
-        _draw_item_map,
+        _plot_item_map,
         tables=("item_parameters", "test_information", "abilities"),
         place=40,
         height=4.4,

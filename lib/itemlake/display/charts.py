@@ -8,10 +8,10 @@ from contextlib import contextmanager
 import matplotlib
 from matplotlib.figure import Figure
 
-from itemlake.display import Tables, has
-from itemlake.display.catalogue import CHARTS
+from itemlake.display import Tables
+from itemlake.display.catalogue import charts_of
 from itemlake.display.declarations import Chart
-from itemlake.display.marks import STYLE
+from itemlake.display.drawing import STYLE, draw
 from itemlake.errors import BadInput
 
 # In inches.
@@ -21,24 +21,20 @@ _TITLE_HEIGHT = 0.3
 _DOTS_PER_INCH = 120
 
 
-def charts_of(tables: Tables) -> list[Chart]:
-    """Those that the tables allow."""
-    return [chart for chart in CHARTS if all(has(tables, name) for name in chart.tables)]
-
-
 def image(chart: Chart, tables: Tables, format: str) -> tuple[bytes, str]:
     """The file's content, and how to read it."""
+    plot = chart.plot(tables)
     file = io.BytesIO()
     # With no date in it, the same tables give the same file.
     metadata = {"Date": None} if format == "svg" else None
     with _styled():
         figure = Figure((_WIDTH, chart.height))
-        reading = chart.draw(figure.subplots(), tables)
+        draw(plot, figure.subplots())
         # Laid out once. Left to itself, the engine would draw everything twice.
         figure.tight_layout(pad=0.5)
         figure.set_layout_engine(None)
         figure.savefig(file, format=format, dpi=_DOTS_PER_INCH, metadata=metadata)
-    return file.getvalue(), reading
+    return file.getvalue(), plot.reading
 
 
 def figure_of(tables: Tables, names: Sequence[str] = (), make: Callable[..., Figure] = Figure) -> Figure:
@@ -51,7 +47,7 @@ def figure_of(tables: Tables, names: Sequence[str] = (), make: Callable[..., Fig
         panels = figure.subfigures(1, len(chosen), squeeze=False)[0]
         for chart, panel in zip(chosen, panels, strict=True):
             panel.suptitle(chart.title, fontweight="bold")
-            chart.draw(panel.subplots(), tables)
+            draw(chart.plot(tables), panel.subplots())
     return figure
 
 
@@ -65,6 +61,6 @@ def _chosen(tables: Tables, names: Sequence[str]) -> list[Chart]:
 @contextmanager
 def _styled() -> Iterator[None]:
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
-        # A script that the font lacks shows in SVG, where the browser draws the text. An empty chart has no legend.
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not|No artists|Attempting to set identical")
+        # A script that the font lacks shows in SVG, where the browser draws the text.
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not|Attempting to set identical")
         yield

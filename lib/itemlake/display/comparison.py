@@ -1,33 +1,29 @@
 """How a candidate differs from its baseline, and how a few models differ from each other."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
-from itemlake.display import Tables, marks
+from itemlake.display import Tables, marks, ranking
 from itemlake.display.declarations import Chart, Finding, Level, Sentences, named
+from itemlake.display.plots import Axis, Plot, Rows
 from itemlake.display.points import Points, p_text
 from itemlake.wording import FEW_MODELS, counted
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_CASES = 3
 
 
-def _draw_differences(axes: Axes, tables: Tables) -> str:
+def _plot_differences(tables: Tables) -> Plot:
     benchmarks = tables["comparison"].head(marks.MOST_ROWS)
     names = benchmarks["benchmark"]
     if benchmarks["candidate"].nunique() > 1:
         names = benchmarks["candidate"] + " on " + names
-    at = marks.rows(axes, names)
-    marks.intervals(axes, at, benchmarks["difference"], benchmarks["low"], benchmarks["high"])
-    marks.zero_line(axes)
-    axes.set_xlabel("B − A")
-    return "Paired differences, with 95% intervals."
+    drawn = [
+        marks.vertical(0),
+        *marks.intervals(benchmarks["difference"], benchmarks["low"], benchmarks["high"], names),
+    ]
+    return Plot("Paired differences, with 95% intervals.", drawn, Axis("B − A"), Rows(names))
 
 
 def overall_sentence(overall: Any, is_weighted: bool = False) -> str:
@@ -97,25 +93,43 @@ def _say_consensus(items: pd.DataFrame) -> Iterator[Finding]:
         if pd.notna(chance):
             text += f", where models as alike as these would on about {chance * len(items):,.0f}"
         text += ". Check those keys first."
-    yield Finding("note", text)
+    yield Finding("note", text, flag="failed_by_all")
 
 
-def _draw_scores(axes: Axes, tables: Tables) -> str:
+def _say_leaders(scores: pd.DataFrame) -> Iterator[Finding]:
+    if ranking.is_filled(scores, "rank"):
+        yield ranking.who_leads(scores)
+        if len(scores) > FEW_MODELS:
+            yield from ranking.say_precision(scores)
+
+
+def _plot_scores(tables: Tables) -> Plot:
     scores = tables["model_scores"]
     factor = 100 if points_of(scores).are_shares else 1
-    at = marks.rows(axes, scores["model"])
-    marks.intervals(axes, at, factor * scores["score"], factor * scores["low"], factor * scores["high"])
-    axes.set_xlabel("Score, in points" if factor == 100 else "Score")
-    return "With 95% intervals for more items like these. Two that overlap may still differ: see the pairs."
+    return Plot(
+        "With 95% intervals for more items like these. Two that overlap may still differ: see the pairs.",
+        marks.intervals(*(factor * scores[name] for name in ("score", "low", "high")), scores["model"]),
+        Axis("Score, in points" if factor == 100 else "Score"),
+        Rows(scores["model"]),
+    )
 
 
 SENTENCES = (
     Sentences("overall_comparison", _say_overall, place=3),
+    Sentences(
+        "model_scores",
+        _say_leaders,
+        place=9,
+        topic="leaders",
+        rests_on=("rank_range_coverage", "behind_leader_repeats"),
+    ),
     Sentences("model_scores", _say_scores, place=12),
-    Sentences("subtask_scores", _say_profiles, place=14),
-    Sentences("consensus_items", _say_consensus, place=16),
+    Sentences("subtask_scores", _say_profiles, place=14, topic="leaders"),
+    Sentences("consensus_items", _say_consensus, place=16, topic="items"),
 )
 CHARTS = (
-    Chart("scores", "Scores", _draw_scores, tables=("model_scores", "model_differences"), place=5, height=2.6),
-    Chart("differences", "Differences", _draw_differences, tables=("comparison",), place=190, height=3.0),
+    Chart(
+        "scores", "Scores", _plot_scores, tables=("model_scores", "model_differences"), place=5, topic=None, height=2.6
+    ),
+    Chart("differences", "Differences", _plot_differences, tables=("comparison",), place=190, height=3.0),
 )

@@ -1,21 +1,16 @@
 """What a score costs, and which models are worth their price."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from itemlake.display import Tables, marks
 from itemlake.display.declarations import Finding, named
+from itemlake.display.plots import Axis, Mark, Plot, Style
 from itemlake.wording import counted, listed
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-_MOST_LABELLED = 6
+_MOST_NAMED = 6
 _UNSURE_BELOW = 0.8
 
 
@@ -54,24 +49,24 @@ def say_cost(models: pd.DataFrame) -> Iterator[Finding]:
             )
 
 
-def draw_frontier(axes: Axes, tables: Tables) -> str:
+def plot_frontier(tables: Tables) -> Plot:
     models = tables["cost_frontier"]
     compared = models[models["compared"]].sort_values("cost")
     frontier = compared[compared["on_frontier"]]
     others = compared[~compared["on_frontier"]]
-    marks.points(axes, others["cost"], 100 * others["score"], "Model")
-    axes.plot(frontier["cost"], 100 * frontier["score"], drawstyle="steps-post", color=marks.RED, linewidth=1)
-    axes.vlines(frontier["cost"], 100 * frontier["score_low"], 100 * frontier["score_high"], marks.RED, alpha=0.35)
-    marks.points(axes, frontier["cost"], 100 * frontier["score"], "Frontier", marked=True)
-    if compared["cost"].min() > 0:
-        marks.logarithmic(axes, "x")
-    labelled = frontier.nlargest(_MOST_LABELLED, "frontier_probability").sort_values("cost")
-    for number, row in enumerate(labelled.itertuples(), start=1):
-        place = (row.cost, 100 * row.score)
-        axes.annotate(str(number), place, xytext=(-9, 3), textcoords="offset points", fontsize=marks.SMALL_TEXT)
     spent = models["spent"].iloc[0]
     unit = "Dollars" if spent == "cost" else spent.replace("_", " ").capitalize()
-    axes.set(xlabel=f"{unit} for an item", ylabel="Score (%)")
-    marks.legend(axes)
-    key = ", ".join(f"{number} is {named(name)}" for number, name in enumerate(labelled["model"], start=1))
-    return f"No model is both cheaper and better than one on the frontier. The bars are 95% intervals. {key}."
+    names = listed([named(name) for name in frontier["model"]], _MOST_NAMED)
+    return Plot(
+        f"No model is both cheaper and better than one on the frontier. From the left, those are {names}. The bars are "
+        "95% intervals.",
+        [
+            marks.points(others["cost"], others["score"], "Model", others["model"]),
+            Mark("steps", Style(marks.RED, width=1), frontier["cost"], frontier["score"]),
+            marks.uprights(frontier["cost"], frontier["score_low"], frontier["score_high"]),
+            marks.points(frontier["cost"], frontier["score"], "Frontier", frontier["model"], marks.CROSS),
+        ],
+        Axis(f"{unit} for an item", "log" if compared["cost"].min() > 0 else "number"),
+        Axis("Score", "share"),
+        leads_to="model",
+    )

@@ -3,20 +3,19 @@
 The lake's tables may hold several groupings, such as quarter and family, told apart by `grouped_by`. A result has one.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
-from itemlake.display import Tables, marks
+from itemlake.display import Tables, marks, ranking
 from itemlake.display.declarations import Chart, Finding, Sentences, named
+from itemlake.display.plots import Axis, Mark, Plot, Rows, Style
+from itemlake.display.points import Points
+from itemlake.wording import listed
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-_MOST_NAMED_IN_WORDS = 3
+# A subtask that drifts still measures something.
+_GRAVITY = 0.2
 _MOST_NAMED_IN_CHART = len(marks.LINE_STYLES)
 _MOST_STEADY_LINES = 40
 
@@ -26,14 +25,21 @@ def _say_drifted(items: pd.DataFrame) -> Iterator[Finding]:
         by = str(grouping).replace("+", " and ")
         drifted = tested["item"][tested["drifted"].astype(bool)].tolist()
         if not drifted:
-            yield Finding("fine", f"No drift by {by} is shown.")
+            yield Finding("fine", f"No drift by {by} is shown: the items are as hard for models of equal ability.")
             continue
-        names = ", ".join(named(item) for item in drifted[:_MOST_NAMED_IN_WORDS])
-        if len(drifted) > _MOST_NAMED_IN_WORDS:
-            names += " and others"
         yield Finding(
-            "warning", f"Drift by {by} shows in {len(drifted):,} of {len(tested):,} subtasks or items: {names}."
+            "warning",
+            f"Drift by {by} shows in {len(drifted):,} of {len(tested):,} {_unit(tested)}: "
+            f"{listed(list(map(named, drifted)))}. They are easier or harder for some of those models than for others "
+            "of equal ability, as after a leak or training on like tasks. Take care in comparing across them.",
+            gravity=_GRAVITY * len(drifted) / len(tested),
+            flag="drifted",
         )
+
+
+def _unit(tested: pd.DataFrame) -> str:
+    """Older fits and Python results do not say."""
+    return f"{tested['level'].iloc[0]}s" if ranking.is_filled(tested, "level") else "subtasks or items"
 
 
 def _say_progress(pairs: pd.DataFrame) -> Iterator[Finding]:
@@ -48,11 +54,11 @@ def _say_progress(pairs: pd.DataFrame) -> Iterator[Finding]:
     yield Finding(
         "note",
         f"The models of {named(last['cohort_b'])} {change} those of {named(last['cohort_a'])}: the mean moved by "
-        f"{last['score_difference']:+.3f} ({last['score_low']:+.3f} to {last['score_high']:+.3f}).",
+        f"{Points().change(last['score_difference'])} points ({Points().span(last['score_low'], last['score_high'])}).",
     )
 
 
-def _draw_paths(axes: Axes, tables: Tables) -> str:
+def _plot_paths(tables: Tables) -> Plot:
     """A row for each cohort, and a line down the rows for each item, in whichever parameter drifted more."""
     items = _with_grouping(tables["drift_items"])
     parameters = _with_grouping(tables["drift_parameters"])
@@ -67,16 +73,19 @@ def _draw_paths(axes: Axes, tables: Tables) -> str:
     paths = parameters.pivot(index="cohort", columns="item", values=parameter)
     paths = paths / paths.mean() if in_slope else paths - paths.mean()
 
-    at = marks.rows(axes, paths.index)
+    def path(item: str, style: Style, label: str) -> Mark:
+        return Mark("line", style, paths[item], np.arange(len(paths)), label=label, names=[item] * len(paths))
+
     steady = _best_measured(parameters[~parameters["item"].isin(drifted["item"])], parameter)
-    if len(steady):
-        lines = axes.plot(paths[steady].to_numpy(), at, color=marks.GREY, alpha=0.5, linewidth=0.8)
-        lines[0].set_label("No drift shown")
-    for item, style in zip(clearest["item"], marks.LINE_STYLES, strict=False):
-        marks.line(axes, paths[item], at, style, marks.label(item, most=22))
-    axes.set_xlabel("Discrimination over its mean" if in_slope else "Difficulty less its mean")
-    marks.legend(axes)
-    return f"Subtasks or items by {grouping}, on a linked scale. Up to {_MOST_NAMED_IN_CHART} that drifted are named."
+    drawn = [path(item, marks.THIN, "No drift shown") for item in steady]
+    drawn += [path(item, style, item) for item, style in zip(clearest["item"], marks.LINE_STYLES, strict=False)]
+    return Plot(
+        f"The {_unit(items)} by {grouping}, for models of equal ability. One that does not drift runs straight down.",
+        drawn,
+        Axis("How sharply it parts models, over its mean" if in_slope else "Easier or harder than its mean"),
+        Rows(paths.index),
+        leads_to="item" if _unit(items) == "items" else None,
+    )
 
 
 def _with_grouping(table: pd.DataFrame) -> pd.DataFrame:
@@ -96,7 +105,9 @@ def _best_measured(parameters: pd.DataFrame, parameter: str) -> pd.Index:
 
 
 SENTENCES = (
-    Sentences("drift_items", _say_drifted, place=80, rests_on=("false_drift", "drift_found")),
-    Sentences("drift_pairs", _say_progress, place=85),
+    Sentences("drift_items", _say_drifted, place=80, topic="drift", rests_on=("false_drift", "drift_found")),
+    Sentences("drift_pairs", _say_progress, place=85, topic="drift"),
 )
-CHARTS = (Chart("drift", "Drift by cohort", _draw_paths, tables=("drift_parameters", "drift_items"), place=80),)
+CHARTS = (
+    Chart("drift", "Drift by cohort", _plot_paths, tables=("drift_parameters", "drift_items"), place=80, topic="drift"),
+)

@@ -1,19 +1,14 @@
 """What an LLM, a scaffold or another attribute of a model is worth in points."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from itemlake.display import Tables, marks
 from itemlake.display.declarations import Finding, named
+from itemlake.display.plots import Axis, Plot, Rows
 from itemlake.wording import counted
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _COMBINATION = "combination"
 _MOST_FACTORS = 3
@@ -79,20 +74,22 @@ def say_features(effects: pd.DataFrame) -> Iterator[Finding]:
     )
 
 
-def draw_effects(axes: Axes, tables: Tables) -> str:
+def plot_effects(tables: Tables) -> Plot:
     """Of the factor with the fewest levels, which is the one that a user chooses among."""
     effects = tables["ability_effects"]
     comparable = effects[effects["component"] == 1].dropna(subset="points")
     sizes = comparable["factor"].value_counts()
     if sizes.empty:
-        axes.set_axis_off()
-        axes.text(0.5, 0.5, "No factor can be told from the others.", ha="center")
-        return "Run two levels of one factor with all else the same."
+        return Plot("No factor can be told from the others. Run two levels of one factor with all else the same.")
     factor = (sizes[sizes > 1] if sizes.max() > 1 else sizes).idxmin()
     levels = comparable[comparable["factor"] == factor].nlargest(marks.MOST_ROWS, "n_models")
     levels = levels.sort_values("points", ascending=False)
-    at = marks.rows(axes, levels["level"])
-    marks.intervals(axes, at, levels["points"], levels["points_low"], levels["points_high"])
-    marks.zero_line(axes)
-    axes.set(xlabel=f"Points against the average {marks.label(factor, 16)}")
-    return "With the other factors held equal, and 95% intervals. A level that few models have is drawn towards 0."
+    return Plot(
+        "With the other factors held equal, and 95% intervals. A level that few models have is drawn towards 0.",
+        [
+            marks.vertical(0),
+            *marks.intervals(levels["points"], levels["points_low"], levels["points_high"], levels["level"]),
+        ],
+        Axis(f"Points against the average {named(factor)}"),
+        Rows(levels["level"]),
+    )

@@ -1,6 +1,7 @@
 """What a set of result tables says, in plain sentences. A finding whose backtest has failed says so."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import pandas as pd
 
@@ -9,20 +10,20 @@ from itemlake.display.catalogue import SENTENCES
 from itemlake.display.declarations import Finding
 from itemlake.wording import failure_notice
 
-TABLES_READ = tuple(sentences.table for sentences in SENTENCES)
+TABLES_READ = tuple(name for sentences in SENTENCES for name in (sentences.table, *sentences.also))
 
 
 def findings(tables: Tables) -> list[Finding]:
     found: list[Finding] = []
     for sentences in SENTENCES:
-        is_said_elsewhere = sentences.unless is not None and has(tables, sentences.unless)
-        if has(tables, sentences.table) and not is_said_elsewhere:
+        names = (sentences.table, *sentences.also)
+        if all(has(tables, name) for name in names) and not sentences.unless(tables):
             # Sentences look rows up by their labels, so no two rows may share one.
-            table = tables[sentences.table].reset_index(drop=True)
+            read = [tables[name].reset_index(drop=True) for name in names]
+            said = [replace(finding, topic=sentences.topic) for finding in sentences.say(*read)]
             doubts = _failures(tables, sentences.rests_on)
-            said = list(sentences.say(table))
             if said and doubts:
-                said[0] = Finding("warning", " ".join([said[0].text, *doubts]))
+                said[0] = replace(said[0], level="warning", text=" ".join([said[0].text, *doubts]))
             found.extend(said)
     return found
 

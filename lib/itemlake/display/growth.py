@@ -1,18 +1,14 @@
 """The capability index and the time horizons: who leads, and how fast the frontier moves."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 import pandas as pd
 
-from itemlake.display import Tables, has, marks
+from itemlake.display import Tables, marks
 from itemlake.display.declarations import Finding, named
+from itemlake.display.plots import Axis, Mark, Plot, Rows, Style
 from itemlake.wording import counted
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _LEAST_DATED = 5
 
@@ -82,63 +78,63 @@ def _duration(minutes: float) -> str:
     return f"{minutes / 60:,.1f} hours" if minutes >= 120 else f"{minutes:.3g} minutes"
 
 
-def draw_index(axes: Axes, tables: Tables) -> str:
+def plot_index(tables: Tables) -> Plot:
     abilities = tables["capability_index"]
-    trend = tables["index_trend"] if has(tables, "index_trend") else None
     if abilities["date"].count() < _LEAST_DATED:
-        _ranked(axes, abilities, "theta", "Capability")
-        return "The most capable models, with 95% intervals for other benchmarks like these."
-    _by_date(axes, abilities, "theta", trend, ["first_value", "last_value"])
-    axes.set(ylabel="Capability")
-    return "The frontier is the models that led when released. Their bars are 95% intervals for other benchmarks."
+        reading = "The most capable models, with 95% intervals for other benchmarks like these."
+        return _ranked(reading, abilities, "theta", Axis("Capability"))
+    reading = "The frontier is the models that led when released. Their bars are 95% intervals for other benchmarks."
+    drawn = _by_date(abilities, "theta", tables.get("index_trend"), ["first_value", "last_value"])
+    return Plot(reading, drawn, Axis(kind="date"), Axis("Capability"), leads_to="model")
 
 
-def draw_difficulties(axes: Axes, tables: Tables) -> str:
+def plot_difficulties(tables: Tables) -> Plot:
     benchmarks = tables["index_benchmarks"]
     shown = benchmarks[benchmarks["discrimination"] > 0].nlargest(marks.MOST_ROWS, "difficulty")
-    at = marks.rows(axes, shown["benchmark"])
-    axes.plot(shown["difficulty"], at, "o", color=marks.BLUE, label="Half-way score")
-    axes.axvline(tables["capability_index"]["theta"].max(), color=marks.RED, linestyle="--", label="Best model")
-    axes.set(xlabel="Capability")
-    marks.legend(axes)
-    return "The hardest benchmarks, by the capability that scores half-way. Beyond the best model it is extrapolated."
+    return Plot(
+        "The hardest benchmarks, by the capability that scores half-way. Beyond the best model it is extrapolated.",
+        [
+            marks.in_rows(shown["difficulty"], shown["benchmark"], "Half-way score"),
+            marks.vertical(tables["capability_index"]["theta"].max(), Style(marks.RED, dashes="dashed"), "Best model"),
+        ],
+        Axis("Capability"),
+        Rows(shown["benchmark"]),
+        leads_to="benchmark",
+    )
 
 
-def draw_horizons(axes: Axes, tables: Tables) -> str:
+def plot_horizons(tables: Tables) -> Plot:
     horizons = tables["time_horizons"]
     known = horizons.dropna(subset="minutes_50")
     known = known.assign(low=known["low"].where(known["low"] > 0))
-    ends = horizons[["shortest_item", "longest_item"]].iloc[0]
-    title = "Minutes that a person needs"
+    shortest, longest = horizons["shortest_item"][:1], horizons["longest_item"][:1]
+    minutes = Axis("Minutes that a person needs", "log")
+    reading = "The length of item that each model solves half of the time. Outside the shaded times it is extrapolated."
     if known["date"].count() < _LEAST_DATED:
-        _ranked(axes, known, "minutes_50", title)
-        axes.axvspan(*ends, color=marks.GREY, alpha=0.12, linewidth=0)
-        marks.logarithmic(axes, "x")
-    else:
-        trend = tables["horizon_trend"] if has(tables, "horizon_trend") else None
-        _by_date(axes, known, "minutes_50", trend, ["first_minutes", "last_minutes"])
-        axes.axhspan(*ends, color=marks.GREY, alpha=0.12, linewidth=0)
-        axes.set(ylabel=title)
-        marks.logarithmic(axes, "y")
-    return "The length of item that each model solves half of the time. Outside the shaded times it is extrapolated."
+        plot = _ranked(reading, known, "minutes_50", minutes)
+        return replace(plot, marks=[Mark("boxes", marks.SHADE, x=shortest, x2=longest), *plot.marks])
+    drawn = _by_date(known, "minutes_50", tables.get("horizon_trend"), ["first_minutes", "last_minutes"])
+    shade = Mark("boxes", marks.SHADE, y=shortest, y2=longest)
+    return Plot(reading, [shade, *drawn], Axis(kind="date"), minutes, leads_to="model")
 
 
-def _ranked(axes: Axes, table: pd.DataFrame, column: str, title: str) -> None:
+def _ranked(reading: str, table: pd.DataFrame, column: str, axis: Axis) -> Plot:
     best = table.sort_values(column, ascending=False).head(marks.MOST_ROWS)
-    marks.intervals(axes, marks.rows(axes, best["model"]), best[column], best["low"], best["high"])
-    axes.set(xlabel=title)
+    drawn = marks.intervals(best[column], best["low"], best["high"], best["model"])
+    return Plot(reading, drawn, axis, Rows(best["model"]), leads_to="model")
 
 
-def _by_date(axes: Axes, table: pd.DataFrame, column: str, trend: pd.DataFrame | None, heights: list[str]) -> None:
+def _by_date(table: pd.DataFrame, column: str, trend: pd.DataFrame | None, heights: list[str]) -> list[Mark]:
     dated = table.assign(date=pd.to_datetime(table["date"])).dropna(subset="date")
     leaders = dated[dated["on_frontier"]]
     others = dated[~dated["on_frontier"]]
-    marks.points(axes, others["date"], others[column], "Model")
-    axes.vlines(leaders["date"], leaders["low"].astype(float), leaders["high"].astype(float), marks.RED, alpha=0.35)
-    marks.points(axes, leaders["date"], leaders[column], "Frontier", marked=True)
-    if trend is not None:
+    drawn = [
+        marks.points(others["date"], others[column], "Model", others["model"]),
+        marks.uprights(leaders["date"], leaders["low"], leaders["high"]),
+        marks.points(leaders["date"], leaders[column], "Frontier", leaders["model"], marks.CROSS),
+    ]
+    if trend is not None and len(trend):
         row, _ = _leading_series(trend)
         ends = pd.to_datetime([row["first_date"], row["last_date"]])
-        axes.plot(ends, row[heights].astype(float), color=marks.INK, linestyle="--", linewidth=1, label="Trend")
-    marks.dates(axes)
-    marks.legend(axes, columns=3)
+        drawn.append(Mark("line", Style(marks.INK, dashes="dashed", width=1), ends, row[heights], label="Trend"))
+    return drawn

@@ -3,47 +3,49 @@
 The lake's tables may hold several groupings, such as family and size, told apart by `grouped_by`. A result has one.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from itemlake.display import Tables, marks
 from itemlake.display.declarations import Chart, Finding, Sentences, named
+from itemlake.display.plots import Axis, Plot, Rows
 from itemlake.wording import counted
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 _MOST_GROUPS = 10
+# An item that tilts still measures something.
+_GRAVITY = 0.5
 # In rows, on each side.
 _JITTER = 0.33
 
 
-def _say_tilted_items(summary: pd.DataFrame) -> Iterator[Finding]:
+def _say_tilted_items(summary: pd.DataFrame, items: pd.DataFrame) -> Iterator[Finding]:
     if "grouped_by" not in summary:
         summary = summary.assign(grouped_by="group")
+        items = items.assign(grouped_by="group")
     for grouping, groups in summary.groupby("grouped_by"):
-        yield _worst_group(grouping, groups)
+        own = items[items["grouped_by"] == grouping]
+        yield _with_flags(grouping, groups, own) if groups["items_flagged"].any() else _without_flags(grouping, groups)
 
 
-def _worst_group(grouping: str, groups: pd.DataFrame) -> Finding:
+def _with_flags(grouping: str, groups: pd.DataFrame, items: pd.DataFrame) -> Finding:
+    flagged = items[items["flagged"].astype(bool)]
+    n_flagged = flagged["item"].nunique()
+    n_tested = items["item"].nunique()
     worst = groups.loc[groups["items_flagged"].idxmax()]
-    if worst["items_flagged"] == 0:
-        return _without_flags(grouping, groups)
+    deltas = flagged["delta"][flagged["focal"] == worst["focal"]]
     chance = "under 1" if worst["flagged_by_chance"] < 1 else f"{worst['flagged_by_chance']:,.0f}"
-    text = (
-        f"{counted(worst['items_flagged'], 'item')} of {worst['items_tested']:,} tilt for or against "
-        f"the {grouping} {named(worst['focal'])}, against {chance} by chance."
+    return Finding(
+        "warning",
+        f"{counted(n_flagged, 'item')} of {n_tested:,} tilt for or against one {grouping}: they "
+        "are easier or harder for "
+        f"it than for other models of equal ability. For {named(worst['focal'])}, {(deltas > 0).sum():,} favour it and "
+        f"{(deltas < 0).sum():,} hinder it, against {chance} by chance. Look for a format or a topic that they share.",
+        detail="This is known as differential item functioning, or DIF.",
+        gravity=_GRAVITY * n_flagged / n_tested,
+        flag="tilted",
     )
-    others = int((groups["items_flagged"] > 0).sum()) - 1
-    if others > 0:
-        verb = "has" if others == 1 else "have"
-        text += f" {counted(others, 'other group')} also {verb} some."
-    return Finding("warning", text)
 
 
 def _without_flags(grouping: str, groups: pd.DataFrame) -> Finding:
@@ -58,22 +60,28 @@ def _without_flags(grouping: str, groups: pd.DataFrame) -> Finding:
     return Finding("fine", text)
 
 
-def _draw_deltas(axes: Axes, tables: Tables) -> str:
+def _plot_deltas(tables: Tables) -> Plot:
     """A row for each group, along which its items are scattered."""
     items = tables["item_dif"].dropna(subset="delta")
     groups = _most_flagged_groups(items)
-    at = marks.rows(axes, [_row_name(group) for group in groups])
-    shown = pd.concat(groups) if groups else items
+    if not groups:
+        return Plot("No item could be tested.")
+    shown = pd.concat(groups)
     jitter = np.random.default_rng(0).uniform(-_JITTER, _JITTER, len(shown))
-    shown = shown.assign(height=np.repeat(at, [len(group) for group in groups]) + jitter)
-
-    flagged = shown["flagged"].astype(bool)
-    marks.points(axes, shown["delta"][~flagged], shown["height"][~flagged], "Item")
-    marks.points(axes, shown["delta"][flagged], shown["height"][flagged], "Flagged", marked=True)
-    marks.zero_line(axes)
-    axes.set_xlabel("ETS delta: above 0 favours the group")
-    marks.legend(axes)
-    return "Each item, for each group against models of equal ability. The count of flagged items is in brackets."
+    shown = shown.assign(height=np.repeat(np.arange(len(groups)), [len(group) for group in groups]) + jitter)
+    is_flagged = shown["flagged"].astype(bool)
+    kinds = [("Item", shown[~is_flagged], marks.DOT), ("Flagged", shown[is_flagged], marks.CROSS)]
+    return Plot(
+        "Each item, for each group against other models of equal ability. At 1.5, the odds of passing nearly double. "
+        "The count of flagged items is in brackets.",
+        [
+            marks.vertical(0),
+            *(marks.points(own["delta"], own["height"], name, own["item"], style) for name, own, style in kinds),
+        ],
+        Axis("Hinders the group, or favours it"),
+        Rows([f"{group['focal'].iloc[0]} ({group['flagged'].sum():,})" for group in groups]),
+        leads_to="item",
+    )
 
 
 def _most_flagged_groups(items: pd.DataFrame) -> list[pd.DataFrame]:
@@ -83,10 +91,14 @@ def _most_flagged_groups(items: pd.DataFrame) -> list[pd.DataFrame]:
     return groups[:_MOST_GROUPS]
 
 
-def _row_name(group: pd.DataFrame) -> str:
-    name = marks.label(group["focal"].iloc[0], most=16)
-    return f"{name} ({group['flagged'].sum():,})"
-
-
-SENTENCES = (Sentences("dif_summary", _say_tilted_items, place=70, rests_on=("false_flags", "dif_found")),)
-CHARTS = (Chart("dif", "Items that favour a group", _draw_deltas, tables=("item_dif",), place=70),)
+SENTENCES = (
+    Sentences(
+        "dif_summary",
+        _say_tilted_items,
+        place=70,
+        topic="groups",
+        also=("item_dif",),
+        rests_on=("false_flags", "dif_found"),
+    ),
+)
+CHARTS = (Chart("dif", "Items that favour a group", _plot_deltas, tables=("item_dif",), place=70, topic="groups"),)

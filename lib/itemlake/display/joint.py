@@ -1,17 +1,12 @@
 """Who leads when scores, rewards and votes are taken together."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from itemlake.display import Tables, ranking
 from itemlake.display.declarations import Chart, Finding, Sentences
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from itemlake.display.plots import Plot
 
 
 def _say_leaders(abilities: pd.DataFrame) -> Iterator[Finding]:
@@ -38,13 +33,17 @@ def _say_form(checks: pd.DataFrame) -> Iterator[Finding]:
     )
 
 
-def _draw_leaderboard(axes: Axes, tables: Tables) -> str:
-    return ranking.draw(axes, tables["joint_abilities"], "Joint ability")
+def _plot_leaderboard(tables: Tables) -> Plot:
+    return ranking.plot(tables["joint_abilities"], "Joint ability")
 
 
 SENTENCES = (
-    Sentences("joint_abilities", _say_leaders, place=30),
-    Sentences("joint_validation", _say_validation, place=31),
+    Sentences("joint_abilities", _say_leaders, place=30, topic="leaders"),
+    Sentences("joint_validation", _say_validation, place=31, topic="leaders"),
     Sentences("joint_form_checks", _say_form, place=134),
 )
-CHARTS = (Chart("joint", "Joint leaderboard", _draw_leaderboard, tables=("joint_abilities",), place=30, height=4.4),)
+CHARTS = (
+    Chart(
+        "joint", "Joint leaderboard", _plot_leaderboard, tables=("joint_abilities",), place=30, topic=None, height=4.4
+    ),
+)

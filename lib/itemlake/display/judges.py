@@ -1,18 +1,13 @@
 """Which judges are harsh, noisy or partial, and which agrees best with people."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from itemlake.display import Tables, marks, ranking
 from itemlake.display.declarations import Chart, Finding, Sentences, named
-from itemlake.wording import counted
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from itemlake.display.plots import Axis, Plot, Rows
+from itemlake.wording import counted, listed
 
 # Every judge is tested for self-preference, so the bar is the end of a 99% interval.
 _ERRORS_IN_99 = 2.576
@@ -27,14 +22,42 @@ def _say_biases(judges: pd.DataFrame) -> Iterator[Finding]:
     partial = judges["self_preference"] > _ERRORS_IN_99 * judges["self_preference_se"]
     for row in judges[partial].itertuples():
         yield Finding(
-            "warning", f"The judge {named(row.judge)} adds {row.self_preference:.2g} to its own family's answers."
+            "warning",
+            f"The judge {named(row.judge)} adds {row.self_preference:.2g} to its own family's answers. "
+            "Do not let it judge them.",
+            gravity=0.05,
         )
 
 
-def _say_best_agreement(agreement: pd.DataFrame) -> Iterator[Finding]:
-    if agreement["correlation"].notna().any():
-        best = agreement.loc[agreement["correlation"].idxmax()]
-        yield Finding("note", f"{named(best['judge'])} agrees best with the humans, at r = {best['correlation']:.2f}.")
+def _say_agreement(agreement: pd.DataFrame, quality: pd.DataFrame) -> Iterator[Finding]:
+    """A judge is best only if it is clearly ahead in correlation, and no other has a smaller error."""
+    known = agreement.dropna(subset="correlation").sort_values("correlation", ascending=False)
+    is_human = known["judge"].isin(quality["judge"][quality["human"].astype(bool)])
+    judges = known[~is_human]
+    if judges.empty:
+        return
+    first = judges.iloc[0]
+    close = judges[~(judges["correlation_high"] < first["correlation_low"])]
+    closest = judges.loc[judges["mean_absolute_error"].idxmin()]
+    if len(judges) == 1:
+        text = f"The ratings of {named(first['judge'])} correlate {first['correlation']:.2f} with the humans'."
+    elif len(close) > 1:
+        text = (
+            "No judge clearly agrees best with the humans. The correlations of "
+            f"{listed(list(map(named, close['judge'])))} "
+            f"run from {close['correlation'].min():.2f} to {first['correlation']:.2f}, and their intervals overlap."
+        )
+    elif closest["judge"] != first["judge"]:
+        text = (
+            f"{named(first['judge'])} follows the humans' order best, with a correlation of "
+            f"{first['correlation']:.2f}, "
+            f"but {named(closest['judge'])} comes closest to their ratings."
+        )
+    else:
+        text = f"{named(first['judge'])} agrees best with the humans, with a correlation of {first['correlation']:.2f}."
+    if is_human.any():
+        text += f" One human's ratings correlate {known['correlation'][is_human].mean():.2f} with the other humans'."
+    yield Finding("note", text)
 
 
 def _say_correction(scores: pd.DataFrame) -> Iterator[Finding]:
@@ -45,6 +68,7 @@ def _say_correction(scores: pd.DataFrame) -> Iterator[Finding]:
             "warning",
             f"The judges give {named(furthest['model'])} {furthest['judged']:.2f}, where the humans would give "
             f"{furthest['corrected']:.2f}. Report the corrected scores.",
+            gravity=0.05,
         )
     if scores["more_labels"].any():
         yield Finding(
@@ -55,25 +79,36 @@ def _say_correction(scores: pd.DataFrame) -> Iterator[Finding]:
         )
 
 
-def _draw_correction(axes: Axes, tables: Tables) -> str:
+def _plot_correction(tables: Tables) -> Plot:
     best = tables["corrected_scores"].sort_values("rank").head(marks.MOST_ROWS)
-    at = marks.rows(axes, best["model"])
-    marks.intervals(axes, at, best["corrected"], best["general_low"], best["general_high"], "Corrected")
-    axes.plot(best["judged"], at, "x", color=marks.RED, label="As judged")
-    axes.set_xlabel("Score")
-    marks.legend(axes)
-    return "What the humans would give, with 95% intervals for more items like these, beside what the judges gave."
+    return Plot(
+        "What the humans would give, with 95% intervals for more items like these, beside what the judges gave.",
+        [
+            *marks.intervals(best["corrected"], best["general_low"], best["general_high"], best["model"], "Corrected"),
+            marks.in_rows(best["judged"], best["model"], "As judged", marks.CROSS),
+        ],
+        Axis("Score"),
+        Rows(best["model"]),
+        leads_to="model",
+    )
 
 
-def _draw_judges(axes: Axes, tables: Tables) -> str:
-    judges = tables["judge_quality"].sort_values("severity").head(marks.MOST_ROWS)
-    at = marks.rows(axes, judges["judge"])
-    marks.intervals(axes, at, judges["severity"], judges["severity_low"], judges["severity_high"], "Severity")
-    axes.plot(judges["noise"], at, "x", color=marks.RED, label="Noise")
-    marks.zero_line(axes)
-    axes.set_xlabel("In points of the score")
-    marks.legend(axes)
-    return f"Severity is how far a judge rates below {_reference(judges)}."
+def _plot_judges(tables: Tables) -> Plot:
+    every = tables["judge_quality"]
+    judges = every.loc[every["severity"].abs().nlargest(marks.MOST_ROWS).index].sort_values("severity")
+    chosen = f" These are the {len(judges)} furthest off, of {len(every):,}." if len(judges) < len(every) else ""
+    return Plot(
+        f"Severity is how far a judge rates below {_reference(every)}, and noise is the scatter of one rating.{chosen}",
+        [
+            marks.vertical(0),
+            *marks.intervals(
+                judges["severity"], judges["severity_low"], judges["severity_high"], judges["judge"], "Severity"
+            ),
+            marks.in_rows(judges["noise"], judges["judge"], "Noise", marks.CROSS),
+        ],
+        Axis("In the units of the score"),
+        Rows(judges["judge"]),
+    )
 
 
 def _reference(judges: pd.DataFrame) -> str:
@@ -82,11 +117,18 @@ def _reference(judges: pd.DataFrame) -> str:
 
 
 SENTENCES = (
-    Sentences("judge_quality", _say_biases, place=90),
-    Sentences("judge_agreement", _say_best_agreement, place=100),
-    Sentences("corrected_scores", _say_correction, place=95),
+    Sentences("judge_agreement", _say_agreement, place=88, topic="judges", also=("judge_quality",)),
+    Sentences("judge_quality", _say_biases, place=90, topic="judges"),
+    Sentences("corrected_scores", _say_correction, place=95, topic="judges"),
 )
 CHARTS = (
-    Chart("judges", "Judges", _draw_judges, tables=("judge_quality",), place=130),
-    Chart("corrected", "Scores by the humans' standard", _draw_correction, tables=("corrected_scores",), place=132),
+    Chart("judges", "Judges", _plot_judges, tables=("judge_quality",), place=130, topic="judges"),
+    Chart(
+        "corrected",
+        "Scores by the humans' standard",
+        _plot_correction,
+        tables=("corrected_scores",),
+        place=132,
+        topic="judges",
+    ),
 )

@@ -1,9 +1,6 @@
 """How much room a benchmark has left, when that will be gone, and how far to trust the forecast."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,10 +8,8 @@ from scipy.special import expit, logit
 
 from itemlake.display import Tables, marks
 from itemlake.display.declarations import Finding, named
+from itemlake.display.plots import Axis, Mark, Plot, Rows, Style
 from itemlake.wording import counted, listed
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _LITTLE_ROOM = 0.1
 _IN_USE = pd.Timedelta(days=90)
@@ -30,7 +25,8 @@ def room_left(verdict: str, headroom: float) -> Finding:
     if verdict == "open":
         return Finding("fine", f"It is not saturated: {best}.")
     tied = "" if round(headroom, 9) <= _LITTLE_ROOM else ", and the leaders can no longer be told apart"
-    return Finding("warning", f"It is saturated: {best}{tied}. Ranking stronger models will take harder items.")
+    text = f"It is saturated: {best}{tied}. Ranking stronger models will take harder items."
+    return Finding("warning", text, gravity=0.15)
 
 
 def say_life(summary: pd.DataFrame) -> Iterator[Finding]:
@@ -76,47 +72,53 @@ def _with_track_record(forecast: str, summary: pd.DataFrame) -> Finding:
     return Finding("warning", f"{forecast} Do not rely on that date. {record}")
 
 
-def draw_life(axes: Axes, tables: Tables) -> str:
+def plot_life(tables: Tables) -> Plot:
     summary = tables["benchmark_life"]
+    limit = Style(marks.INK, dashes="dotted", width=1)
     if len(summary) > 1:
         shown = summary.nlargest(marks.MOST_ROWS, "best_score")
-        marks.bars(axes, marks.rows(axes, shown["benchmark"]), shown["best_score"])
-        axes.axvline(1 - _LITTLE_ROOM, color=marks.INK, linestyle=":")
-        axes.set(xlim=(0, 1), xlabel="Best score")
-        marks.shares_as_percentages(axes)
-        return "The benchmarks with the least room left. Past the dotted line they are saturated."
+        return Plot(
+            "The benchmarks with the least room left. Past the dotted line they are saturated.",
+            [marks.bars(shown["best_score"], shown["benchmark"]), marks.vertical(1 - _LITTLE_ROOM, limit)],
+            Axis("Best score", "share", low=0, high=1),
+            Rows(shown["benchmark"]),
+        )
 
     row = summary.iloc[0]
     history = tables["benchmark_history"]
     dates = pd.to_datetime([*history["date"], row["as_of"]])
-    scores = 100 * np.append(history["best_score"], history["best_score"].max())
-    axes.plot(dates, scores, drawstyle="steps-post", color=marks.BLUE, label="Best score")
-    axes.plot(dates[:-1], scores[:-1], "o", color=marks.BLUE, markersize=3)
-    is_forecast = row["pace"] > 0 and not row["saturated"]
-    if is_forecast:
-        _draw_forecast(axes, row)
-    axes.axhline(100 * (1 - _LITTLE_ROOM), color=marks.INK, linestyle=":", linewidth=1)
-    axes.set(ylim=(0, 100), ylabel="% of the maximum")
-    marks.dates(axes)
-    marks.legend(axes)
-    band = " The band spans the slowest and the fastest likely pace." if is_forecast else ""
-    return f"Each dot is a new record. Above the dotted line, little room is left.{band}"
+    scores = np.append(history["best_score"], history["best_score"].max())
+    drawn = [
+        marks.horizontal(1 - _LITTLE_ROOM, limit),
+        Mark("steps", Style(marks.BLUE), dates, scores),
+        marks.points(dates[:-1], scores[:-1], "Best score", history["model"]),
+    ]
+    reading = "Each dot is a new record. Above the dotted line, little room is left."
+    if row["pace"] > 0 and not row["saturated"]:
+        drawn += _forecast(row)
+        reading += " The band spans the slowest and the fastest likely pace."
+    return Plot(reading, drawn, Axis(kind="date"), Axis("Share of the maximum", "share", low=0, high=1), "model")
 
 
-def _draw_forecast(axes: Axes, row: pd.Series) -> None:
+def _forecast(row: pd.Series) -> list[Mark]:
     years = np.linspace(0, 2, 25)
     dates = pd.Timestamp(row["as_of"]) + pd.to_timedelta(365.25 * years, unit="D")
     start = logit(max(row["best_score"], 0.005))
-    middle, low, high = (100 * expit(start + row[name] * years) for name in ("pace", "slowest_pace", "fastest_pace"))
-    axes.fill_between(dates, low, high, color=marks.RED, alpha=0.12, linewidth=0)
-    axes.plot(dates, middle, color=marks.RED, linestyle="--", label="Forecast")
+    middle, low, high = (expit(start + row[name] * years) for name in ("pace", "slowest_pace", "fastest_pace"))
+    return [
+        Mark("band", Style(marks.RED, opacity=0.12), dates, low, y2=high),
+        Mark("line", Style(marks.RED, dashes="dashed"), dates, middle, label="Forecast"),
+    ]
 
 
-def draw_backtests(axes: Axes, tables: Tables) -> str:
+def plot_backtests(tables: Tables) -> Plot:
     tested = tables["life_backtests"]
     errors = 100 * tested[list(_RIVALS)].sub(tested["observed"], axis=0).abs().mean()
-    marks.bars(axes, marks.rows(axes, _RIVALS.values()), errors)
-    axes.set(xlabel=f"Mean error {tested['days_ahead'].max():.0f} days ahead, in points")
-    return (
-        f"Forecasts of the best score from earlier models alone, in {counted(len(tested), 'backtest')}. Less is better."
+    names = list(_RIVALS.values())
+    return Plot(
+        "Forecasts of the best score from earlier models alone, in "
+        f"{counted(len(tested), 'backtest')}. Less is better.",
+        [marks.bars(errors, names)],
+        Axis(f"Mean error {tested['days_ahead'].max():.0f} days ahead, in points", low=0),
+        Rows(names),
     )

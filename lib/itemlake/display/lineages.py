@@ -26,5 +26,5 @@ def _say_effective_models(models: pd.DataFrame) -> Iterator[Finding]:
         yield Finding("note", f"The answers are too few to show the relatives of {n_unknown:,} of the models.")
 
 
-SENTENCES = (Sentences("model_lineages", _say_effective_models, place=135),)
+SENTENCES = (Sentences("model_lineages", _say_effective_models, place=135, topic="groups"),)
 CHARTS = ()

@@ -1,18 +1,13 @@
 """Whether the plain average is safe to rank by, when models met different items."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from itemlake.display import Tables, marks
 from itemlake.display.declarations import Chart, Finding, Sentences, named
+from itemlake.display.plots import Axis, Mark, Plot
 from itemlake.wording import counted
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # More intervals than this would hide the points.
 _MOST_INTERVALS = 500
@@ -20,12 +15,15 @@ _MOST_INTERVALS = 500
 
 def _say_verdict(verdicts: pd.DataFrame) -> Iterator[Finding]:
     row = verdicts.iloc[0]
-    if row["verdict"] == "safe":
-        yield Finding("fine", f"The plain average is safe to rank by. {row['reason']}")
-    elif row["verdict"] == "unsafe" and not row["models_beyond_error"]:
-        yield Finding("note", f"Missing responses move the plain average a little. {row['reason']}")
+    if pd.isna(row.get("models_beyond_error")):
+        yield Finding("fine", row["reason"])
+    elif row["verdict"] == "safe":
+        yield Finding("fine", "Missing responses hardly move the plain averages.", detail=row["reason"])
+    elif not row["models_beyond_error"]:
+        yield Finding("note", "Missing responses move the plain averages a little.", detail=row["reason"])
     else:
-        yield Finding("warning", f"The plain average is not safe to rank by. {row['reason']}")
+        text = "The models met different items, so the plain average is not safe to rank by. Use the adjusted scores."
+        yield Finding("warning", text, detail=row["reason"], gravity=0.05)
 
 
 def _say_skippers(scores: pd.DataFrame) -> Iterator[Finding]:
@@ -42,26 +40,27 @@ def _say_skippers(scores: pd.DataFrame) -> Iterator[Finding]:
         )
 
 
-def _draw_adjustments(axes: Axes, tables: Tables) -> str:
+def _plot_adjustments(tables: Tables) -> Plot:
     scores = tables["adjusted_scores"].dropna(subset=["naive", "dr"])
-    plain = scores["naive"]
-    adjusted = scores["dr"]
     both = scores[["naive", "dr"]]
     diagonal = [both.min(axis=None), both.max(axis=None)]
-    axes.plot(diagonal, diagonal, color=marks.GREY, linewidth=1)
+    drawn = [Mark("line", marks.THIN, diagonal, diagonal)]
     if len(scores) <= _MOST_INTERVALS:
-        axes.vlines(plain, scores["low"], scores["high"], color=marks.GREY, alpha=0.4, linewidth=0.8)
-
-    extrapolated = scores["extrapolated"].astype(bool)
-    marks.points(axes, plain[~extrapolated], adjusted[~extrapolated], "Model")
-    marks.points(axes, plain[extrapolated], adjusted[extrapolated], "Extrapolated", marked=True)
-    axes.set(xlabel="Plain average of the items met", ylabel="Adjusted score on all items")
-    marks.legend(axes)
-    return "A model below the line met easier items than most, and one above it harder ones."
+        drawn.append(marks.uprights(scores["naive"], scores["low"], scores["high"]))
+    is_guess = scores["extrapolated"].astype(bool)
+    kinds = [("Model", scores[~is_guess], marks.DOT), ("Extrapolated", scores[is_guess], marks.CROSS)]
+    drawn += [marks.points(own["naive"], own["dr"], name, own["model"], style) for name, own, style in kinds]
+    return Plot(
+        "A model below the line met easier items than most, and one above it harder ones.",
+        drawn,
+        Axis("Plain average of the items met"),
+        Axis("Adjusted score on all items"),
+        leads_to="model",
+    )
 
 
 SENTENCES = (
-    Sentences("score_verdicts", _say_verdict, place=50),
-    Sentences("adjusted_scores", _say_skippers, place=55, rests_on=("adjusted_coverage",)),
+    Sentences("score_verdicts", _say_verdict, place=50, topic="leaders"),
+    Sentences("adjusted_scores", _say_skippers, place=55, topic="leaders", rests_on=("adjusted_coverage",)),
 )
-CHARTS = (Chart("adjusted", "Plain against adjusted scores", _draw_adjustments, tables=("adjusted_scores",), place=90),)
+CHARTS = (Chart("adjusted", "Plain against adjusted scores", _plot_adjustments, tables=("adjusted_scores",), place=90),)

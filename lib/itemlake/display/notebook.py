@@ -40,7 +40,7 @@ def as_html(title: str, frames: Mapping[str, pd.DataFrame], tables: Tables, warn
 
 
 def _sentences(tables: Tables, warnings: Sequence[str]) -> list[str]:
-    return [finding.text for finding in findings(tables)] + list(warnings)
+    return [finding.in_full for finding in findings(tables)] + list(warnings)
 
 
 def _preview(name: str, frame: pd.DataFrame, unfolded: bool) -> str:

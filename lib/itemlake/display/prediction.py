@@ -1,19 +1,29 @@
 """How well unseen responses are predicted, what makes items hard, and how skills and detection differ."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from itemlake.display import Tables, marks
 from itemlake.display.declarations import Chart, Finding, Sentences, named
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from itemlake.display.plots import Axis, Plot, Rows
 
 _SIGNIFICANT = 0.05
+_HIDDEN = {"cells": "missing responses", "items": "new items", "models": "new models"}
+_PREDICTORS = {
+    "model-mean": "the model's mean",
+    "item-mean": "the item's mean",
+    "rasch": "difficulty alone",
+    "2pl": "difficulty and sharpness",
+    "skills": "labelled skills",
+    "soft-impute": "matrix completion",
+    "factor": "hidden factors",
+    "hybrid": "factors and attributes",
+    "lookup": "similar items",
+    "lltm": "items' attributes",
+    "amortised": "a network on the text",
+    "twin-tower": "two networks",
+}
 _DETECTION_FAMILIES = {
     "common": "Each model detects all subtypes about equally well.",
     "by-subtype": "Models detect some subtypes better than others.",
@@ -29,11 +39,12 @@ def _say_predictors(scores: pd.DataFrame) -> Iterator[Finding]:
         is_baseline = pd.isna(row.baseline)
         rivals = (scores["holdout"] == row.holdout).sum() - 1
         if is_baseline and rivals > 1:
-            yield Finding("note", f"{what} are predicted no better than by the baseline, {row.predictor}.")
+            yield Finding("note", f"{what} are predicted no better than by {_in_words(row.predictor)}.")
         elif not is_baseline and row.beats_baseline:
             baseline_loss = row.gain + row.log_loss
-            saving = f"{row.gain / baseline_loss:.0%} less log loss than {row.baseline}"
-            yield Finding("fine", f"{what} are predicted by the {row.predictor} model, with {saving}.")
+            saving = f"{row.gain / baseline_loss:.0%} less error than by {_in_words(row.baseline)}"
+            detail = f"The error is log loss. The lake calls these predictors {row.predictor} and {row.baseline}."
+            yield Finding("fine", f"{what} are predicted by {_in_words(row.predictor)}, with {saving}.", detail=detail)
 
 
 def _say_explanation(shares: pd.DataFrame) -> Iterator[Finding]:
@@ -60,44 +71,48 @@ def _say_detection(scores: pd.DataFrame) -> Iterator[Finding]:
     yield Finding("note", _DETECTION_FAMILIES[family])
 
 
-def _draw_predictors(axes: Axes, tables: Tables) -> str:
+def _plot_predictors(tables: Tables) -> Plot:
     compared = tables["predictor_scores"].dropna(subset="baseline")
-    names = []
-    for row in compared.itertuples():
-        tick = " ✓" if row.used else ""
-        names.append(f"{row.holdout}: {row.predictor}{tick}")
-    at = marks.rows(axes, names)
-    marks.intervals(axes, at, compared["gain"], compared["gain_low"], compared["gain_high"])
-    marks.zero_line(axes)
-    axes.locator_params(axis="x", nbins=5)
-    axes.set_xlabel("Log loss saved, against the baseline")
+    names = [f"{_HIDDEN[row.holdout]}: {_in_words(row.predictor)}{' ✓' * row.used}" for row in compared.itertuples()]
     holdouts = compared.drop_duplicates("holdout")
-    baselines = ", ".join(f"{row.baseline} for {row.holdout}" for row in holdouts.itertuples())
-    return f"By what was held out, with 95% intervals. A tick marks those in use. The baselines: {baselines}."
+    baselines = "; ".join(f"{_in_words(row.baseline)} for {_HIDDEN[row.holdout]}" for row in holdouts.itertuples())
+    return Plot(
+        "Ways of predicting what was hidden, with 95% intervals. Log loss is the error of a predicted chance. A tick "
+        f"marks those in use. The baselines are {baselines}.",
+        [marks.vertical(0), *marks.intervals(compared["gain"], compared["gain_low"], compared["gain_high"], names)],
+        Axis("Log loss saved, against the baseline"),
+        Rows(names),
+    )
 
 
-def _draw_shares(axes: Axes, tables: Tables) -> str:
+def _in_words(predictor: str) -> str:
+    return _PREDICTORS.get(predictor, predictor)
+
+
+def _plot_shares(tables: Tables) -> Plot:
     shares = tables["difficulty_shares"].sort_values("position").head(marks.MOST_ROWS)
-    at = marks.rows(axes, shares["features"])
-    marks.intervals(axes, at, shares["share"], shares["low"], shares["high"])
-    marks.shares_as_percentages(axes)
-    axes.set(xlabel="Share of the variance in difficulty", xlim=(-0.02, 1))
-    return "What each group of features adds to those above it, with 95% intervals."
+    return Plot(
+        "What each group of features adds to those above it, with 95% intervals.",
+        marks.intervals(shares["share"], shares["low"], shares["high"], shares["features"]),
+        Axis("Share of the variance in difficulty", "share", low=-0.02, high=1),
+        Rows(shares["features"]),
+    )
 
 
-def _draw_leaders_skills(axes: Axes, tables: Tables) -> str:
+def _plot_leaders_skills(tables: Tables) -> Plot:
     profiles = tables["skill_profiles"]
     leader = profiles.groupby("model")["expected_score"].mean().idxmax()
     skills = profiles[profiles["model"] == leader].sort_values("edge", ascending=False)
     if len(skills) > marks.MOST_ROWS:
         half = marks.MOST_ROWS // 2
         skills = pd.concat([skills.head(half), skills.tail(half)])
-    at = marks.rows(axes, skills["skill"])
-    marks.intervals(axes, at, skills["edge"], skills["low"], skills["high"])
-    marks.zero_line(axes)
-    axes.set_xlabel("Edge over its ability, in logits")
-    name = marks.label(leader, most=60)
-    return f"The strongest and weakest skills of {name}. The table skill_profiles has every model's."
+    return Plot(
+        f"The strongest and weakest skills of {named(leader)}. At 0.7, its odds of passing are twice what its overall "
+        "ability would give.",
+        [marks.vertical(0), *marks.intervals(skills["edge"], skills["low"], skills["high"], skills["skill"])],
+        Axis("Weaker or stronger than its ability"),
+        Rows(skills["skill"]),
+    )
 
 
 SENTENCES = (
@@ -107,7 +122,7 @@ SENTENCES = (
     Sentences("detector_scores", _say_detection, place=190),
 )
 CHARTS = (
-    Chart("predictors", "Predicting what was not run", _draw_predictors, tables=("predictor_scores",), place=160),
-    Chart("explained", "What makes items hard", _draw_shares, tables=("difficulty_shares",), place=170, height=2.4),
-    Chart("skills", "A skill profile", _draw_leaders_skills, tables=("skill_profiles",), place=180, height=4.4),
+    Chart("predictors", "Predicting what was not run", _plot_predictors, tables=("predictor_scores",), place=160),
+    Chart("explained", "What makes items hard", _plot_shares, tables=("difficulty_shares",), place=170, height=2.4),
+    Chart("skills", "A skill profile", _plot_leaders_skills, tables=("skill_profiles",), place=180, height=4.4),
 )

@@ -4,21 +4,17 @@ Models of different components never met, so only the first component, which is 
 stored before `tied_with_leader` existed say the same by their first tier, with no correction.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from itemlake.display import marks
+from itemlake.display import Tables, has, marks
 from itemlake.display.declarations import Finding, named
-from itemlake.wording import counted
+from itemlake.display.plots import Axis, Mark, Plot, Rows
+from itemlake.wording import FEW_MODELS, counted
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
+CLAIMS = ("ability_coverage", "rank_range_coverage", "behind_leader_repeats")
 _MOST_RIVALS_NAMED = 3
 
 
@@ -53,7 +49,13 @@ def say_components(table: pd.DataFrame) -> Iterator[Finding]:
         return
     count = table["component"].max()
     if count > 1:
-        yield Finding("warning", f"The models fall into {count} groups that cannot be compared. Each is ranked apart.")
+        text = f"The models fall into {count} groups that cannot be compared, so each is ranked apart."
+        yield Finding("warning", f"{text} Run a few models of each group on the same items.", gravity=0.1)
+
+
+def ranks_by_score(tables: Tables) -> bool:
+    """Where the models met the same items, their plain scores are the one ranking that a page speaks of."""
+    return has(tables, "model_scores") and is_filled(tables["model_scores"], "rank")
 
 
 def who_leads(table: pd.DataFrame, opening: str = "") -> Finding:
@@ -67,15 +69,27 @@ def who_leads(table: pd.DataFrame, opening: str = "") -> Finding:
     if others.empty:
         return Finding("warning", f"{opening}{leader} has no other model to be compared with.")
     if len(rivals) == len(others):
-        text = f"None of the {len(models):,} models is clearly below the leader, {leader}."
-        return Finding("warning", f"{opening}{text} {corrected}")
+        text = f"None of the {len(models):,} models is clearly below the leader, {leader}. It would take more items."
+        return Finding("warning", opening + text, detail=corrected, gravity=0.4 * (len(models) > FEW_MODELS))
     if len(rivals):
         text = (
             f"{leader} is first of {len(models):,}, and its rank could be {_rank_range(models.iloc[0], ' to ')}. "
             f"It cannot be told from {counted(len(rivals), 'other')}: {_some(rivals)}."
         )
-        return Finding("note", f"{opening}{text} {corrected}")
-    return Finding("fine", f"{opening}{leader} is clearly ahead of {counted(len(others), 'other')}. {corrected}")
+        return Finding("note", opening + text, detail=corrected)
+    return Finding("fine", f"{opening}{leader} is clearly ahead of {counted(len(others), 'other')}.", detail=corrected)
+
+
+def say_precision(models: pd.DataFrame) -> Iterator[Finding]:
+    places = (models["rank_high"] - models["rank_low"] + 1).median()
+    spread = f"On more items like these, a typical model could hold any of {places:,.0f} ranks."
+    if places < 2:
+        spread = "On more items like these, a typical model would keep its rank."
+    tiers = models["tier"].max()
+    if tiers == 1:
+        yield Finding("note", f"{spread} No gap is clear enough to part the models into tiers.")
+    else:
+        yield Finding("note", f"{spread} Clear gaps part the models into {tiers:,.0f} tiers.")
 
 
 def _some(names: pd.Series) -> str:
@@ -86,32 +100,29 @@ def _some(names: pd.Series) -> str:
 
 def _rank_range(model: pd.Series, between: str) -> str:
     if model["rank_low"] == model["rank_high"]:
-        return f"{model['rank_low']:,}"
-    return f"{model['rank_low']:,}{between}{model['rank_high']:,}"
+        return f"{model['rank_low']:,.0f}"
+    return f"{model['rank_low']:,.0f}{between}{model['rank_high']:,.0f}"
 
 
-def draw(
-    axes: Axes, table: pd.DataFrame, scale: str, value: str = "theta", low: str = "low", high: str = "high"
-) -> str:
+def plot(table: pd.DataFrame, scale: str, value: str = "theta", low: str = "low", high: str = "high") -> Plot:
     """`scale` names the axis, and the rest name the table's columns."""
     models = best_first(table)
     top = models.head(marks.MOST_ROWS)
-    at = marks.rows(axes, top["model"])
-    _mark_standings(axes, at, top)
-    marks.intervals(axes, at, top[value], top[low], top[high])
-    axes.set_xlabel(scale)
+    is_tied = is_tied_with_leader(top).to_numpy()
+    tied_rows = np.flatnonzero(is_tied)
+    ranks = [
+        _rank_range(model, "–") + ("*" if tied else "")
+        for (_, model), tied in zip(top.iterrows(), is_tied, strict=True)
+    ]
     group = " in the largest group" if len(models) < len(table) else ""
-    return (
+    return Plot(
         f"The top {len(top)} of {len(models):,}{group}, with 95% intervals and the ranks that each could hold. Those "
-        f"on grey, with a star, cannot be told to be behind the leader. {what_is_corrected(models)}"
+        f"on grey, with a star, cannot be told to be behind the leader. {what_is_corrected(models)}",
+        [
+            Mark("boxes", marks.SHADE, y=tied_rows - 0.5, y2=tied_rows + 0.5),
+            *marks.intervals(top[value], top[low], top[high], top["model"]),
+        ],
+        Axis(scale),
+        Rows(top["model"], ranks),
+        leads_to="model",
     )
-
-
-def _mark_standings(axes: Axes, at: np.ndarray, top: pd.DataFrame) -> None:
-    """The leader and its rivals lie on grey, and each model has its range of ranks in the right margin."""
-    for row, (_, model), is_tied in zip(at, top.iterrows(), is_tied_with_leader(top), strict=True):
-        if is_tied:
-            axes.axhspan(row - 0.5, row + 0.5, color=marks.GREY, alpha=0.16, linewidth=0)
-        text = _rank_range(model, "–") + ("*" if is_tied else "")
-        axes.text(1.02, row, text, transform=axes.get_yaxis_transform(), va="center", fontsize=marks.SMALL_TEXT)
-    axes.text(1.02, 1.01, "ranks", transform=axes.transAxes, fontsize=marks.SMALL_TEXT)

@@ -1,79 +1,119 @@
 """Whether the ranking is reliable, where the noise comes from, and what another design would give."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from itemlake.display import Tables, marks
 from itemlake.display.declarations import Chart, Finding, Level, Sentences, named
+from itemlake.display.plots import Axis, Mark, Plot, Rows, Style
 from itemlake.display.points import Points
-from itemlake.wording import FEW_MODELS, listed
+from itemlake.wording import FEW_MODELS, counted, listed
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-# The number of the decision on the ranking as a whole.
+# The numbers of two of the five decisions.
 _WHOLE_RANKING = 1
-_VERDICTS: dict[str, tuple[Level, str]] = {
-    "yes": ("fine", "is"),
-    "no": ("warning", "is not"),
-    "uncertain": ("note", "may not be"),
+_PURCHASE = 5
+_VERDICTS: dict[str, tuple[Level, str, float]] = {
+    "yes": ("fine", "is", 0.0),
+    "no": ("warning", "is not", 0.3),
+    "uncertain": ("note", "may not be", 0.02),
 }
 # A design has a column `n_FACET` for each facet. These have the first claim on the chart, in this order.
 _USUAL_SIZES = ("n_item", "n_model", "n_judge", "n_condition", "n_repeat")
 
 
 def _say_verdict(decisions: pd.DataFrame) -> Iterator[Finding]:
-    row = decisions.set_index("decision").loc[_WHOLE_RANKING]
-    level, verb = _VERDICTS[row["verdict"]]
-    figure = f"{row['estimate']:.2f} ({row['low']:.2f} to {row['high']:.2f} for other models like these)"
-    yield Finding(level, f"The ranking as a whole {verb} reliable: Eρ² = {figure}. {row['action']}")
+    by_number = decisions.set_index("decision")
+    row = by_number.loc[_WHOLE_RANKING]
+    level, verb, gravity = _VERDICTS[row["verdict"]]
+    text = (
+        f"The ranking as a whole {verb} reliable: {row['estimate']:.1%} of the differences between the scores is real, "
+        "and the rest is noise."
+    )
+    if row["verdict"] != "yes":
+        text += f" What would help: {by_number.loc[_PURCHASE, 'action']}"
+    detail = (
+        f"That share of the variance is the generalizability coefficient, Eρ² = {row['estimate']:.3f} "
+        f"({row['low']:.3f} to {row['high']:.3f} for other models like these). {row['action']}"
+    )
+    yield Finding(level, text, detail=detail, gravity=gravity)
 
 
-def _draw_components(axes: Axes, tables: Tables) -> str:
+def _say_judges_needed(designs: pd.DataFrame) -> Iterator[Finding]:
+    """With every other size as it is."""
+    designs = designs.dropna(axis=1, how="all")
+    observed = designs[designs["kind"] == "observed"].iloc[0]
+    plans = designs[designs["kind"] == "grid"]
+    if "n_judge" not in designs or plans["n_judge"].nunique() < 2:
+        return
+    for size in set(_varied_sizes(plans)) - {"n_judge"}:
+        distance = (plans[size] - observed[size]).abs()
+        plans = plans[distance == distance.min()]
+    enough = plans[plans["meets_goal"].astype(bool)].sort_values("n_judge")
+    now = f"There are {observed['n_judge']:,.0f} now."
+    if enough.empty:
+        yield Finding(
+            "note", f"On these items, even {plans['n_judge'].max():,.0f} judges give no reliable ranking. {now}"
+        )
+    else:
+        least = enough.iloc[0]
+        text = (
+            f"With all else as it is, a reliable ranking takes {counted(least['n_judge'], 'judge')} like these. {now}"
+        )
+        yield Finding(
+            "note", text, detail=f"The design is {least['design']}, and gives {least['generalizability']:.2f}."
+        )
+
+
+def _plot_components(tables: Tables) -> Plot:
     components = tables["variance_components"]
     total = components["variance"].sum()
-    low = components["low"] / total
-    high = (components["high"] / total).clip(upper=1)
-    at = marks.rows(axes, components["component"])
-    marks.bars(axes, at, components["share"].fillna(0))
-    axes.hlines(at, low, high, color=marks.INK, linewidth=1)
-    for row in at[~components["identified"].to_numpy(dtype=bool)]:
-        axes.text(0, row, " not identified", va="center", fontsize=marks.SMALL_TEXT)
-    marks.shares_as_percentages(axes)
-    axes.set_xlabel("Share of one score's variance")
-    return f"On the {components['scale'].iloc[0]} scale, with 95% intervals. Averaging shrinks all but the first."
+    names = components["component"].str.replace(":", " with ")
+    names = names.where(components["identified"].astype(bool), names + " (not identified)")
+    return Plot(
+        "Why one score differs from another. A row such as “model with subtask” is how much particular models suit "
+        f"particular subtasks. Averaging shrinks all but the first. On the {components['scale'].iloc[0]} scale, with "
+        "95% intervals.",
+        [
+            marks.bars(components["share"].fillna(0), names),
+            marks.spans(components["low"] / total, (components["high"] / total).clip(upper=1), marks.RULE),
+        ],
+        Axis("Share of one score's variance", "share", low=0),
+        Rows(names),
+    )
 
 
-def _draw_decision_study(axes: Axes, tables: Tables) -> str:
+def _plot_decision_study(tables: Tables) -> Plot:
     """The first size that the plans vary runs along the axis, and the second makes the lines."""
-    from matplotlib.ticker import ScalarFormatter
-
     designs = _with_all_items(tables["study_designs"].dropna(axis=1, how="all"))
-    observed = designs[designs["kind"] == "observed"].iloc[0]
+    observed = designs[designs["kind"] == "observed"].head(1)
     plans = designs[designs["kind"] == "grid"]
     varied = _varied_sizes(plans)
     along = varied[0] if varied else _sizes(designs)[0]
     # A chart has room for two sizes, so any others stay as they were observed.
     for size in varied[2:]:
-        plans = plans[plans[size] == round(observed[size])]
+        plans = plans[plans[size] == round(observed[size].iloc[0])]
 
+    plans = plans.sort_values(along)
     lines = _lines_by(plans, varied[1]) if len(varied) > 1 else [("Planned", plans)]
-    for (name, line), style in zip(lines, marks.LINE_STYLES, strict=False):
-        ordered = line.sort_values(along)
-        marks.line(axes, ordered[along], ordered["generalizability"], style, name, marker_size=3.5)
-    axes.vlines(observed[along], observed["generalizability_low"], observed["generalizability_high"], color=marks.INK)
-    axes.plot(observed[along], observed["generalizability"], "*", color=marks.INK, markersize=12, label="Observed")
-
-    axes.set(xscale="log", xlabel=f"{_facet(along).capitalize()}s", ylabel="Generalizability, Eρ²", ylim=(None, 1.01))
-    axes.xaxis.set_major_formatter(ScalarFormatter())
-    axes.tick_params(axis="x", which="minor", labelbottom=False)
-    marks.legend(axes, columns=4)
-    return f"How reliable the ranking would be if all models met the same items. Observed: {observed['design']}."
+    drawn = [
+        Mark("line", style, line[along], line["generalizability"], label=name, names=line["design"])
+        for (name, line), style in zip(lines, marks.LINE_STYLES, strict=False)
+    ]
+    star = Style(marks.INK, "star", width=11)
+    drawn += [
+        marks.uprights(
+            observed[along], observed["generalizability_low"], observed["generalizability_high"], marks.RULE
+        ),
+        marks.points(observed[along], observed["generalizability"], "Now", observed["design"], star),
+    ]
+    return Plot(
+        f"How reliable the ranking would be at other sizes. Now there are {observed['design'].iloc[0]}.",
+        drawn,
+        Axis(f"{_facet(along).capitalize()}s", "log"),
+        Axis("Reliability", "share", high=1.01),
+    )
 
 
 def _with_all_items(designs: pd.DataFrame) -> pd.DataFrame:
@@ -128,11 +168,19 @@ def _say_samples(trials: pd.DataFrame) -> Iterator[Finding]:
 
 
 SENTENCES = (
-    Sentences("trial_variance", _say_samples, place=133),
-    Sentences("trial_variance", _say_trial_noise, place=15),
-    Sentences("reliability_decisions", _say_verdict, place=40, rests_on=("reliability_agreement",)),
+    Sentences("trial_variance", _say_trial_noise, place=15, topic="noise"),
+    Sentences("reliability_decisions", _say_verdict, place=40, topic="noise", rests_on=("reliability_agreement",)),
+    Sentences("study_designs", _say_judges_needed, place=100, topic="judges"),
+    Sentences("trial_variance", _say_samples, place=133, topic="noise"),
 )
 CHARTS = (
-    Chart("components", "Variance components", _draw_components, tables=("variance_components",), place=110),
-    Chart("decision_study", "Decision study", _draw_decision_study, tables=("study_designs",), place=120),
+    Chart("components", "Where the variation comes from", _plot_components, tables=("variance_components",), place=110),
+    Chart(
+        "decision_study",
+        "Reliability at other sizes",
+        _plot_decision_study,
+        tables=("study_designs",),
+        place=120,
+        topic="noise",
+    ),
 )

@@ -1,9 +1,6 @@
 """What an edition, a rule or weights do to the leaderboard."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -11,10 +8,8 @@ from itemlake.display import Tables, marks
 from itemlake.display.comparison import points_of
 from itemlake.display.declarations import Chart, Finding, Sentences, named
 from itemlake.display.document import Listing
+from itemlake.display.plots import Axis, Plot, Rows, Style
 from itemlake.wording import counted, listed
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def _say_edition(summary: pd.DataFrame) -> Iterator[Finding]:
@@ -79,23 +74,34 @@ def before_and_after(scores: pd.DataFrame) -> Listing:
     return Listing(["model", "before", "after", "change", "at random", "was", "rank", "at random"], rows)
 
 
-def _draw_changes(axes: Axes, tables: Tables) -> str:
+def _plot_changes(tables: Tables) -> Plot:
     best = tables["rescored"].dropna(subset="after").sort_values("rank_after").head(marks.MOST_ROWS)
-    unit = 100 / best["scale_width"].iloc[0]
-    at = marks.rows(axes, best["model"])
-    widths = unit * (best["random_change_high"] - best["random_change_low"])
-    axes.barh(at, widths, 0.6, unit * best["random_change_low"], color=marks.GREY, alpha=0.3, label="At random")
-    marks.intervals(axes, at, unit * best["change"], unit * best["low"], unit * best["high"], "Change")
-    marks.zero_line(axes)
-    axes.use_sticky_edges = False
-    axes.set_xlabel("Points")
-    marks.legend(axes)
-    return "The leaders' changes with 95% intervals, beside what the same edit of random items would do."
+    points = (
+        100 / best["scale_width"].iloc[0] * best[["change", "low", "high", "random_change_low", "random_change_high"]]
+    )
+    at_random = Style(marks.GREY, opacity=0.3)
+    return Plot(
+        "The leaders' changes with 95% intervals, beside what the same edit of random items would do.",
+        [
+            marks.boxes(
+                points["random_change_low"], points["random_change_high"], range(len(best)), at_random, "At random"
+            ),
+            marks.vertical(0),
+            *marks.intervals(points["change"], points["low"], points["high"], best["model"], "Change"),
+        ],
+        Axis("Points"),
+        Rows(best["model"]),
+        leads_to="model",
+    )
 
 
 SENTENCES = (
-    Sentences("rescoring_summary", _say_edition, place=56),
-    Sentences("rescored", _say_changes, place=57),
-    Sentences("rule_checks", _say_rule, place=58),
+    Sentences("rescoring_summary", _say_edition, place=76, topic="items"),
+    Sentences("rescored", _say_changes, place=77, topic="items"),
+    Sentences("rule_checks", _say_rule, place=78, topic="items"),
 )
-CHARTS = (Chart("rescored", "What the edition changes", _draw_changes, tables=("rescored",), place=46, height=4.4),)
+CHARTS = (
+    Chart(
+        "rescored", "What the edition changes", _plot_changes, tables=("rescored",), place=52, topic="items", height=4.4
+    ),
+)

@@ -3,18 +3,13 @@
 The lake's table may hold forms of several lengths, told apart by `size`. A result has one.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from itemlake.display import Tables, marks
 from itemlake.display.declarations import Chart, Finding, Sentences
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from itemlake.display.plots import Axis, Plot, Rows
 
 _ERRORS_IN_95 = 1.96
 
@@ -28,7 +23,7 @@ def _say_errors(strategies: pd.DataFrame) -> Iterator[Finding]:
         )
 
 
-def _draw_strategies(axes: Axes, tables: Tables) -> str:
+def _plot_strategies(tables: Tables) -> Plot:
     """For the shortest form."""
     strategies = tables["subset_strategies"]
     if "size" in strategies:
@@ -37,11 +32,13 @@ def _draw_strategies(axes: Axes, tables: Tables) -> str:
     names = [f"{row.strategy} (chosen)" if row.chosen else row.strategy for row in strategies.itertuples()]
     error = strategies["mean_error"]
     margin = _ERRORS_IN_95 * strategies["mean_error_se"]
-    at = marks.rows(axes, names)
-    marks.intervals(axes, at, error, error - margin, error + margin)
-    axes.set(xlabel="Mean error in the full score", xlim=(0, None))
-    return "Each way of choosing a short form, on models that had no part in the choice."
+    return Plot(
+        "Each way of choosing a short form, which is a small part of the items, on models that had no say in it.",
+        marks.intervals(error, error - margin, error + margin, names),
+        Axis("Mean error in the full score", low=0),
+        Rows(names),
+    )
 
 
 SENTENCES = (Sentences("subset_strategies", _say_errors, place=150, rests_on=("form_coverage", "form_error")),)
-CHARTS = (Chart("short_forms", "Short forms", _draw_strategies, tables=("subset_strategies",), place=140, height=3.0),)
+CHARTS = (Chart("short_forms", "Short forms", _plot_strategies, tables=("subset_strategies",), place=140, height=3.0),)

@@ -1,19 +1,14 @@
 """Which tasks are worth watching during training, and which runs differ."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from itemlake.display import Tables, marks
 from itemlake.display.declarations import Finding, named
+from itemlake.display.plots import Axis, Mark, Plot, Rows
 from itemlake.wording import counted, listed
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_NAMED = 3
 
@@ -45,34 +40,33 @@ def say_differences(pairs: pd.DataFrame) -> Iterator[Finding]:
     yield Finding("note", f"Against {named(row['run_a'])}, {named(row['run_b'])} ends at {gap}, which is {verdict}.")
 
 
-def draw_signal(axes: Axes, tables: Tables) -> str:
+def plot_signal(tables: Tables) -> Plot:
     tasks = tables["training_signal"]
     if tasks["snr"].isna().all():
-        steadiest = tasks.sort_values("noise").head(marks.MOST_ROWS)
-        marks.bars(axes, marks.rows(axes, steadiest["item"]), 100 * steadiest["noise"].astype(float))
-        axes.set(xlabel="Noise, as % of the score")
-        return "How much each task wobbles between late checkpoints. A second run would show its signal."
-    best = tasks.dropna(subset="snr").nlargest(marks.MOST_ROWS, "snr")
-    marks.bars(axes, marks.rows(axes, best["item"]), best["snr"])
-    axes.set(xlabel="Signal over noise")
-    return "The range of the runs' final scores, over the wobble between late checkpoints. Longer bars tell runs apart."
+        shown = tasks.sort_values("noise").head(marks.MOST_ROWS)
+        reading = "How much each task wobbles between late checkpoints. A second run would show its signal."
+        lengths, axis = shown["noise"], Axis("Noise, as a share of the score", "share", low=0)
+    else:
+        shown = tasks.dropna(subset="snr").nlargest(marks.MOST_ROWS, "snr")
+        reading = "The range of the runs' final scores, over the wobble between late checkpoints. Longer is better."
+        lengths, axis = shown["snr"], Axis("Signal over noise", low=0)
+    return Plot(reading, [marks.bars(lengths, shown["item"])], axis, Rows(shown["item"]), leads_to="item")
 
 
-def draw_abilities(axes: Axes, tables: Tables) -> str:
+def plot_abilities(tables: Tables) -> Plot:
     abilities = tables["training_abilities"].sort_values("step")
     column, title = ("theta", "Ability") if abilities["theta"].notna().any() else ("score", "Score")
     final = abilities.groupby("lineage")[column].last().sort_values(ascending=False)
     evenly_spaced = np.linspace(0, len(final) - 1, min(len(final), 4)).round().astype(int)
     styles = dict(zip(final.index[evenly_spaced], marks.LINE_STYLES, strict=False))
-    for run in final.index:
+    drawn = []
+    for run in sorted(final.index, key=styles.__contains__):
         own = abilities[abilities["lineage"] == run]
-        if run in styles:
-            marks.line(axes, own["step"], own[column], styles[run], marks.label(run, 22), marker_size=3)
-        else:
-            axes.plot(own["step"], own[column], color=marks.GREY, linewidth=0.5, zorder=1)
-    axes.locator_params(axis="x", nbins=5)
-    axes.set(xlabel="Step", ylabel=title)
-    marks.legend(axes)
-    return (
+        label = run if run in styles else None
+        drawn.append(
+            Mark("line", styles.get(run, marks.THIN), own["step"], own[column], label=label, names=own["model"])
+        )
+    reading = (
         "Each line is a run. Ability gives more weight to the tasks that carry signal, so it is smoother than a mean."
     )
+    return Plot(reading, drawn, Axis("Step"), Axis(title), leads_to="model")

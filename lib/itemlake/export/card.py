@@ -96,7 +96,7 @@ def _faults(contents: Contents, results: Tables) -> Iterator[Block]:
         tally = f"{kept:,} keep, {dropped:,} drop and {rekeyed:,} rekey"
         yield f"The verdicts in reviews.parquet are {tally}. {applied}{credit}"
     yield from contents.notes
-    audited = {name: results[name] for name in ("benchmark_audit", "faults_left") if name in results}
+    audited = {name: results[name] for name in ("item_audit", "benchmark_audit", "faults_left") if name in results}
     yield from (finding.text for finding in findings(audited))
     if has(results, "item_audit"):
         queue = results["item_audit"].dropna(subset="review_rank")

@@ -7,10 +7,10 @@ import pandas as pd
 
 from itemlake.display import Tables, has
 from itemlake.display.declarations import named
-from itemlake.display.ranking import best_first, is_tied_with_leader
+from itemlake.display.ranking import best_first, is_tied_with_leader, ranks_by_score
 from itemlake.lake.results import FitRecord, diagnostics_of, joined, newest, results_of
 from itemlake.lake.store import Store
-from itemlake.wording import claim_title, counted, shortened
+from itemlake.wording import claim_title, counted
 
 Kind = Literal[
     "first", "models", "leader", "reliability", "drift", "dif", "suspects", "average", "backtest", "cleared", "failed"
@@ -21,7 +21,7 @@ _FLAGS: dict[str, tuple[Kind, str, str]] = {
     "item_dif": ("dif", "flagged", "Bias by group"),
     "item_audit": ("suspects", "suspicion > 0.5", "Suspicion"),
 }
-_READ = (*_RANKINGS, *_FLAGS, "score_verdicts", "backtests")
+_READ = ("model_scores", *_RANKINGS, *_FLAGS, "score_verdicts", "backtests")
 
 
 class Change(NamedTuple):
@@ -56,7 +56,10 @@ def changes_of(store: Store, fits: Sequence[FitRecord], run_id: str) -> list[Cha
 
 
 def between(before: Tables, after: Tables) -> Iterator[tuple[Kind, str, float]]:
-    for name in (name for name in _RANKINGS if has(before, name) and has(after, name)):
+    rankings = [name for name in _RANKINGS if has(before, name) and has(after, name)]
+    if ranks_by_score(before) and ranks_by_score(after):
+        rankings = ["model_scores"]
+    for name in rankings:
         old = before[name]
         new = after[name]
         for verb, names in (
@@ -98,7 +101,10 @@ def _failures(claims: pd.DataFrame) -> set[str]:
 
 def _reliability(pairs: Sequence[tuple[FitRecord, FitRecord]]) -> Iterator[tuple[Kind, str, float]]:
     for pair in pairs:
-        for name, words in (("generalizability", "Generalizability"), ("reliability", "The abilities' reliability")):
+        for name, words in (
+            ("generalizability", "The ranking's reliability"),
+            ("reliability", "The abilities' precision"),
+        ):
             old, new = (diagnostics_of(fit).get(name) for fit in pair)
             if old is not None and new is not None and abs(new - old) >= 0.001:
                 yield (
@@ -124,5 +130,5 @@ def _change_of_leader(former: str, table: pd.DataFrame) -> str:
 
 
 def _some(names: set[str]) -> str:
-    first = ", ".join(shortened(name, 40) for name in sorted(names)[:3])
+    first = ", ".join(named(name) for name in sorted(names)[:3])
     return f"{first} and others" if len(names) > 3 else first

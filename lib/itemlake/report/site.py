@@ -1,203 +1,151 @@
-"""`itemlake report`: static pages, each whole in one file."""
+"""`itemlake report`: one page with a script, and the data that the script loads as a reader goes from view to view.
 
-import base64
-import hashlib
-import re
+`assets/` holds the script. The files of a subject are its page, its items, their texts, its models' profiles, and tiles
+of its responses.
+"""
+
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
-import itemlake
-from itemlake.analyses.scopes import ALL_BENCHMARKS
+from itemlake.config import ResponsesConfig
 from itemlake.display import Tables, has
-from itemlake.display.backtest import track_record
-from itemlake.display.charts import CHARTS, Chart, charts_of, image
+from itemlake.display.catalogue import CHARTS
 from itemlake.display.findings import TABLES_READ, findings
-from itemlake.errors import BadInput
-from itemlake.lake.queries.sql import query
-from itemlake.lake.results import ANY_STATUS, FitRecord, PartitionKey, all_fits, joined, newest, out_of_date, results_of
-from itemlake.lake.snapshots import pin
+from itemlake.lake.history import all_ingests
+from itemlake.lake.results import all_fits, joined, results_of
 from itemlake.lake.store import Store
-from itemlake.measure.core.responses import pooled_name
+from itemlake.report.cards import Card, card_of
 from itemlake.report.changes import changes_of
+from itemlake.report.evidence import Evidence, LakeView
 from itemlake.report.few_models import shortage_in
-from itemlake.report.listings import PAGE_ROWS, leaderboards, of_few_models, review_queue
-from itemlake.report.progress import progress_listings
-from itemlake.tables import tables
+from itemlake.report.folder import Site
+from itemlake.report.items import FLAGS, ITEM_TABLES, flags_of, item_table
+from itemlake.report.leaderboards import Leaderboard, leaderboard_of
+from itemlake.report.models import MODEL_TABLES, directory, profiles
+from itemlake.report.printable import add_printable
+from itemlake.report.sections import sections_of
+from itemlake.report.subjects import Subject, subjects_of
+from itemlake.report.tiles import TILE_ITEMS, TILE_MODELS, response_tiles, source_tiles
+from itemlake.report.topics import TABLES_LISTED, Found
 
-_SIGNATURE = '<meta name="generator" content="itemlake">'
-_READ = {*TABLES_READ, *(name for chart in CHARTS for name in chart.tables), "rank_flips", "model_differences"}
-_LEVELS = ("warning", "note", "fine")
+_CHARTED = [name for chart in CHARTS for name in chart.tables]
+_READ = {*TABLES_READ, *TABLES_LISTED, *ITEM_TABLES, *MODEL_TABLES, *_CHARTED}
 _BENCHMARKS_AT_ONCE = 16
 
 
-@dataclass(frozen=True)
-class _Subject:
-    """One metric of one benchmark."""
-
-    benchmark: str
-    metric: str
-    # Each partition's newest good fit, and its newest of any status.
-    good: list[FitRecord]
-    last: list[FitRecord]
-    # The good fits that no longer match the data or the settings.
-    out_of_date: list[FitRecord]
-
-    @property
-    def title(self) -> str:
-        is_plain = self.metric == "score" or self.benchmark == ALL_BENCHMARKS
-        return self.benchmark if is_plain else f"{self.benchmark} · {self.metric}"
-
-    @property
-    def stem(self) -> str:
-        readable = re.sub(r"[^a-z0-9]+", "-", self.title.lower()).strip("-")[:50] or "benchmark"
-        return f"{readable}-{hashlib.sha256(repr((self.benchmark, self.metric)).encode()).hexdigest()[:8]}"
-
-    def origin(self, analysis: str | None) -> str:
-        return "; ".join(
-            f"{fit.analysis} fit {fit.fit_id[:8]}, {fit.data_table} version {fit.data_version}"
-            for fit in self.good
-            if fit.analysis == analysis
-        )
-
-
 def write_report(
-    store: Store, folder: Path, only: Sequence[str] = (), say: Callable[[str], None] = lambda stage: None
+    store: Store,
+    output: Path,
+    only: Sequence[str] = (),
+    say: Callable[[str], None] = lambda stage: None,
+    rules: ResponsesConfig | None = None,
 ) -> Path:
+    """`output` is a folder or, if it ends in .html, the one file. Returns the front page."""
     store.require_existing()
     fits = all_fits(store)
-    subjects = _subjects(fits, only)
-    site = _Site(folder)
-    health = {(row["benchmark"], row["metric"]): row for row in query(store, "FROM benchmark_health").to_pylist()}
+    subjects = subjects_of(fits, only)
+    writer = _Writer(Site(output), LakeView(store, rules or ResponsesConfig()))
+    last_run = fits[-1].run_id
     changes = defaultdict(list)
-    for change in changes_of(store, fits, fits[-1].run_id):
-        changes[change.benchmark, change.metric].append(change)
-    items = store.pinned("items", pin(store, ["items"]), columns=["benchmark", "item", "text"]).to_pandas()
-    cards = []
-    for at, subject in enumerate(subjects):
-        say(f"Drawing: {at + 1} of {len(subjects)}")
-        if at % _BENCHMARKS_AT_ONCE == 0:
-            coming = subjects[at : at + _BENCHMARKS_AT_ONCE]
-            results = results_of(store, [fit for other in coming for fit in other.good], _READ)
-        key = subject.benchmark, subject.metric
-        card = {"subject": subject, "health": health.get(key, {}), "changes": changes[key]}
-        card["refitted"] = any(fit.run_id == fits[-1].run_id for fit in subject.good)
-        cards.append(card | {"findings": _write_pages(site, subject, joined(results, subject.good), items, card)})
-    site.write("index.html", "index.html", cards=cards, last_run=fits[-1].time)
-    site.remove_stale()
-    return folder / "index.html"
+    for change in changes_of(store, fits, last_run):
+        changes[change.benchmark, change.metric].append(change.text)
+
+    for start in range(0, len(subjects), _BENCHMARKS_AT_ONCE):
+        coming = subjects[start : start + _BENCHMARKS_AT_ONCE]
+        results = results_of(store, [fit for subject in coming for fit in subject.good], _READ)
+        flagged = writer.lake.query("FROM item_flags WHERE benchmark IN ?", [subject.benchmark for subject in coming])
+        for number, subject in enumerate(coming, start + 1):
+            say(f"Writing: {number} of {len(subjects)}")
+            was_refitted = any(fit.run_id == last_run for fit in subject.good)
+            changed = changes[subject.benchmark, subject.metric] or ["Refitted, with no notable change."] * was_refitted
+            is_own = (flagged["benchmark"] == subject.benchmark) & (flagged["metric"] == subject.metric)
+            writer.add(subject, joined(results, subject.good), flagged[is_own], changed)
+    return writer.finish(f"{fits[-1].time:%Y-%m-%d %H:%M}")
 
 
-def _subjects(fits: list[FitRecord], only: Sequence[str]) -> list[_Subject]:
-    last = _by_subject(newest(fits, *ANY_STATUS))
-    if not last:
-        raise BadInput("The lake has no fits to report. Make some with `itemlake run`.")
-    if unknown := sorted(set(only) - {benchmark for benchmark, _ in last}):
-        raise BadInput(f"No fit is of a benchmark called {unknown[0]!r}.")
-    good = _by_subject(newest(fits, "ok"))
-    stale = _by_subject(out_of_date(fits))
-    return [
-        _Subject(*name, good[name], last[name], stale[name]) for name in sorted(last) if not only or name[0] in only
-    ]
+@dataclass
+class _Writer:
+    site: Site
+    lake: LakeView
+    cards: list[Card] = field(default_factory=list)
+    # By stem.
+    boards: dict[str, Leaderboard] = field(default_factory=dict)
+    with_items: list[str] = field(default_factory=list)
 
+    def add(self, subject: Subject, tables: Tables, flagged: pd.DataFrame, changes: list[str]) -> None:
+        said = findings(tables)
+        if (
+            shortage_in(subject.last).sentence
+            and has(tables, "backtests")
+            and tables["backtests"]["holds"].isna().all()
+        ):
+            # Each row would only say again that there are too few models.
+            tables = {name: table for name, table in tables.items() if name != "backtests"}
+        evidence = Evidence(self.lake, subject)
+        found = Found(tables, evidence.scale)
+        board = leaderboard_of(tables, found.units)
+        if board is not None:
+            self.boards[subject.stem] = board
 
-def _by_subject(fits: Mapping[PartitionKey, FitRecord]) -> dict[tuple[str, str], list[FitRecord]]:
-    groups = defaultdict(list)
-    for key in sorted(fits):
-        groups[key.benchmark, key.metric].append(fits[key])
-    return groups
-
-
-def _write_pages(
-    site: "_Site", subject: _Subject, found: Tables, items: pd.DataFrame, card: dict[str, Any]
-) -> list[Any]:
-    said = findings(found)
-    said = said[:1] + sorted(said[1:], key=lambda finding: _LEVELS.index(finding.level))
-    shortage = shortage_in(subject.last)
-    if shortage.sentence and has(found, "backtests") and found["backtests"]["holds"].isna().all():
-        # Each row would only say again that there are too few models.
-        found = {name: table for name, table in found.items() if name != "backtests"}
-    figures = {chart.name: _figure(subject, chart, found) for chart in charts_of(found)}
-    own = items[items["benchmark"] == subject.benchmark]
-    listings = [*leaderboards(found), *of_few_models(found, own), *progress_listings(found)]
-    if has(found, "item_audit"):
-        described = own if len(own) else items.assign(item=pooled_name(items["benchmark"], items["item"]))
-        listings.append(review_queue(found["item_audit"], described))
-    decisions = (
-        found["reliability_decisions"].sort_values("decision").to_dict("records")
-        if has(found, "reliability_decisions")
-        else []
-    )
-    shared = {**card, "figures": figures, "decisions": decisions}
-    site.write(
-        f"{subject.stem}.html",
-        "benchmark.html",
-        **shared,
-        findings=said,
-        listings=listings,
-        page_rows=PAGE_ROWS,
-        shortage=shortage,
-        record=track_record(found["backtests"]) if has(found, "backtests") else [],
-    )
-    if decisions:
-        designs = found["study_designs"].query("kind != 'grid'").to_dict("records")
-        site.write(f"{subject.stem}-reliability.html", "reliability.html", **shared, designs=designs)
-    return said
-
-
-def _figure(subject: _Subject, chart: Chart, found: Tables) -> dict[str, str]:
-    content, reading = image(chart, found, "svg")
-    origin = subject.origin(tables()[chart.tables[0]].analysis)
-    return {"title": chart.title, "svg": base64.b64encode(content).decode(), "reading": reading, "origin": origin}
-
-
-class _Site:
-    """It replaces and removes only pages that a report wrote."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._written = set[Path]()
-        if (folder / "index.html").exists() and not _is_ours(folder / "index.html"):
-            raise BadInput(f"{folder} has an index.html that is not a report's. Choose another folder with --output.")
-        self._templates = Environment(
-            loader=PackageLoader("itemlake.report"),
-            autoescape=True,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        script = self._templates.get_template("search.js").render()
-        self._templates.globals |= {
-            "script": script,
-            "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-            "version": itemlake.__version__,
-            "now": datetime.now(UTC),
-            "known": pd.notna,
+        names = flagged["item"].to_numpy() if evidence.responses is None else evidence.responses.items
+        flags = []
+        if len(names):
+            items = item_table(names, evidence.items, flagged, tables)
+            flags = list(flags_of(items, evidence.responses))
+            self._add_items(subject.stem, items, evidence, found)
+        page = {
+            "sections": sections_of(subject, found, said, board),
+            "flags": flags,
+            "printable": add_printable(self.site, subject, tables),
         }
+        self.site.add_data(subject.stem, page)
+        votes = {"votes": evidence.votes()} if has(tables, "ratings") else {}
+        self.site.add_data(f"{subject.stem}-models", profiles(tables) | votes)
+        self.cards.append(card_of(subject, tables, said, board, len(names), changes))
 
-    def write(self, name: str, template: str, **values: Any) -> None:
-        path = self._folder / name
-        part = self._folder / f".{name}.part"
-        try:
-            self._folder.mkdir(parents=True, exist_ok=True)
-            part.write_text(self._templates.get_template(template).render(values), encoding="utf-8")
-            part.replace(path)
-        except OSError as error:
-            raise BadInput(f"Cannot write the report to {self._folder}: {error.strerror}.") from None
-        self._written.add(path)
+    def _add_items(self, stem: str, items: pd.DataFrame, evidence: Evidence, found: Found) -> None:
+        self.with_items.append(stem)
+        texts = items.pop("text")
+        has_texts = bool(texts.notna().any())
+        for column, start in enumerate(range(0, len(texts) * has_texts, TILE_ITEMS)):
+            self.site.add_data(f"{stem}-texts-{column}", texts[start : start + TILE_ITEMS])
 
-    def remove_stale(self) -> None:
-        for path in set(self._folder.glob("*.html")) - self._written:
-            if re.search(r"-[0-9a-f]{8}(-reliability)?$", path.stem) and _is_ours(path):
-                path.unlink()
+        grid = None
+        if (responses := evidence.responses) is not None:
+            items["mean"] = responses.margins.item_sums / responses.margins.item_counts.clip(1)
+            tiles = [(f"scores-{place}", layers) for place, layers in response_tiles(responses)]
+            # A file that is mailed should not name the paths of this machine.
+            if not self.site.is_one_file and (sources := evidence.sources()) is not None:
+                tiles += [(f"sources-{place}", layers) for place, layers in source_tiles(responses, sources)]
+            for name, layers in tiles:
+                self.site.add_data(f"{stem}-{name}", layers)
+            abilities = found.tables.get("abilities", pd.DataFrame(columns=["model", "theta"])).set_index("model")
+            grid = {
+                "models": responses.models,
+                "abilities": abilities["theta"].reindex(responses.models),
+                "means": responses.model_means,
+                "scale": responses.scale,
+                "tiles": [name for name, _ in tiles],
+            }
+        content = {"items": items.dropna(axis=1, how="all"), "has_texts": has_texts, "grid": grid, "units": found.units}
+        self.site.add_data(f"{stem}-items", content)
 
-
-def _is_ours(path: Path) -> bool:
-    with path.open("rb") as file:
-        return _SIGNATURE.encode() in file.read(500)
+    def finish(self, last_run: str) -> Path:
+        store = self.lake.store
+        models = self.lake.query("FROM models")
+        self.site.add_data("models", directory(self.boards, models, store.aliases(self.lake.versions)))
+        return self.site.finish(
+            {
+                "cards": sorted(self.cards, key=lambda card: -card.verdict.gravity),
+                "with_items": self.with_items,
+                "last_run": last_run,
+                # A reviewer's marks are kept under this name, so that those for two lakes do not mix.
+                "lake": all_ingests(store)[0].ingest_id,
+                "flags": FLAGS,
+                "tile": {"models": TILE_MODELS, "items": TILE_ITEMS},
+            }
+        )

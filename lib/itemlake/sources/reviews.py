@@ -91,5 +91,5 @@ def _parse_time(text: str, day_first: bool | None) -> datetime | None:
         moment = datetime.fromisoformat(text)
     except ValueError:
         day = parse_date(text, day_first)
-        return day and datetime(day.year, day.month, day.day, tzinfo=UTC)
+        return None if day is None else datetime(day.year, day.month, day.day, tzinfo=UTC)
     return moment.replace(tzinfo=moment.tzinfo or UTC)

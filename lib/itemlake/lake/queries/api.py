@@ -14,7 +14,7 @@ from itemlake.errors import BadInput
 from itemlake.lake.queries.sql import Parameters, query
 from itemlake.lake.snapshots import Moment
 from itemlake.lake.store import Store
-from itemlake.tables import tables, view_about, view_columns, views
+from itemlake.tables import key_of, tables, view_about, view_columns, views
 
 
 class Lake:
@@ -45,22 +45,23 @@ class Lake:
         return self.query(f"FROM {name} WHERE benchmark = ?", [benchmark])
 
     def tables(self) -> pd.DataFrame:
-        """Every view and table, with what it holds."""
+        """Every view and table, with what it holds. The first few answer most questions."""
         rows = [(name, "view", view_about(name)) for name in views()]
         declared = sorted(tables().values(), key=lambda table: table.analysis or "")
         rows += [(table.name, table.analysis or "lake", table.about) for table in declared]
         return pd.DataFrame(rows, columns=["name", "kind", "about"])
 
     def columns(self, name: str) -> pd.DataFrame:
-        """A view's column is described as in the table that it comes from."""
+        """A view's column is described as in the table that it comes from. Those in the `key` name one row."""
         _require_known(name)
         found = self.query(f"DESCRIBE {name}")
         text = views().get(name, name.removesuffix("_history") if name not in tables() else name)
         sources = sorted((table for table in tables() if table in text.split()), key=text.split().index, reverse=True)
         about = {column.name: column.about for table in sources for column in tables()[table].columns.values()}
         about |= view_columns(name) if name in views() else {}
+        names = found["column_name"]
         return pd.DataFrame(
-            {"column": found["column_name"], "type": found["column_type"], "about": found["column_name"].map(about)}
+            {"column": names, "type": found["column_type"], "about": names.map(about), "key": names.isin(key_of(name))}
         )
 
 

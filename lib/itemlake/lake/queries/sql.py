@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
+from itertools import count
 from typing import Any
 
 import duckdb
@@ -17,7 +18,7 @@ from itemlake.sources.model_names import merged_models
 from itemlake.tables import tables, views
 
 Parameters = Sequence[Any] | Mapping[str, Any]
-_READING = {duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN}
+_READING = {duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN, duckdb.StatementType.MULTI}
 _CATALOGUE = {"show", "information_schema", "duckdb_tables", "duckdb_views", "duckdb_columns", "sqlite_master"}
 _WITH_MODELS = {"responses", "unscored", "harness_runs", "preferences", "models"}
 
@@ -49,12 +50,24 @@ def query(
         parsed = connection.extract_statements(statement)
         if len(parsed) != 1 or parsed[0].type not in _READING:
             raise BadInput("A query is one SELECT statement. It cannot change the lake.")
+        if parsed[0].type == duckdb.StatementType.MULTI:
+            # A PIVOT that must first find its values. Only one that reads can stand as a subquery.
+            statement = f"FROM ({statement.rstrip().removesuffix(';')}\n)"
         words = _words(statement)
         _define(connection, store, words, moment or Moment())
         result = connection.sql(statement, params=parameters or None).to_arrow_table()
         if warn is not None and (stale := _out_of_date(connection, words)):
             warn(out_of_date_notice(stale))
-        return result
+        return result.rename_columns(_distinct(result.column_names))
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """A repeated name gets a number, as in DuckDB's own subqueries, since JSON and Parquet need one name a column."""
+    found: list[str] = []
+    for name in names:
+        numbered = (f"{name}_{number}" for number in count(1))
+        found.append(next(new for new in numbered if new not in (*names, *found)) if name in found else name)
+    return found
 
 
 def _out_of_date(connection: duckdb.DuckDBPyConnection, words: set[str]) -> list[FitRecord]:
@@ -116,9 +129,10 @@ def _define(connection: duckdb.DuckDBPyConnection, store: Store, words: set[str]
             rows = connection.from_arrow(rows_of(name))
             for view, fits in ((name, "current_fits"), (f"{name}_history", "fits WHERE status = 'ok'")):
                 rows.filter(f"fit_id IN (SELECT fit_id FROM {fits})").create_view(view)
-    for name, definition in views().items():
+    # A view's words include those of the views that it reads, so those come first.
+    for name in sorted(views(), key=lambda name: len(_words(name))):
         if name != "current_fits" and (name in words or listing):
-            connection.execute(f"CREATE TEMP VIEW {name} AS {definition}")
+            connection.execute(f"CREATE TEMP VIEW {name} AS {views()[name]}")
 
 
 def _define_under_aliases(

@@ -33,8 +33,9 @@ def review_queue(signals: pd.DataFrame, options: pd.DataFrame, known: pd.DataFra
     facts = table.assign(key=keys, n_chose_rival=rivals["n_models"])
     table["reason"] = [_reason(item) for item in facts.itertuples()]
 
-    # Far from doubt the two chances vanish, and the signals' average order says more than their last digits.
-    order = np.lexsort((-table["signal_z"].fillna(0), -table["suspicion"].round(6)))
+    # Far from doubt the two chances' last digits say little. Sure suspects go by how many models share a wrong answer.
+    agreement = table["leading_wrong_share"].where(table["suspicion"] > SUSPECT).fillna(0)
+    order = np.lexsort((-table["signal_z"].fillna(0), -agreement, -table["suspicion"].round(6)))
     table = table.iloc[order].reset_index(drop=True)
     table["review_rank"] = np.arange(1, n_items + 1)
     return table[[*_LEADING_COLUMNS, *table.columns.drop(_LEADING_COLUMNS)]]
@@ -74,14 +75,14 @@ def _about_separation(item: Any) -> str | None:
     if item.pass_rate == 1:
         return "Every model passes it, so it separates none."
     if item.item_rest_r < 0:
-        doubt = "" if item.item_rest_high < 0 else ", which may be chance"
-        return f"Stronger models do worse on it (r = {item.item_rest_r:.2f}{doubt})."
+        doubt = "" if item.item_rest_high < 0 else ", though that may be chance"
+        return f"Stronger models do worse on it{doubt}."
     if item.item_rest_r < _WEAK:
-        return f"It barely separates models (r = {item.item_rest_r:.2f})."
+        return "Strong models hardly do better on it than weak ones."
     return None
 
 
 def _about_misfit(item: Any) -> str | None:
     if max(item.infit, item.outfit) > _MISFIT:
-        return f"Its results are erratic (infit {item.infit:.1f}, outfit {item.outfit:.1f})."
+        return "Too many strong models fail it, or too many weak ones pass."
     return None

@@ -15,7 +15,7 @@ from itemlake.measure.core.intervals import score_intervals
 from itemlake.measure.core.labels import aligned, items_in, subtasks_of
 from itemlake.measure.core.responses import Responses, as_responses
 from itemlake.measure.core.results import Diagnostics, Result
-from itemlake.measure.core.standings import are_apart
+from itemlake.measure.core.standings import are_apart, standings_of_scores
 from itemlake.measure.core.warnings import Warnings
 from itemlake.wording import FEW_MODELS
 
@@ -25,7 +25,10 @@ _PAIR_COLUMNS = ["model_a", "model_b", "n_items", "difference", "low", "high", "
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ModelComparison(Result):
-    """Scores are on the metric's own scale. With over ten models, `pairs` and `subtasks` are empty."""
+    """Scores are on the metric's own scale, and are ranked if the models met the same items.
+
+    With over ten models, `pairs` and `subtasks` are empty.
+    """
 
     scores: pd.DataFrame
     pairs: pd.DataFrame
@@ -47,13 +50,14 @@ def compare_models(data: pd.DataFrame | Responses, items: pd.DataFrame | None = 
     responses = as_responses(data).with_scored_models()
     described = aligned(items_in(data, items), "item", responses.items)
     warnings = Warnings(responses.cautions)
-    if responses.margins.model_counts.min() < _NEARLY_ALL * len(responses.items):
+    is_comparable = responses.margins.model_counts.min() >= _NEARLY_ALL * len(responses.items)
+    if not is_comparable:
         warnings.add("The models met different items, so their plain scores are not comparable.")
 
     is_few = len(responses.models) <= FEW_MODELS
     return ModelComparison(
         Diagnostics(converged=True, n_models=len(responses.models), n_items=len(responses.items), warnings=warnings),
-        scores=_scores(responses),
+        scores=_scores(responses, is_comparable),
         pairs=pd.DataFrame(_pairs(responses) if is_few else [], columns=_PAIR_COLUMNS),
         subtasks=subtask_profiles(responses, subtasks_of(described) if is_few else None),
         items=consensus_items(responses, described),
@@ -64,7 +68,7 @@ def _best_first(responses: Responses) -> np.ndarray:
     return np.argsort(-responses.model_means, kind="stable")
 
 
-def _scores(responses: Responses) -> pd.DataFrame:
+def _scores(responses: Responses, is_comparable: bool) -> pd.DataFrame:
     scale = responses.scale
     low, high = scale.interval(*score_intervals(responses))
     table = pd.DataFrame(
@@ -77,6 +81,8 @@ def _scores(responses: Responses) -> pd.DataFrame:
             "scale_width": scale.width,
         }
     )
+    if is_comparable and len(table) > 1:
+        table = table.join(standings_of_scores(responses))
     return table.iloc[_best_first(responses)].reset_index(drop=True)
 
 

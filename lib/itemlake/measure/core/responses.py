@@ -7,6 +7,7 @@ both, so an analysis seldom needs to know which it has.
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -193,6 +194,17 @@ class Responses:
             items=self.items[columns],
             index=None,
         )
+
+    def in_bands(self, size: int) -> Iterator["Responses"]:
+        """So many models at a time, each as a matrix, so that a thin list of cells is never laid out whole."""
+        for start in range(0, len(self.models), size):
+            rows = slice(start, start + size)
+            if self.index is None:
+                yield self.select(rows)
+                continue
+            inside = (self.index[0] >= start) & (self.index[0] < start + size)
+            index = (self.index[0][inside] - start, self.index[1][inside])
+            yield self._with_each_layer(itemgetter(inside), models=self.models[rows], index=index).select()
 
     def joined_by(self, new: "Responses") -> "Responses":
         """As a matrix on these items, with the `new` models last. They take the place of any of the same name."""

@@ -96,7 +96,7 @@ def _verdict(interval: Interval, bar: float) -> str:
 def _ranking(planner: Planner, observed: pd.Series) -> _Answer:
     """Of the ranking as a whole. Who is ahead of whom is left to the leaderboard's paired test."""
     interval = Interval.from_row(observed, "generalizability")
-    action = f"Report ranges of ranks: a rerun reverses a gap of {observed['detectable_gap']:.3g} one time in twenty."
+    action = "Report the leaderboard's ranges of ranks, since close models may still swap."
     if planner.study.fixed:
         unfixed = planner.unfixed()
         others = " and ".join(f"{name}s" for name in sorted(planner.study.fixed))
@@ -124,12 +124,13 @@ def _winner(planner: Planner) -> _Answer:
         return general / (general + by_task + TINY)
 
     interval = Interval.from_draws(general_share(planner.variances), general_share(planner.draws))
-    names = " and ".join(layout.name(term) for term in interactions)
+    facets = [name for name in task_facets if layout.object | layout.of(name) in interactions]
+    names = "strengths on particular " + " and ".join(f"{name}s" for name in facets)
     verdict = _verdict(interval, 0.5)
     if verdict == "yes":
         return _Answer("one winner", f"Choose by the mean: overall differences outweigh {names}.", interval)
     if verdict == "no":
-        return _Answer("route by task", f"Choose for each task: {names} outweighs the overall differences.", interval)
+        return _Answer("route by task", f"Choose for each task: {names} outweigh the overall differences.", interval)
     action = f"Check the tasks that matter to you: {names} may be as large as the overall differences."
     return _Answer("uncertain", action, interval)
 

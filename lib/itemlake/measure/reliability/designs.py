@@ -10,6 +10,7 @@ from itemlake.measure.reliability.flips import FLIP_RISK, detectable_gap, error_
 from itemlake.measure.reliability.intervals import Interval
 from itemlake.measure.reliability.layout import MEAN, REPEAT, Layout
 from itemlake.measure.reliability.planning import Loads, Study
+from itemlake.wording import counted
 
 # A design that was solved to meet a bound must not miss it by rounding.
 _SLACK = 1e-9
@@ -96,5 +97,6 @@ def _described(sizes: pd.DataFrame, layout: Layout) -> list[str]:
 
 
 def _amount(size: float, facet: str) -> str:
-    number = f"{size:,.2f}".rstrip("0").rstrip(".")
-    return f"1 {facet}" if number == "1" else f"{number} {facet}s"
+    """An observed size is a mean, where the design is uneven."""
+    whole = max(round(size), 1)
+    return ("" if np.isclose(size, whole) else "about ") + counted(whole, facet)

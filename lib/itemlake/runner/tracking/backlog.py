@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from itemlake.analyses.base import Analysis
 from itemlake.display import Tables
+from itemlake.display.catalogue import charts_of
 from itemlake.lake.results import FitRecord, all_fits, results_of
 from itemlake.lake.store import Store
 from itemlake.runner.tracking.process import TrackerProcess
@@ -31,6 +33,7 @@ def log_backlog(
     every = all_fits(store)
     fits = unlogged(every)
     n_done = 0
+    run_ids = {fit.fit_id: fit.mlflow_run_id for fit in every}
     jobs = defaultdict(list)
     for fit in every:
         jobs[fit.run_id].append(fit)
@@ -47,6 +50,10 @@ def log_backlog(
                 logged[fit.fit_id] = tracker.log(fit, parent, results[fit.fit_id], images, model_table)
         finally:
             store.fill_in("fits", "mlflow_run_id", logged)
+        run_ids |= logged
+        for job in dict.fromkeys(fit.run_id for fit in group):
+            done = [replace(fit, mlflow_run_id=run_ids[fit.fit_id]) for fit in jobs[job] if run_ids[fit.fit_id]]
+            tracker.list_fits(tracker.parent(jobs[job]), done)
 
 
 def _groups(fits: Sequence[FitRecord]) -> Iterator[list[FitRecord]]:
@@ -61,6 +68,6 @@ def _groups(fits: Sequence[FitRecord]) -> Iterator[list[FitRecord]]:
 def _plots(tables: Tables) -> dict[str, bytes]:
     if not tables:
         return {}
-    from itemlake.display.charts import charts_of, image
+    from itemlake.display.charts import image
 
     return {f"{chart.name}.png": image(chart, tables, "png")[0] for chart in charts_of(tables)}

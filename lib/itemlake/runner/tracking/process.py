@@ -53,6 +53,9 @@ class TrackerProcess:
     ) -> str:
         return self._call("log", fit, parent, tables, plots, model_table)
 
+    def list_fits(self, parent: str, fits: Sequence[FitRecord]) -> None:
+        self._call("list_fits", parent, fits)
+
     def map(self, function: Callable[[Any], Any], values: Sequence[Any]) -> Iterator[Any]:
         """For drawing, since it has loaded matplotlib meanwhile."""
         return (self._call(function, value) for value in values)
@@ -107,7 +110,7 @@ def _warm_up(wants_plots: bool) -> None:
     if wants_plots:
         import_module("itemlake.display.charts")
     with TemporaryDirectory() as folder:
-        registry.save_model(Path(folder), b"", itemlake.__version__)
+        registry.save_model(Path(folder), b"", itemlake.__version__, None)
 
 
 def _listen(requests: SimpleQueue[Any]) -> None:

@@ -12,19 +12,31 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from itemlake.analyses.base import WHOLE
+import pandas as pd
+
 from itemlake.config import Config
 from itemlake.display import Tables
-from itemlake.display.findings import findings
 from itemlake.errors import BadInput
 from itemlake.lake.queries.export import for_spreadsheets
 from itemlake.lake.relocation import MLFLOW_ARTIFACTS, MLFLOW_DATABASE
-from itemlake.lake.results import FitRecord, diagnostics_of, settings_of
+from itemlake.lake.results import FitRecord
 from itemlake.lake.store import Store
 from itemlake.offline import turn_telemetry_off
 from itemlake.runner.tracking import registry
+from itemlake.runner.tracking.descriptions import (
+    LONGEST_VALUE,
+    STATUSES,
+    curves_of,
+    job_note,
+    params_of,
+    run_name,
+    tags_of,
+)
+from itemlake.tables import tables as declared_tables
 
-_LONGEST_VALUE = 5000
+JOBS = "jobs"
+_LISTED = ["analysis", "benchmark", "metric", "cohort", "status", "seconds", "fit_id", "mlflow_run_id", "reason"]
+_MLFLOW_TYPES = {"integer": "long", "number": "double", "boolean": "boolean", "timestamp": "datetime"}
 
 
 def tracking_server(config: Config) -> str | None:
@@ -113,7 +125,7 @@ class Tracker:
         """The run of the job that made these."""
         job = fits[0].run_id
         if job not in self._parents:
-            self._parents[job] = self._already_logged("jobs", fits[0], "run_id") or self._log_job(fits)
+            self._parents[job] = self._already_logged(JOBS, fits[0], "run_id") or self._log_job(fits)
         return self._parents[job]
 
     def _log_job(self, fits: Sequence[FitRecord]) -> str:
@@ -121,7 +133,7 @@ class Tracker:
         statuses = Counter(fit.status for fit in fits)
         name = f"job {fits[0].time:%Y-%m-%d %H:%M} · {job[:8]}"
         tags = {"run_id": job, "mlflow.source.name": "itemlake run"}
-        run_id = self._client.create_run(self._experiment("jobs"), min(map(_started, fits)), tags, name).info.run_id
+        run_id = self._client.create_run(self._experiment(JOBS), min(map(_started, fits)), tags, name).info.run_id
         counts = {"fitted": [statuses["ok"]], "skipped": [statuses["skipped"]], "failed": [statuses["failed"]]}
         params = {
             "analyses": ", ".join(sorted({fit.analysis for fit in fits})),
@@ -130,6 +142,15 @@ class Tracker:
         self._log_batch(run_id, params, counts, _ended(fits[-1]))
         self._client.set_terminated(run_id, "FAILED" if statuses["failed"] else "FINISHED", _ended(fits[-1]))
         return str(run_id)
+
+    def list_fits(self, parent: str, fits: Sequence[FitRecord]) -> None:
+        """On their job's run. Each has been logged."""
+        addresses = {
+            fit.fit_id: f"#/experiments/{self._experiment(fit.analysis)}/runs/{fit.mlflow_run_id}" for fit in fits
+        }
+        self._client.set_tag(parent, "mlflow.note.content", job_note(fits, addresses))
+        table = for_spreadsheets(pd.DataFrame(map(vars, fits))[_LISTED])
+        self._client.log_text(parent, table.to_csv(index=False), "fits.csv")
 
     def log(
         self, fit: FitRecord, parent: str, tables: Tables, plots: Mapping[str, bytes], model_table: str | None
@@ -140,16 +161,16 @@ class Tracker:
         run = self._client.create_run(
             self._experiment(fit.analysis),
             start_time=_started(fit),
-            run_name=_run_name(fit),
-            tags=_tags(fit, parent, tables),
+            run_name=run_name(fit),
+            tags=tags_of(fit, parent, tables),
         )
         run_id = run.info.run_id
-        self._log_batch(run_id, _params(fit), _curves(fit), _ended(fit))
+        self._log_batch(run_id, params_of(fit), curves_of(fit), _ended(fit))
         self._log_dataset(run_id, fit)
         self._log_artifacts(run_id, fit, tables, plots, model_table)
         if model_table in tables:
             registry.register(self._client, fit, run)
-        self._client.set_terminated(run_id, "FAILED" if fit.status == "failed" else "FINISHED", _ended(fit))
+        self._client.set_terminated(run_id, STATUSES[fit.status], _ended(fit))
         return str(run_id)
 
     def _log_batch(
@@ -159,7 +180,7 @@ class Tracker:
 
         self._client.log_batch(
             run_id,
-            params=[Param(name, str(value)[:_LONGEST_VALUE]) for name, value in params.items()],
+            params=[Param(name, str(value)[:LONGEST_VALUE]) for name, value in params.items()],
             metrics=[
                 Metric(name, float(value), time, step)
                 for name, values in curves.items()
@@ -171,8 +192,17 @@ class Tracker:
     def _log_dataset(self, run_id: str, fit: FitRecord) -> None:
         from mlflow.entities import Dataset, DatasetInput, InputTag
 
-        source = json.dumps({"path": self._store.uri(str(fit.data_table)), "delta_table_version": fit.data_version})
-        dataset = Dataset(fit.data_table, f"v{fit.data_version}", "delta_table", source)
+        table = declared_tables()[str(fit.data_table)]
+        path = self._store.uri(table.name)
+        source = {"path": path, "delta_table_version": fit.data_version}
+        columns = [
+            {"name": column.name, "type": _MLFLOW_TYPES.get(column.type, "string"), "required": column.required}
+            for column in table.columns.values()
+        ]
+        # Of a Delta table, the UI shows the profile and not the source.
+        profile = {"path": path, "version": fit.data_version}
+        texts = map(json.dumps, (source, {"mlflow_colspec": columns}, profile))
+        dataset = Dataset(table.name, f"v{fit.data_version}", "delta_table", *texts)
         self._client.log_inputs(run_id, [DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])])
 
     def _log_artifacts(
@@ -181,7 +211,8 @@ class Tracker:
         with tempfile.TemporaryDirectory() as folder:
             for name, frame in tables.items():
                 if name == model_table:
-                    registry.save_model(Path(folder), frame["content"].iloc[0], fit.package_version)
+                    example = registry.example_of(tables)
+                    registry.save_model(Path(folder), frame["content"].iloc[0], fit.package_version, example)
                 else:
                     for_spreadsheets(frame).to_csv(Path(folder, f"{name}.csv"), index=False)
             for name, content in plots.items():
@@ -191,46 +222,9 @@ class Tracker:
             self._client.log_artifacts(run_id, folder)
 
 
-def _run_name(fit: FitRecord) -> str:
-    parts = [fit.benchmark]
-    if fit.metric != "score":
-        parts.append(fit.metric)
-    if fit.cohort != WHOLE:
-        parts.append(fit.cohort)
-    return f"{' · '.join(parts)[:220]} · {fit.fit_id[:8]}"
-
-
-def _tags(fit: FitRecord, parent: str, tables: Tables) -> dict[str, str]:
-    note = " ".join(filter(None, [*(finding.text for finding in findings(tables)), fit.reason]))
-    tags = {name: value for name, value in diagnostics_of(fit).items() if isinstance(value, str)}
-    for name in ("fit_id", "run_id", "status", "fingerprint", "package_version", "device"):
-        tags[name] = getattr(fit, name)
-    tags["mlflow.source.name"] = "itemlake run"
-    tags["mlflow.parentRunId"] = parent
-    tags["mlflow.note.content"] = _as_text(note)
-    return {name: value[:_LONGEST_VALUE] for name, value in tags.items() if value}
-
-
-def _params(fit: FitRecord) -> Mapping[str, Any]:
-    columns = ("benchmark", "metric", "cohort", "edition", "data_version", "analysis_version")
-    return {name: getattr(fit, name) for name in columns} | settings_of(fit)
-
-
-def _curves(fit: FitRecord) -> Mapping[str, Sequence[float]]:
-    """A single number is a curve of one point."""
-    numbers = {**diagnostics_of(fit), "seconds": fit.seconds, "responses": fit.n_rows}
-    points = {name: [value] for name, value in numbers.items() if isinstance(value, int | float)}
-    return points | json.loads(fit.curves or "{}")
-
-
 def _ended(fit: FitRecord) -> int:
     return int(fit.time.timestamp() * 1000)
 
 
 def _started(fit: FitRecord) -> int:
     return _ended(fit) - int((fit.seconds or 0) * 1000)
-
-
-def _as_text(note: str) -> str:
-    """The UI renders a run's description as Markdown, and reasons quote users' names."""
-    return "".join(f"&#{ord(character)};" if character in "<>[]*_`&\\" else character for character in note)

@@ -1,5 +1,6 @@
 """The MLflow UI over the lake's own store."""
 
+import logging
 import os
 import socket
 import sys
@@ -11,7 +12,7 @@ from itemlake.errors import BadInput
 from itemlake.lake.relocation import follow_move
 from itemlake.lake.store import Store
 from itemlake.offline import turn_telemetry_off
-from itemlake.runner.tracking.tracker import embedded_store, tracking_server
+from itemlake.runner.tracking.tracker import JOBS, embedded_store, tracking_server
 
 _LOOPBACK = "127.0.0.1"
 
@@ -38,8 +39,20 @@ def serve(config: Config, port: int, say: Callable[[str], None]) -> None:
     turn_telemetry_off()
     # The URI may hold a password, so it stays off the command line. Background jobs would start six more processes.
     os.environ |= {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    say(f"The MLflow UI will be at http://{_LOOPBACK}:{port} in a few seconds. Stop it with Ctrl+C.")
+    say(
+        f"The MLflow UI will be at http://{_LOOPBACK}:{port}/{_page_of_runs(uri)} in a few "
+        "seconds. Stop it with Ctrl+C."
+    )
     arguments = ["--host", _LOOPBACK, "--port", str(port), "--workers", "1", "--no-serve-artifacts"]
     os.execv(
         sys.executable, [sys.executable, "-m", "mlflow", "server", *arguments, "--uvicorn-opts", "--log-level warning"]
     )
+
+
+def _page_of_runs(uri: str) -> str:
+    """The UI's own first page is about tracing, and shows no run."""
+    import mlflow
+
+    logging.getLogger("mlflow").setLevel(logging.ERROR)
+    jobs = mlflow.MlflowClient(uri, uri).get_experiment_by_name(f"itemlake/{JOBS}")
+    return "#/experiments" if jobs is None else f"#/experiments/{jobs.experiment_id}/runs?workflowType=machine_learning"

@@ -81,7 +81,7 @@ def _own_columns(row: JsonObject) -> dict[str, Any]:
     metadata = row.get("metadata") or {}
     if OWN_PREFIX + "setup" not in metadata:
         return {}
-    own = {name: metadata.get(OWN_PREFIX + name) for name in OWN_COLUMNS}
+    own: dict[str, Any] = {name: metadata.get(OWN_PREFIX + name) for name in OWN_COLUMNS}
     own |= {name: json.loads(own[name]) for name in ("attempts", *AMOUNTS) if own[name] is not None}
     return own | {"setup": None if own["setup"] == UNNAMED else Setup(own["setup"], "{}")}
 
