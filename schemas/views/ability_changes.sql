@@ -1,5 +1,6 @@
 -- Each model's ability in every calibration, put on the current scale, with its change since. It is `itemlake diff` in SQL.
 -- Key: fit_id, model
+-- time: Of the fit.
 -- kind: The item response model that was fitted.
 -- is_current: Whether the fit is the one that the other views show.
 -- theta: Its ability in that fit, on the current fit's scale.

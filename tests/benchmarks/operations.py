@@ -1,8 +1,10 @@
 """The commands at scale, on simulated responses. Each time is a whole process, start-up included."""
 
 import shutil
+import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,7 @@ from playwright.sync_api import sync_playwright
 
 import itemlake
 from tests.benchmarks.measuring import timed, watched
+from tests.processes import ITEMLAKE
 from tests.report import print_header, print_row
 from tests.simulated import two_pl
 
@@ -124,20 +127,40 @@ def jobs():
 
 
 def report():
-    print_header("models × items", "the site", "its benchmark's page opens in", "a search")
+    print_header("models × items", "written in", "size", "front", "benchmark", "item", "model", "pair", "search")
     for models, items in ((5000, 300), (60, 40_000)):
         with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
             lake, site = Path(scratch, "lake"), Path(scratch, "site")
             command(lake, "ingest", simulate(Path(scratch, "in"), 1, models, items, 0.9).parent, "--json")
-            analyses = [
-                part
-                for name in ("calibration", "invariance", "missingness", "audit", "reliability")
-                for part in ("--analysis", name)
+            command(lake, "run", "calibration", "comparison", "invariance", "audit", "lineages", "--json")
+            writing = timed(
+                partial(
+                    subprocess.run,
+                    [*ITEMLAKE, "report", "--output", site, "--lake", lake],
+                    check=True,
+                    capture_output=True,
+                )
+            )[0]
+            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            first, second = "simulated/model-1", "simulated/model-2"
+            views = {
+                "": "#benchmarks",
+                "benchmark?b=b0": "#models",
+                "item?b=b0&id=item-7": "#responses",
+                f"model?name={first}": "#surprises",
+                f"pair?b=b0&first={first}&second={second}": "#differing",
+                "search?q=word17": "#items",
+            }
+            seconds = [
+                _opening(browser, f"{(site / 'index.html').as_uri()}#/{view}", last) for view, last in views.items()
             ]
-            assert command(lake, "pipeline", *analyses, "--output", site)[2]["status"] == 0
-            page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-            largest = max(site.iterdir(), key=lambda path: path.stat().st_size)
-            opening = timed(lambda page=page, largest=largest: (page.goto(largest.as_uri()), page.screenshot()))[0]
-            searching = timed(lambda page=page: page.locator("#queue input").fill("word17"))[0]
-            size = sum(path.stat().st_size for path in site.iterdir()) / 1e6
-            print_row(f"{models:,} × {items:,}", f"{size:.1f} MB", f"{opening:.1f} s", f"{searching:.1f} s")
+            size = sum(path.stat().st_size for path in site.rglob("*")) / 1e6
+            print_row(
+                f"{models:,} × {items:,}", f"{writing:.0f} s", f"{size:.0f} MB", *(f"{one:.1f} s" for one in seconds)
+            )
+
+
+def _opening(browser, address, last):
+    """In a fresh tab, until the view's last table is there and the screen has been drawn."""
+    page = browser.new_page()
+    return timed(lambda: (page.goto(address), page.wait_for_selector(last), page.screenshot()))[0]

@@ -11,7 +11,7 @@ from itemlake.config import load_config
 from itemlake.demo.logs import write_logs
 from itemlake.lake.ingest import ingest
 from itemlake.runner.job import run
-from itemlake.sources.options import ReadOptions
+from itemlake.sources.options import MetricScale, ReadOptions
 from tests.presenting.names import BENCHMARK, MARKUP, ODD_BENCHMARK
 from tests.presenting.reading import Reader
 from tests.simulated import tidy, two_pl
@@ -74,7 +74,7 @@ def quiz(tmp_path_factory):
 
     config = load_config(lake=str(folder / "lake"), settings={"ray.engine": "local", "mlflow.plots": False})
     ingest(config, [folder / "logs", folder / "votes.csv"], ReadOptions())
-    ingest(config, [folder / "ratings.csv"], ReadOptions(scales={None: (1, 5)}))
+    ingest(config, [folder / "ratings.csv"], ReadOptions(scale=MetricScale(1, 5)))
     assert not run(config, ["calibration", "comparison", "audit", "judges", "preferences", "lineages"]).failed
     return config
 

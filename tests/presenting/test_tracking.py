@@ -1,8 +1,13 @@
 import json
+import re
 import socket
+import subprocess
+from urllib.parse import urljoin
 
 import mlflow
 import numpy as np
+import pandas as pd
+import psutil
 import pytest
 
 import itemlake
@@ -10,6 +15,7 @@ from itemlake.lake.store import Store
 from itemlake.runner.tracking.registry import registered_name
 from itemlake.runner.tracking.tracker import embedded_store
 from tests.presenting.names import BENCHMARK, ODD_BENCHMARK
+from tests.processes import ITEMLAKE, wait_for
 from tests.simulated import tidy, two_pl
 
 
@@ -92,3 +98,61 @@ def test_fits_reach_the_lake_while_the_server_is_down_and_are_logged_once_later(
     assert logged in {run.info.run_id for run in runs} and len(runs) == 2
     assert len(client.search_model_versions("name = 'itemlake.b.score'")) == 1
     assert "hunter2" not in json.dumps(cli.rows("FROM fits"))
+
+
+def test_a_run_says_what_was_chosen_and_a_skip_is_no_success(cli):
+    client = client_of(cli.lake)
+    fit = calibrations(cli)[0]
+    run = client.get_run(fit["mlflow_run_id"])
+    assert (run.data.params["kind"], run.data.params["kind_setting"]) == (
+        json.loads(fit["diagnostics"])["kind"],
+        "auto",
+    )
+    assert "reliability" not in run.data.metrics and "ability_reliability" in run.data.metrics
+    (study,) = cli.rows(f"FROM current_fits WHERE analysis = 'reliability' AND benchmark = '{BENCHMARK}'")
+    reported = cli.value(f"SELECT generalizability FROM benchmark_health WHERE benchmark = '{BENCHMARK}'")
+    assert client.get_run(study["mlflow_run_id"]).data.metrics["reliability"] == pytest.approx(reported)
+
+    skipped = client.get_run(cli.value("SELECT first(mlflow_run_id) FROM fits WHERE status = 'skipped'")).info
+    assert skipped.status == "KILLED" and skipped.run_name.endswith("(skipped)")
+
+
+def test_a_registered_model_describes_itself_and_still_takes_any_rows(cli):
+    client = client_of(cli.lake)
+    version = client.get_model_version(f"itemlake.{BENCHMARK}.score", "2")
+    assert "from 70 models on 60 items" in version.description
+    model = mlflow.pyfunc.load_model(version.source)
+    predicted = model.predict(model.input_example)
+    assert set(model.metadata.get_output_schema().input_names()) <= set(predicted)
+    rows = pd.DataFrame({"model": 1, "item": range(60), "score": 1})
+    assert model.predict(rows.assign(attempts=9))["theta"][0] > model.predict(rows)["theta"][0] > 1
+
+
+def test_the_printed_address_opens_on_the_runs_in_a_fresh_profile(cli, browser):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [*ITEMLAKE, "ui", "--port", str(port), "--lake", cli.lake]
+    server = psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+    context = browser.new_context(viewport={"width": 1400, "height": 900})
+    context.route(lambda url: not url.startswith(f"http://127.0.0.1:{port}/"), lambda route: route.abort())
+    try:
+        address = re.search(r"http://\S+", server.stdout.readline())[0]
+        wait_for(lambda: is_listening(port), 120)
+        page = context.new_page()
+        page.set_default_timeout(30_000)
+        page.goto(address)
+        page.get_by_role("link", name=re.compile(r"^job \d{4}-")).first.click()
+        page.goto(urljoin(address, page.get_by_role("link", name=f"calibration of {BENCHMARK}").get_attribute("href")))
+        page.get_by_text(re.compile(r"responses \(v\d\)")).first.click()
+        page.get_by_text("input_tokens").first.wait_for()
+        assert "Send your first trace" not in page.inner_text("body") and "/lake/responses" in page.inner_text("body")
+    finally:
+        context.close()
+        for process in (*server.children(recursive=True), server):
+            process.kill()
+        server.communicate()
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -127,11 +127,13 @@ def _plot_item_quality(tables: Tables) -> Plot:
         marks.points(own["pass_rate"], own["item_rest_r"].fillna(0), name, own["item"], style)
         for name, own, style in kinds
     ]
+    reading = "Higher items are passed more by stronger models, as they should be. Below the line, they do worse."
+    if is_unanimous.any():
+        reading += f" On the line are the items on which all models score alike ({is_unanimous.sum():,})."
     return Plot(
-        "Higher items are passed more by stronger models, as they should be. Below the line, stronger models do worse. "
-        f"The {counted(is_unanimous.sum(), 'item')} on which all models score alike lie on the line.",
+        reading,
         [marks.horizontal(0), *drawn],
-        Axis("Pass rate", "share"),
+        Axis("Mean score", "share"),
         Axis("Correlation with the other items"),
         leads_to="item",
     )

@@ -106,9 +106,10 @@ def _say_leaders(scores: pd.DataFrame) -> Iterator[Finding]:
 def _plot_scores(tables: Tables) -> Plot:
     scores = tables["model_scores"]
     factor = 100 if points_of(scores).are_shares else 1
+    shown = factor * scores[["score", "low", "high"]]
     return Plot(
         "With 95% intervals for more items like these. Two that overlap may still differ: see the pairs.",
-        marks.intervals(*(factor * scores[name] for name in ("score", "low", "high")), scores["model"]),
+        marks.intervals(shown["score"], shown["low"], shown["high"], scores["model"]),
         Axis("Score, in points" if factor == 100 else "Score"),
         Rows(scores["model"]),
     )

@@ -79,11 +79,11 @@ def _draw_mark(mark: Mark, axes: Axes) -> Any:
     x, y, x2, y2 = map(_as_array, (mark.x, mark.y, mark.x2, mark.y2))
     style = mark.style
     fill: dict[str, Any] = {"color": style.colour, "alpha": style.opacity, "linewidth": 0}
-    stroke = fill | {"linewidth": style.width, "linestyle": style.dashes}
+    stroke: dict[str, Any] = fill | {"linewidth": style.width, "linestyle": style.dashes}
     marker = _MARKERS[style.symbol]
     match mark.kind:
         case "dots":
-            sizes = {"markersize": style.width, "markeredgewidth": float(style.symbol == "times")}
+            sizes: dict[str, Any] = {"markersize": style.width, "markeredgewidth": float(style.symbol == "times")}
             return axes.plot(x, y, marker=marker, rasterized=len(x) > _MOST_VECTOR_POINTS, **sizes, **fill)[0]
         case "line" | "steps":
             drawstyle = "steps-post" if mark.kind == "steps" else "default"
@@ -128,7 +128,7 @@ def _set_axis(axis: Axis, axes: Axes, drawn: DrawnAxis) -> None:
 def _set_rows(rows: Rows, axes: Axes) -> None:
     names = [shortened(name, 2 * _LINE_LETTERS) for name in rows.names]
     is_long = any(len(name) > _LINE_LETTERS for name in names)
-    labels = ["\n".join(filter(None, [name[:_LINE_LETTERS], name[_LINE_LETTERS:]])) for name in names]
+    labels = [textwrap.fill(name, _LINE_LETTERS) for name in names]
     axes.set_yticks(range(len(labels)), labels, fontsize=6.5 if is_long else _SMALL_TEXT, linespacing=0.9)
     axes.set_ylim(len(labels) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)

@@ -25,7 +25,7 @@ def _say_drifted(items: pd.DataFrame) -> Iterator[Finding]:
         by = str(grouping).replace("+", " and ")
         drifted = tested["item"][tested["drifted"].astype(bool)].tolist()
         if not drifted:
-            yield Finding("fine", f"No drift by {by} is shown: the items are as hard for models of equal ability.")
+            yield Finding("fine", f"No drift by {by} is shown.")
             continue
         yield Finding(
             "warning",
@@ -80,7 +80,8 @@ def _plot_paths(tables: Tables) -> Plot:
     drawn = [path(item, marks.THIN, "No drift shown") for item in steady]
     drawn += [path(item, style, item) for item, style in zip(clearest["item"], marks.LINE_STYLES, strict=False)]
     return Plot(
-        f"The {_unit(items)} by {grouping}, for models of equal ability. One that does not drift runs straight down.",
+        f"The {_unit(items)} by {grouping}, for models of equal ability. The grey ones wander no "
+        "more than chance allows.",
         drawn,
         Axis("How sharply it parts models, over its mean" if in_slope else "Easier or harder than its mean"),
         Rows(paths.index),

@@ -11,7 +11,6 @@ import pandas as pd
 from itemlake.display import Tables, marks
 from itemlake.display.declarations import Chart, Finding, Sentences, named
 from itemlake.display.plots import Axis, Plot, Rows
-from itemlake.wording import counted
 
 _MOST_GROUPS = 10
 # An item that tilts still measures something.
@@ -38,10 +37,11 @@ def _with_flags(grouping: str, groups: pd.DataFrame, items: pd.DataFrame) -> Fin
     chance = "under 1" if worst["flagged_by_chance"] < 1 else f"{worst['flagged_by_chance']:,.0f}"
     return Finding(
         "warning",
-        f"{counted(n_flagged, 'item')} of {n_tested:,} tilt for or against one {grouping}: they "
-        "are easier or harder for "
-        f"it than for other models of equal ability. For {named(worst['focal'])}, {(deltas > 0).sum():,} favour it and "
-        f"{(deltas < 0).sum():,} hinder it, against {chance} by chance. Look for a format or a topic that they share.",
+        f"Of {n_tested:,} items, {n_flagged:,} tilt for or against one {grouping}: they are "
+        "easier or harder for it than "
+        f"for other models of equal ability. The most are for {named(worst['focal'])}, with "
+        f"{(deltas > 0).sum():,} easier "
+        f"and {(deltas < 0).sum():,} harder, against {chance} by chance. Look for a format or a topic that they share.",
         detail="This is known as differential item functioning, or DIF.",
         gravity=_GRAVITY * n_flagged / n_tested,
         flag="tilted",

@@ -21,7 +21,7 @@ _PREDICTORS = {
     "hybrid": "factors and attributes",
     "lookup": "similar items",
     "lltm": "items' attributes",
-    "amortised": "a network on the text",
+    "amortised": "a neural network",
     "twin-tower": "two networks",
 }
 _DETECTION_FAMILIES = {

@@ -31,8 +31,11 @@ def _say_verdict(decisions: pd.DataFrame) -> Iterator[Finding]:
         f"The ranking as a whole {verb} reliable: {row['estimate']:.1%} of the differences between the scores is real, "
         "and the rest is noise."
     )
-    if row["verdict"] != "yes":
-        text += f" What would help: {by_number.loc[_PURCHASE, 'action']}"
+    purchase = by_number.loc[_PURCHASE]
+    if purchase["verdict"] in ("more", "out of reach"):
+        text += f" What it would take: {purchase['action']}"
+    elif row["verdict"] != "yes":
+        text += f" For other models like these it could be as low as {row['low']:.0%}, so more models would settle it."
     detail = (
         f"That share of the variance is the generalizability coefficient, Eρ² = {row['estimate']:.3f} "
         f"({row['low']:.3f} to {row['high']:.3f} for other models like these). {row['action']}"
@@ -58,11 +61,12 @@ def _say_judges_needed(designs: pd.DataFrame) -> Iterator[Finding]:
         )
     else:
         least = enough.iloc[0]
-        text = (
-            f"With all else as it is, a reliable ranking takes {counted(least['n_judge'], 'judge')} like these. {now}"
-        )
         yield Finding(
-            "note", text, detail=f"The design is {least['design']}, and gives {least['generalizability']:.2f}."
+            "note",
+            f"With all else as it is, a reliable ranking likely takes {counted(least['n_judge'], 'judge')} like these. "
+            f"That gives a reliability of {least['generalizability']:.0%}, which could be as low as "
+            f"{least['generalizability_low']:.0%}. {now}",
+            detail=f"The design is {least['design']}.",
         )
 
 

@@ -15,6 +15,8 @@ from itemlake.tables import tables
 from itemlake.wording import failure_notice
 
 Status = Literal["ok", "skipped", "failed"]
+# By fit, then by table.
+Results = dict[str, dict[str, pd.DataFrame]]
 ANY_STATUS: tuple[Status, ...] = ("ok", "skipped", "failed")
 _MOST_NAMED = 5
 
@@ -115,11 +117,9 @@ def out_of_date_notice(fits: Iterable[FitRecord]) -> str:
     )
 
 
-def results_of(
-    store: Store, fits: Sequence[FitRecord], only: Collection[str] | None = None
-) -> dict[str, dict[str, pd.DataFrame]]:
-    """By fit, then by table, without the columns that name the fit. Empty tables are left out."""
-    found: dict[str, dict[str, pd.DataFrame]] = defaultdict(dict)
+def results_of(store: Store, fits: Sequence[FitRecord], only: Collection[str] | None = None) -> Results:
+    """Without the columns that name the fit. Empty tables are left out."""
+    found: Results = defaultdict(dict)
     for name, table in tables().items():
         ids = [fit.fit_id for fit in fits if fit.analysis == table.analysis and fit.status == "ok"]
         if not ids or (only is not None and name not in only):
@@ -143,7 +143,7 @@ def failed_backtests(store: Store, benchmark: str, metric: str, analysis: str) -
     return sentences
 
 
-def joined(results: dict[str, dict[str, pd.DataFrame]], fits: Sequence[FitRecord]) -> dict[str, pd.DataFrame]:
+def joined(results: Results, fits: Sequence[FitRecord]) -> dict[str, pd.DataFrame]:
     """The tables of several fits of one benchmark."""
     parts = defaultdict(list)
     for fit in fits:

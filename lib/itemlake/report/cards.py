@@ -12,7 +12,7 @@ from itemlake.report.subjects import Subject
 # By the least gravity of the gravest finding.
 _VERDICTS: Sequence[tuple[float, str, Level]] = (
     (0.15, "Serious problems", "warning"),
-    (0.02, "Needs attention", "warning"),
+    (0.01, "Needs attention", "warning"),
     (1e-9, "Minor flaws", "note"),
 )
 

@@ -2,16 +2,18 @@
 
 import base64
 
-from itemlake.display import Tables, has
+from itemlake.display import has
 from itemlake.display.catalogue import charts_of
 from itemlake.report.folder import Site
 from itemlake.report.subjects import Subject
+from itemlake.report.topics import Found
 
 _CHARTS = ("components", "decision_study")
 
 
-def add_printable(site: Site, subject: Subject, tables: Tables) -> str | None:
+def add_printable(site: Site, subject: Subject, found: Found) -> str | None:
     """Returns the page's name, if there is one."""
+    tables = found.tables
     if site.is_one_file or not has(tables, "reliability_decisions"):
         return None
     from itemlake.display.charts import image
@@ -26,6 +28,7 @@ def add_printable(site: Site, subject: Subject, tables: Tables) -> str | None:
         name,
         "reliability.html",
         subject=subject,
+        origin=found.origins["study_designs"],
         figures=figures,
         decisions=tables["reliability_decisions"].sort_values("decision").to_dict("records"),
         designs=tables["study_designs"].query("kind != 'grid'").to_dict("records"),

@@ -68,12 +68,12 @@ def sections_of(subject: Subject, found: Found, said: Sequence[Finding], board: 
         findings[1:] = sorted(findings[1:], key=lambda finding: _LEVELS.index(finding.level))
         listings = list(listings_on(topic, found))
         if topic == "leaders" and board is not None:
-            listings = [*listings_of(board, subject.origin(board.source)), *listings]
+            listings = [*listings_of(board, found.origins[board.source]), *listings]
         if topic == "details":
             findings += [Finding("note", text) for text in filter(None, [shortage_in(subject.last).sentence])]
             listings.append(_fits(subject))
         figures = [
-            Figure(chart.title, chart.plot(found.tables), subject.origin(chart.tables[0]))
+            Figure(chart.title, chart.plot(found.tables), found.origins[chart.tables[0]])
             for chart in charts_of(found.tables)
             if chart.topic == topic
         ]

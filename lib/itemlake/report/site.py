@@ -12,11 +12,11 @@ from pathlib import Path
 import pandas as pd
 
 from itemlake.config import ResponsesConfig
-from itemlake.display import Tables, has
+from itemlake.display import has
 from itemlake.display.catalogue import CHARTS
 from itemlake.display.findings import TABLES_READ, findings
 from itemlake.lake.history import all_ingests
-from itemlake.lake.results import all_fits, joined, results_of
+from itemlake.lake.results import Results, all_fits, joined, results_of
 from itemlake.lake.store import Store
 from itemlake.report.cards import Card, card_of
 from itemlake.report.changes import changes_of
@@ -63,7 +63,7 @@ def write_report(
             was_refitted = any(fit.run_id == last_run for fit in subject.good)
             changed = changes[subject.benchmark, subject.metric] or ["Refitted, with no notable change."] * was_refitted
             is_own = (flagged["benchmark"] == subject.benchmark) & (flagged["metric"] == subject.metric)
-            writer.add(subject, joined(results, subject.good), flagged[is_own], changed)
+            writer.add(subject, results, flagged[is_own], changed)
     return writer.finish(f"{fits[-1].time:%Y-%m-%d %H:%M}")
 
 
@@ -76,7 +76,8 @@ class _Writer:
     boards: dict[str, Leaderboard] = field(default_factory=dict)
     with_items: list[str] = field(default_factory=list)
 
-    def add(self, subject: Subject, tables: Tables, flagged: pd.DataFrame, changes: list[str]) -> None:
+    def add(self, subject: Subject, results: Results, flagged: pd.DataFrame, changes: list[str]) -> None:
+        tables = joined(results, subject.good)
         said = findings(tables)
         if (
             shortage_in(subject.last).sentence
@@ -86,7 +87,7 @@ class _Writer:
             # Each row would only say again that there are too few models.
             tables = {name: table for name, table in tables.items() if name != "backtests"}
         evidence = Evidence(self.lake, subject)
-        found = Found(tables, evidence.scale)
+        found = Found(tables, evidence.scale, subject.origins(results))
         board = leaderboard_of(tables, found.units)
         if board is not None:
             self.boards[subject.stem] = board
@@ -100,7 +101,7 @@ class _Writer:
         page = {
             "sections": sections_of(subject, found, said, board),
             "flags": flags,
-            "printable": add_printable(self.site, subject, tables),
+            "printable": add_printable(self.site, subject, found),
         }
         self.site.add_data(subject.stem, page)
         votes = {"votes": evidence.votes()} if has(tables, "ratings") else {}

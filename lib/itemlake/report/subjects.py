@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from itemlake.analyses.scopes import ALL_BENCHMARKS, BATTLES
+from itemlake.display import Tables
 from itemlake.errors import BadInput
 from itemlake.lake.results import ANY_STATUS, FitRecord, PartitionKey, newest, out_of_date
-from itemlake.tables import tables
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,15 @@ class Subject:
         readable = re.sub(r"[^a-z0-9]+", "-", self.title.lower()).strip("-")[:50] or "benchmark"
         return f"{readable}-{hashlib.sha256(repr((self.benchmark, self.metric)).encode()).hexdigest()[:8]}"
 
-    def origin(self, table: str) -> str:
-        """The fits that wrote a result table."""
-        return "; ".join(
-            f"{fit.analysis} fit {fit.fit_id[:8]}, {fit.data_table} version {fit.data_version}"
-            for fit in self.good
-            if fit.analysis == tables()[table].analysis
-        )
+    def origins(self, results: Mapping[str, Tables]) -> dict[str, str]:
+        """For each result table, the fits that wrote its rows. `results` are by fit."""
+        writers = defaultdict(list)
+        for fit in self.good:
+            for table in results[fit.fit_id]:
+                writers[table].append(
+                    f"{fit.analysis} fit {fit.fit_id[:8]}, {fit.data_table} version {fit.data_version}"
+                )
+        return {table: "; ".join(fits) for table, fits in writers.items()}
 
 
 def subjects_of(fits: list[FitRecord], only: Sequence[str]) -> list[Subject]:

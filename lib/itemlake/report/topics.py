@@ -1,6 +1,6 @@
 """The tables that a benchmark's page shows under each topic, other than its leaderboard."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -19,6 +19,8 @@ class Found:
     tables: Tables
     # None where the metric's ends are unknown, and for votes.
     scale: Scale | None
+    # By table, the fits that it comes from.
+    origins: Mapping[str, str]
 
     @property
     def units(self) -> Units:

@@ -42,7 +42,8 @@ function drawn(plot, width) {
   const y = rows
     ? { domain: [rows.length - 0.4, namesAbove ? -0.9 : -0.6], axis: null }
     : scaleOf(plot.y, plot.marks.flatMap((mark) => [mark.y ?? [], mark.y2 ?? []]));
-  const height = rows ? rows.length * (namesAbove ? 36 : 20) + 56 : 300;
+  const isScattered = rows && d3.sum(plot.marks, (mark) => mark.names?.length) > 2 * rows.length;
+  const height = rows ? rows.length * (isScattered ? 48 : namesAbove ? 36 : 20) + 56 : 300;
   const placing = namesAbove ? { textAnchor: "start", dy: -11, stroke: "white", fill: "currentColor" } : { textAnchor: "end", dx: -6 };
   const names = rows && Plot.text(rows, { y: (_, row) => row, frameAnchor: "left", fontSize: 11, ...placing });
   return Plot.plot({
@@ -55,8 +56,15 @@ function drawn(plot, width) {
     style: { fontSize: "12px", fontFamily: "inherit", overflow: "visible" },
     x: { ...x, ticks: Math.max(3, (width - (namesAbove ? 0 : labelWidth)) / 90), labelAnchor: "center", labelOffset: 38 },
     y: rows ? y : { ...y, ticks: 6, grid: true, labelAnchor: "top" },
-    marks: [rows && Plot.ruleY(d3.range(rows.length), { stroke: "#e9ebee" }), plot.marks.map((mark) => layerOf(mark, x.domain, y.domain, width)), names],
+    marks: [rows && Plot.ruleY(d3.range(rows.length), { stroke: "#e9ebee" }), plot.marks.map((mark) => layerOf(namesAbove ? slimmed(mark) : mark, x.domain, y.domain, width)), names],
   });
+}
+
+/** Bars leave room for the names above them. */
+function slimmed(mark) {
+  if (mark.kind !== "boxes" || !mark.x) return mark;
+  const towards = (own, other) => own.map((end, place) => end + (other[place] - end) / 3);
+  return mark.y ? { ...mark, y: towards(mark.y, mark.y2), y2: towards(mark.y2, mark.y) } : mark;
 }
 
 function scaleOf(axis, columns) {

@@ -38,6 +38,11 @@ function findingList(findings, card) {
   return findings.length > 0 && h("ul", { class: "findings" }, findings.map(entry));
 }
 
+function caveatBox(caveats) {
+  const entries = caveats.map((text) => h("li", {}, withCode(text)));
+  return caveats.length > 0 && h("div", { class: "caveats" }, h("b", {}, "Read with care"), h("ul", {}, entries));
+}
+
 function outOfDate(card) {
   const what = `Out of date: ${card.out_of_date.join(", ")}.`;
   return card.out_of_date.length > 0 && `${what} The newest fit was skipped or failed, so what is shown rests on earlier data or settings.`;

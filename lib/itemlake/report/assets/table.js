@@ -4,6 +4,8 @@
 const PAGE_ROWS = 20;
 // A table this short needs no filter.
 const FEW_ROWS = 8;
+// A column of words this short is never wrapped.
+const TERSE_LETTERS = 11;
 
 function table(listing, card) {
   const columns = listing.columns.filter((column) => column?.values?.some(isShown));
@@ -62,8 +64,10 @@ function table(listing, card) {
   );
 }
 
+const isTerse = (column) => (column.is_terse ??= column.values.every((value) => !value || value.length <= TERSE_LETTERS));
+
 function classOf(column) {
-  const kind = isKnown(column.digits) ? "number" : column.is_prose ? "prose" : column.link === "rival" ? "word" : "name";
+  const kind = isKnown(column.digits) ? "number" : column.is_prose ? "prose" : isTerse(column) ? "word" : "name";
   return column.is_minor ? `${kind} minor` : kind;
 }
 

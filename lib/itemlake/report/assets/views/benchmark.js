@@ -28,7 +28,7 @@ function topicSection({ topic, title, findings, caveats, listings, figures }, pa
   // Only who leads, and anything that undoes that, stands above the leaderboard.
   const isAbove = (finding, place) => topic !== "leaders" || place === 0 || finding.level === "warning";
   const below = findings.filter((finding, place) => !isAbove(finding, place));
-  const doubts = caveats.length > 0 && h("div", { class: "caveats" }, h("b", {}, "Read with care"), h("ul", {}, caveats.map((text) => h("li", {}, withCode(text)))));
+  const doubts = caveatBox(caveats);
   const charts = figures.length > 0 && h("div", { class: "figures" }, figures.map((one) => figure(one, card)));
   const tables = listings.map((listing) => table(listing, card));
   const parts = topic === "leaders" ? [tables, findingList(below, card), doubts, charts] : [doubts, topic === "items" && flagTable(page, card), charts, tables];

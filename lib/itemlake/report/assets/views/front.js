@@ -42,6 +42,7 @@ async function indexSection(index) {
     "Capability over time",
     quiet("The capability index puts every model on one scale, whichever benchmarks it ran."),
     findingList(leaders.findings, index),
+    caveatBox(leaders.caveats),
     leaders.figures.slice(0, 1).map((one) => figure(one, index)),
     actions(link(hrefs.benchmark(index), "Every model's capability")),
   );

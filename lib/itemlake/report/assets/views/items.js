@@ -32,7 +32,7 @@ async function itemsView(values) {
     note:
       columns.suspicion &&
       "Suspicion runs from 0 to 1, and is no probability. The most suspect come first or, once there are verdicts, those " +
-        "most like the faults found. Of equal suspects, the one on which more models share a wrong answer comes first.",
+        "most like the faults found. Of equal suspects, the one on which more models share a wrong answer comes first, and then the ids decide.",
   };
   return [
     crumbs(card),

@@ -50,7 +50,7 @@ function standingTable(standings, name) {
     { heading: "Rank", values: of("rank"), digits: 0 },
     { heading: "Of", values: of("among"), digits: 0 },
     { heading: "Possible ranks", values: of("rank_low"), upper: of("rank_high"), digits: 0, is_minor: true },
-    { heading: "To first", values: standings.map(toFirst), link: "rival", href: (row) => standings[row].leader !== name && hrefs.pair(standings[row].card, standings[row].leader, name) },
+    { heading: "To first", values: standings.map(toFirst), href: (row) => standings[row].leader !== name && hrefs.pair(standings[row].card, standings[row].leader, name) },
   ];
   return table({ name: "standings", columns });
 }
@@ -115,7 +115,7 @@ function relativesOf({ model, lineage, closest, correlation }, name, card) {
     { heading: "Model", values: names, link: "model" },
     { heading: "Likeness", values: names.map((other) => ties.get(other)), digits: 2 },
     { heading: "Same lineage", values: names.map((other) => (family.has(other) ? "yes" : "no")) },
-    { heading: "Both", values: names.map(() => "compare"), link: "rival", href: (row) => hrefs.pair(card, name, names[row]) },
+    { heading: "Both", values: names.map(() => "compare"), href: (row) => hrefs.pair(card, name, names[row]) },
   ];
   const note = "Likeness is the correlation of two models' successes and failures, beyond what their levels explain. It is given where one is the other's nearest.";
   return table({ name: "relatives", title: "Nearest relatives", columns, note }, card);
