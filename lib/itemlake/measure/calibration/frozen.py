@@ -116,8 +116,8 @@ class FrozenItems:
             parameters=parameters,
             covariance=torch.as_tensor(self.covariance),
             prior=prior,
-            posterior=posterior,
-            unit_information=family.derivatives(parameters, posterior).unit_information,
+            posterior=replace(posterior, curves=()),
+            unit_information=em.in_double(family.derivatives(parameters, posterior).unit_information),
             converged=True,
             trace=[],
         )

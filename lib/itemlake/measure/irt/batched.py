@@ -28,7 +28,7 @@ from itemlake.measure.irt.quadrature import Grid
 _SETTLED = 0.03
 _MAX_PASSES = 200
 # Numbers in the largest temporaries of one batch: what fits in a CPU's cache, and what keeps a GPU busy.
-_BATCH_NUMBERS = {"cpu": 2**20, "cuda": 2**27}
+_BATCH_NUMBERS = {"cpu": 2**23, "cuda": 2**27}
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Refit:
 class _Batch:
     """Samples padded to one size, with empty rows and columns of weight 0."""
 
-    # (samples, models, items) each
+    # (samples, models, items) each. Where no sample has a gap, the weights have one column for all the items.
     scores: Tensor
     weights: Tensor
     # (samples, items, parameters)
@@ -138,25 +138,27 @@ def _refit_batch(estimator: _Estimator, samples: list[Responses], starts: list[T
 def _settle(estimator: _Estimator, batch: _Batch) -> tuple[Tensor, set[int]]:
     """Each sample's parameters, and the positions of the samples that were still moving when the passes ran out."""
     step = torch.vmap(estimator.step)
-    parameters = batch.starts.clone()
-    prior_means = batch.prior_means.clone()
+    found = batch.starts.clone()
+    # Everything below is of the samples that are still moving.
+    active = torch.arange(len(found), device=found.device)
+    scores, weights, parameters, prior_means = batch.scores, batch.weights, batch.starts, batch.prior_means
     last_move = torch.zeros_like(parameters)
     damping = torch.ones_like(parameters[..., :1])
-    active = torch.arange(len(parameters), device=parameters.device)
     for _ in range(_MAX_PASSES):
-        before = parameters[active]
-        target, prior_means[active], move = step(
-            batch.scores[active], batch.weights[active], before, prior_means[active]
-        )
-        damping[active] = damped(damping[active], move, last_move[active])
-        parameters[active] = before.lerp(target, damping[active])
-        last_move[active] = move
+        target, prior_means, move = step(scores, weights, parameters, prior_means)
+        damping = damped(damping, move, last_move)
+        parameters = parameters.lerp(target, damping)
+        found[active] = parameters
+        last_move = move
         # Put this way round, a move that is not a number does not pass for a small one.
         settled = move.abs().amax((1, 2)) <= _SETTLED
-        active = active[~settled]
+        moving = (~settled).nonzero()[:, 0]
+        if len(moving) < len(active):
+            state = (active, scores, weights, parameters, prior_means, last_move, damping)
+            active, scores, weights, parameters, prior_means, last_move, damping = (part[moving] for part in state)
         if not len(active):
             break
-    return parameters, set(active.tolist())
+    return found, set(active.tolist())
 
 
 def _padded(model: Model, samples: list[Responses], starts: list[Tensor], device: torch.device) -> _Batch:
@@ -173,9 +175,13 @@ def _padded(model: Model, samples: list[Responses], starts: list[Tensor], device
         weights[at, :n_models, :n_items] = 1 if own_weights is None else sample.matrix(own_weights)
         parameters[at, :n_items] = starts[at]
     weights[np.isnan(scores)] = 0
+    if (weights == weights[..., :1]).all():
+        weights = weights[..., :1]
+    # Single precision holds a right or wrong score exactly.
+    dtype = torch.float32 if model.kind in ("rasch", "2pl") else torch.float64
     return _Batch(
-        scores=torch.as_tensor(scores, device=device),
-        weights=torch.as_tensor(weights, device=device),
+        scores=torch.as_tensor(np.nan_to_num(scores, nan=0.5), dtype=dtype, device=device),
+        weights=torch.as_tensor(weights, dtype=dtype, device=device),
         starts=parameters.to(device, torch.float64),
         prior_means=prior_means.to(device),
     )

@@ -7,7 +7,7 @@ log(1 − y).
 import torch
 from torch import Tensor
 
-from itemlake.measure.irt.families import Family, UnitInformation, logits, summed_gradient
+from itemlake.measure.irt.families import Family, UnitInformation, summed_gradient
 from itemlake.measure.irt.operators import Layout
 from itemlake.measure.irt.priors import Expectation
 from itemlake.measure.irt.quadrature import Posterior
@@ -36,14 +36,14 @@ class Beta(Family):
         return super().averaged_over(covariance) if self.layout.models < _MANY_MODELS else self
 
     def log_likelihood(self, parameters: Tensor, nodes: Tensor) -> Tensor:
-        alpha, beta = _shapes(parameters, self._logit_points(parameters, nodes))
+        alpha, beta = _shapes(parameters, torch.stack(self._logit_points(parameters, nodes)))
         normaliser = self.trials.by_model(_precision(parameters).lgamma() - (alpha.lgamma() + beta.lgamma()).mean(0))
         return self._log_score.by_model(alpha.mean(0) - 1) + self._log_rest.by_model(beta.mean(0) - 1) + normaliser
 
     def gradient(self, parameters: Tensor, posterior: Posterior, trials: Tensor) -> tuple[Tensor, UnitInformation]:
         nodes = posterior.grid.nodes
         precision = _precision(parameters)
-        alpha, beta = _shapes(parameters, self._logit_points(parameters, nodes))
+        alpha, beta = _shapes(parameters, torch.stack(self._logit_points(parameters, nodes)))
         by_alpha = self._log_score.by_item(posterior.weights) - trials * (alpha.digamma() - precision.digamma())
         by_beta = self._log_rest.by_item(posterior.weights) - trials * (beta.digamma() - precision.digamma())
 
@@ -76,12 +76,6 @@ class Beta(Family):
         rate = alpha * beta / _precision(parameters)
         surprise = scores.logit() - alpha.digamma() + beta.digamma()
         return rate * surprise, rate**2 * (alpha.polygamma(1) + beta.polygamma(1))
-
-    def _logit_points(self, parameters: Tensor, nodes: Tensor) -> Tensor:
-        """The curves to take the mean over, as (1 or 2, items, nodes)."""
-        if self.item_covariance is None:
-            return logits(parameters, nodes)[None]
-        return torch.stack(self._logit_pair(parameters, nodes))
 
 
 def _precision(parameters: Tensor) -> Tensor:

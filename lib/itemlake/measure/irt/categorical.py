@@ -1,7 +1,7 @@
 """Response models that give each of a few outcomes a probability: the 3PL and the graded response model.
 
 With P_k the chance of outcome k and n_k its count, the log-likelihood is Σ n_k·log P_k, its gradient is
-Σ n_k·P_k′ / P_k, and the information of one response is Σ P_k′·P_k′ᵀ / P_k. So a model need give only P_k and P_k′.
+Σ n_k·P_k′ / P_k, and the information of one response is Σ P_k′·P_k′ᵀ / P_k.
 """
 
 import math
@@ -30,35 +30,10 @@ class Categorical(Family):
     def chances(parameters: Tensor, logit: Tensor) -> list[Tensor]:
         """Of each outcome, worst first, in the shape of `logit`."""
 
-    @staticmethod
-    @abstractmethod
-    def chance_derivatives(parameters: Tensor, logit: Tensor) -> list[list[Tensor]]:
-        """For each outcome, its chance's derivatives by the logit and by each further parameter."""
-
     def log_likelihood(self, parameters: Tensor, nodes: Tensor) -> Tensor:
-        pair = torch.stack(self._logit_pair(parameters, nodes))
-        by_outcome = zip(self.outcomes, self.chances(parameters, pair), strict=True)
+        points = torch.stack(self._logit_points(parameters, nodes))
+        by_outcome = zip(self.outcomes, self.chances(parameters, points), strict=True)
         return torch.stack([counts.by_model(chance.log().mean(0)) for counts, chance in by_outcome]).sum(0)
-
-    def gradient(self, parameters: Tensor, posterior: Posterior, trials: Tensor) -> tuple[Tensor, UnitInformation]:
-        nodes = posterior.grid.nodes
-        pair = torch.stack(self._logit_pair(parameters, nodes))
-        # Every array below is (outcomes, pair, items, nodes), and every list has one for each parameter.
-        chances = torch.stack(self.chances(parameters, pair))
-        derivatives = [torch.stack(curves) for curves in zip(*self.chance_derivatives(parameters, pair), strict=True)]
-        counts = torch.stack([outcome.by_item(posterior.weights) for outcome in self.outcomes])[:, None]
-        log_derivatives = [derivative / chances for derivative in derivatives]
-
-        by_logit, *by_further = [_as_curve(counts * of_log) for of_log in log_derivatives]
-        unit_information = [
-            [_as_curve(of_log * derivative) for derivative in derivatives] for of_log in log_derivatives
-        ]
-        return summed_gradient(by_logit, by_further, nodes), unit_information
-
-
-def _as_curve(terms: Tensor) -> Tensor:
-    """The sum over the outcomes, and the mean over the pair of logits."""
-    return terms.sum((0, 1)) / 2
 
 
 class Guessing(Categorical):
@@ -81,13 +56,21 @@ class Guessing(Categorical):
         right = floor + (1 - floor) * logit.sigmoid()
         return [wrong, right]
 
-    @staticmethod
-    def chance_derivatives(parameters: Tensor, logit: Tensor) -> list[list[Tensor]]:
+    def gradient(self, parameters: Tensor, posterior: Posterior, trials: Tensor) -> tuple[Tensor, UnitInformation]:
+        """Two outcomes make the sums short: P′ is P(wrong) times σ for the logit, and times c for the floor."""
+        nodes = posterior.grid.nodes
         floor = parameters[:, 2:3].sigmoid()
-        wrong = (1 - floor) * (-logit).sigmoid()
-        by_logit = wrong * logit.sigmoid()
-        by_floor = wrong * floor
-        return [[-by_logit, -by_floor], [by_logit, by_floor]]
+        known = torch.stack(self._logit_points(parameters, nodes)).clamp_min_(-_LARGEST_LOGIT).sigmoid_()
+        right = floor.addcmul(known, 1 - floor)
+        surprise = self.outcomes[1].by_item(posterior.weights) / right - trials
+        by_logit = (surprise * known).mean(0)
+        by_floor = surprise.mean(0) * floor
+
+        odds_against = right.reciprocal_().sub_(1)
+        of_floor = odds_against.mean(0) * floor**2
+        of_both = odds_against.mul_(known).mean(0) * floor
+        of_logit = odds_against.mul_(known).mean(0)
+        return summed_gradient(by_logit, [by_floor], nodes), [[of_logit, of_both], [of_both, of_floor]]
 
     @staticmethod
     def mean(parameters: Tensor, logit: Tensor) -> Tensor:
@@ -137,9 +120,27 @@ class Graded(Categorical):
         chances.append(reached[-1].sigmoid())
         return chances
 
+    def gradient(self, parameters: Tensor, posterior: Posterior, trials: Tensor) -> tuple[Tensor, UnitInformation]:
+        nodes = posterior.grid.nodes
+        points = torch.stack(self._logit_points(parameters, nodes))
+        # Every array below is (outcomes, points, items, nodes), and every list has one for each parameter.
+        chances = torch.stack(self.chances(parameters, points))
+        derivatives = [torch.stack(curves) for curves in zip(*self.chance_derivatives(parameters, points), strict=True)]
+        counts = torch.stack([outcome.by_item(posterior.weights) for outcome in self.outcomes])[:, None]
+        log_derivatives = [derivative / chances for derivative in derivatives]
+
+        by_logit, *by_further = [_as_curve(counts * of_log) for of_log in log_derivatives]
+        unit_information = [
+            [_as_curve(of_log * derivative) for derivative in derivatives] for of_log in log_derivatives
+        ]
+        return summed_gradient(by_logit, by_further, nodes), unit_information
+
     @staticmethod
     def chance_derivatives(parameters: Tensor, logit: Tensor) -> list[list[Tensor]]:
-        """The chance of level k is P(level ≥ k) − P(level ≥ k + 1), and its derivatives are like differences."""
+        """For each level, its chance's derivatives by the logit and by each further parameter.
+
+        The chance of level k is P(level ≥ k) − P(level ≥ k + 1), and its derivatives are like differences.
+        """
         offsets = Graded.offsets(parameters)
         gaps = parameters[:, 2:].exp()
         n_offsets = offsets.shape[1]
@@ -182,6 +183,11 @@ class Graded(Categorical):
         by_level = 2 * chances.cumsum(0) - chances - 1
         observed = _level_of(scores.nan_to_num(), levels=len(chances)).long()
         return by_level.gather(0, observed[None])[0], (chances * by_level**2).sum(0)
+
+
+def _as_curve(terms: Tensor) -> Tensor:
+    """The sum over the outcomes, and the mean over the points."""
+    return terms.sum((0, 1)) / terms.shape[1]
 
 
 def _level_of(scores: Tensor, levels: int) -> Tensor:

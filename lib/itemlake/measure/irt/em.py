@@ -17,7 +17,7 @@ from scipy.special import logit as log_odds
 from torch import Tensor
 
 from itemlake.measure.core.responses import Margins
-from itemlake.measure.irt.families import Derivatives, Family, UnitInformation, summed_information
+from itemlake.measure.irt.families import Derivatives, Family, UnitInformation, summed_information, summed_over_nodes
 from itemlake.measure.irt.iteration import Estimates, Step, iterate, require_finite
 from itemlake.measure.irt.priors import FLAT, TIED, Expectation, Prior, inverse
 from itemlake.measure.irt.quadrature import Grid, Posterior
@@ -78,7 +78,7 @@ class _OneGroup:
         parameters = estimates.items
         gradient, information, _ = self._family.derivatives(parameters, self._posterior)
         averaged = self._family is not self._given_family
-        target, prior = self._prior.step(parameters, gradient, information, averaged)
+        target, prior = self._prior.step(parameters, gradient, information, averaged, self._family.layout.copies)
 
         # The curves depend on the covariance, so an item's covariance is damped as its parameters are.
         covariance = prior.covariance(parameters, information)
@@ -116,8 +116,8 @@ class _OneGroup:
             parameters=parameters,
             covariance=self._prior.widened(parameters, covariance),
             prior=self._prior,
-            posterior=self._posterior,
-            unit_information=derivatives.unit_information,
+            posterior=replace(self._posterior, curves=()),
+            unit_information=in_double(derivatives.unit_information),
             converged=converged,
             trace=trace,
         )
@@ -125,6 +125,10 @@ class _OneGroup:
     def _log_likelihood(self, parameters: Tensor) -> Tensor:
         """It stays a tensor until the end, so that a GPU need not wait for the host to read it."""
         return self._posterior.log_evidence.sum() + self._family.total_constant(parameters)
+
+
+def in_double(unit_information: UnitInformation) -> UnitInformation:
+    return [[curve.double() for curve in row] for row in unit_information]
 
 
 def _models_with_scores(family: Family, parameters: Tensor) -> Tensor:
@@ -210,13 +214,14 @@ def observed_information(family: Family, parameters: Tensor, posterior: Posterio
     times the square of the gradient's derivative by ability.
     """
     information = derivatives.information
+    nodes = posterior.grid.nodes
     logit_row = derivatives.unit_information[0]
     uncertainty = family.trials.by_item(posterior.weights * posterior.variance[:, None])
-    by_ability = [parameters[:, :1] * curve for curve in logit_row]
+    by_ability = [parameters[:, :1].to(curve.dtype) * curve for curve in logit_row]
     products = [[first * second for second in by_ability] for first in by_ability]
-    lost = summed_information(products, uncertainty, posterior.grid.nodes)
+    lost = summed_information(products, uncertainty, nodes)
     # The slope's gradient is θ times the residual, so it also varies through θ itself.
-    lost[:, 0, 0] += (logit_row[0] * uncertainty).sum(1)
+    lost[:, 0, 0] += summed_over_nodes(logit_row[0], uncertainty, torch.ones_like(nodes)[:, None])[:, 0]
     # Where one item carries most of the test, the expansion could take away more than there is.
     ridge = 1e-9 * torch.eye(parameters.shape[1], device=lost.device)
     share = (inverse(information + ridge) * lost).sum((1, 2))

@@ -93,6 +93,7 @@ class Family(ABC):
         return Posterior.of(self.log_likelihood(parameters, grid.nodes), grid, mean, sd)
 
     def derivatives(self, parameters: Tensor, posterior: Posterior) -> Derivatives:
+        """`posterior` is the one that these parameters give."""
         trials = self.trials.by_item(posterior.weights)
         gradient, unit_information = self.gradient(parameters, posterior, trials)
         information = summed_information(unit_information, trials, posterior.grid.nodes)
@@ -110,21 +111,25 @@ class Family(ABC):
     def averaged_like(self, other: "Family") -> "Family":
         return self if other.item_covariance is None else self.averaged_over(other.item_covariance)
 
-    def _logit_pair(self, parameters: Tensor, nodes: Tensor) -> tuple[Tensor, Tensor]:
-        """One SD of the item's error to either side: two-point Gauss-Hermite quadrature.
+    def _logit_points(self, parameters: Tensor, nodes: Tensor, dtype: torch.dtype = torch.float64) -> list[Tensor]:
+        """The curves of logits to take the mean over. They are new, so that the caller may work on them in place.
 
-        The two curves are new, so that the caller may work on them in place.
+        To average over an item's error there is a pair, one SD to either side: two-point Gauss-Hermite quadrature.
         """
-        logit = logits(parameters, nodes)
-        error = 0 if self.item_covariance is None else logit_variance(self.item_covariance, nodes).sqrt_()
+        nodes = nodes.to(dtype)
+        logit = logits(parameters.to(dtype), nodes)
+        if self.item_covariance is None:
+            return [logit]
+        # In single precision, rounding could take a variance near zero below it.
+        error = logit_variance(self.item_covariance.to(dtype), nodes).abs_().sqrt_()
         lower = logit - error
         upper = logit.add_(error)
-        return lower, upper
+        return [lower, upper]
 
 
 def logits(parameters: Tensor, theta: Tensor) -> Tensor:
     """aθ + d, as (items, abilities)."""
-    return torch.addr(parameters[:, 1:2], parameters[:, 0], theta)
+    return parameters[:, :2] @ torch.stack([theta, torch.ones_like(theta)])
 
 
 def logit_variance(covariance: Tensor, theta: Tensor) -> Tensor:
@@ -142,8 +147,10 @@ def summed_over_nodes(curve: Tensor, counts: Tensor, powers: Tensor) -> Tensor:
     """Σ curve·count·power over the nodes. `powers` is (nodes, k), and the result is (items, k)."""
     if len(counts) == 1:
         # All items share their counts. Folding those into the powers saves a pass over the curve.
-        return curve @ (counts.T * powers)
-    return (curve * counts) @ powers
+        powers = counts.T * powers
+    else:
+        curve = curve * counts.to(curve.dtype)
+    return (powers.T.to(curve.dtype) @ curve.T).T.double()
 
 
 def summed_information(unit: UnitInformation, counts: Tensor, nodes: Tensor) -> Tensor:
@@ -155,7 +162,7 @@ def summed_information(unit: UnitInformation, counts: Tensor, nodes: Tensor) -> 
     n_items = len(unit[0][0])
     size = len(unit) + 1
     powers = torch.stack([nodes**2, nodes, torch.ones_like(nodes)], dim=1)
-    information = unit[0][0].new_empty(n_items, size, size)
+    information = unit[0][0].new_empty(n_items, size, size, dtype=torch.float64)
     for row, curves in enumerate(unit):
         for column in range(row + 1):
             times_square, times_theta, plain = summed_over_nodes(curves[column], counts, powers).unbind(1)

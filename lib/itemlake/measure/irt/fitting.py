@@ -14,6 +14,7 @@ from itemlake.measure.irt import em
 from itemlake.measure.irt.categorical import Graded
 from itemlake.measure.irt.families import Family, flattening, logit_variance, logits
 from itemlake.measure.irt.kinds import Model
+from itemlake.measure.irt.patterns import Patterns
 from itemlake.measure.irt.priors import Prior
 
 __all__ = ["Fit", "Model", "fit"]
@@ -188,13 +189,15 @@ def _fit_once(
     else:
         parameters = start.solution.parameters.to(device)
         prior = start.solution.prior.to(device)
-    solution = em.solve(family, parameters, prior, tolerance, max_passes)
+    patterns = Patterns.worth_using(responses, model, device)
+    solve = em.solve if patterns is None else patterns.solve
+    solution = solve(family, parameters, prior, tolerance, max_passes)
 
     if float(solution.parameters[:, 0].sum()) < 0:
         # The likelihood is the same with the scale reversed. Ability is the direction in which most items get easier.
         parameters = em.rescaled(solution.parameters, 0, -1)
         prior = replace(solution.prior, mean=em.rescaled(solution.prior.mean, 0, -1))
-        solution = em.solve(family, parameters, prior, tolerance, max_passes)
+        solution = solve(family, parameters, prior, tolerance, max_passes)
     return Fit(model, responses, solution)
 
 

@@ -20,6 +20,8 @@ _LEVEL_TOLERANCE = 1e-4
 # The bounds on how many items a fractional score is taken to be the mean of.
 _LEAST_RESOLUTION = 20
 _MOST_RESOLUTION = 1000
+# From this many items on, their curves are most of a pass, and single precision halves that.
+_SINGLE_PRECISION_ITEMS = 400
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,9 @@ class Model:
             return Beta(layout)
         if self.kind == "3pl":
             return Guessing(layout)
-        return Logistic(layout)
+        # Without priors, an item that every model passes has a gradient too faint for single precision.
+        is_single = self.priors and layout.items >= _SINGLE_PRECISION_ITEMS
+        return Logistic(layout, torch.float32 if is_single else torch.float64)
 
 
 def count_levels(responses: Responses) -> int | None:

@@ -5,9 +5,10 @@ matrix that is zero where there is no score. So no response model knows whether 
 """
 
 import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Protocol
 
 import numpy as np
@@ -32,10 +33,39 @@ class Ones:
     """A matrix of ones, which need not be stored."""
 
     def by_model(self, item_values: Tensor) -> Tensor:
-        return item_values.sum(0, keepdim=True)
+        return item_values.sum(0, keepdim=True).double()
 
     def by_item(self, model_values: Tensor) -> Tensor:
         return model_values.sum(0, keepdim=True)
+
+
+@dataclass(frozen=True, eq=False)
+class EvenRows:
+    """A matrix in which each model has one value for all the items."""
+
+    # (models, 1)
+    values: Tensor
+
+    def by_model(self, item_values: Tensor) -> Tensor:
+        return self.values.double() * item_values.sum(0, keepdim=True)
+
+    def by_item(self, model_values: Tensor) -> Tensor:
+        return (self.values * model_values).sum(0, keepdim=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Repeated:
+    """A matrix whose columns each stand for several items that are alike."""
+
+    distinct: Operator
+    # (items,)
+    copies: Tensor
+
+    def by_model(self, item_values: Tensor) -> Tensor:
+        return self.distinct.by_model(item_values * self.copies[:, None].to(item_values.dtype))
+
+    def by_item(self, model_values: Tensor) -> Tensor:
+        return self.distinct.by_item(model_values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,44 +89,67 @@ def _product(matrix: Tensor, values: Tensor) -> Tensor:
     return (matrix @ values).double()
 
 
-class Layout(Protocol):
+class Layout(ABC):
     """Turns functions of the scores into operators."""
 
-    # How many models there are.
+    # How many models and items there are.
     models: int
+    items: int
     device: torch.device
     # The cells' weights alone.
     trials: Operator
+    # How many items each column stands for. None if each is one.
+    copies: Tensor | None = None
 
+    @abstractmethod
     def statistic(self, of_scores: Callable[[Tensor], Tensor]) -> Operator:
         """A function of each score, times the cell's weight; zero where there is no score."""
 
+    def summed_over_items(self, values: Tensor) -> Tensor:
+        return values.sum() if self.copies is None else values @ self.copies
 
-class TensorLayout:
-    """Of one small matrix that is already on the device, with NaN for missing. It can be built under `vmap`."""
+
+class RepeatedLayout(Layout):
+    def __init__(self, distinct: Layout, copies: Tensor) -> None:
+        self.models = distinct.models
+        self.items = distinct.items
+        self.device = distinct.device
+        self.trials = Repeated(distinct.trials, copies)
+        self.copies = copies
+        self._repeated = partial(Repeated, copies=copies)
+        self._distinct = distinct
+
+    def statistic(self, of_scores: Callable[[Tensor], Tensor]) -> Operator:
+        return self._repeated(self._distinct.statistic(of_scores))
+
+
+class TensorLayout(Layout):
+    """Of one small matrix that is already on the device. It can be built under `vmap`.
+
+    A gap has a weight of 0, and a score that any model can take. One column of weights serves for all the items.
+    """
 
     def __init__(self, scores: Tensor, weights: Tensor) -> None:
-        self.models = len(scores)
+        self.models, self.items = scores.shape
         self.device = scores.device
-        self.trials: Operator = Stored(weights, weights.T)
+        self.trials = EvenRows(weights) if weights.shape[1] == 1 else Stored(weights, weights.T)
         self._scores = scores
         self._weights = weights
 
     def statistic(self, of_scores: Callable[[Tensor], Tensor]) -> Operator:
-        values = (of_scores(self._scores) * self._weights).nan_to_num(0.0)
+        values = of_scores(self._scores) * self._weights
         return Stored(values, values.T)
 
 
-class ResponseLayout:
+class ResponseLayout(Layout):
     """Dense or sparse, as the responses are. A complete matrix in single precision is used in place."""
 
     def __init__(self, responses: Responses, device: torch.device, weights: np.ndarray | None = None) -> None:
-        self.models = responses.shape[0]
+        self.models, self.items = responses.shape
         self.device = device
         self._responses = responses
         self._dtype = torch.float32 if responses.scores.size > _SINGLE_PRECISION_CELLS else torch.float64
         self._weights = None if weights is None else self._tensor(weights)
-        self.trials: Operator
         if responses.is_complete and weights is None:
             self.trials = Ones()
         else:

@@ -96,12 +96,16 @@ class Prior:
         factors[:, 0] = (1 + excess).sqrt()
         return covariance * factors[:, :, None] * factors[:, None, :]
 
-    def step(self, parameters: Tensor, gradient: Tensor, information: Tensor, averaged: bool) -> tuple[Tensor, "Prior"]:
+    def step(
+        self, parameters: Tensor, gradient: Tensor, information: Tensor, averaged: bool, copies: Tensor | None = None
+    ) -> tuple[Tensor, "Prior"]:
         """One Newton step on the items and the prior's mean together, then an update of its variances.
 
         Plain EM on the prior crawls when the data say little about each item, which is the usual case here.
-        `averaged` says whether the derivatives are of curves that were averaged over the items' errors.
+        `averaged` says whether the derivatives are of curves that were averaged over the items' errors, and
+        `copies` how many items each row stands for.
         """
+        copies = torch.ones_like(parameters[:, 0]) if copies is None else copies
         warped = _warped(parameters)
         mean = _warped(self.mean)
         stretch = _stretch(parameters)
@@ -116,28 +120,28 @@ class Prior:
         # Each item's move if the mean stayed, then the mean's shift, then how far each item follows that.
         move = times(covariance, gradient - precision * (warped - mean))
         # How much of each parameter the data decide, summed over the items.
-        decided = torch.einsum("ijk,ikl->jl", covariance, information)
-        shift = self._shift_of_mean(warped + move - mean, decided)
+        decided = (covariance * copies[:, None, None]).flatten(0, 1).T @ information.flatten(0, 1)
+        shift = self._shift_of_mean(copies @ (warped + move - mean), decided)
         move = move + covariance @ (precision * shift)
 
         warped = warped + shortened(move)
         mean = mean + shift
-        variance = self._learned_variance(warped - mean, decided)
+        variance = self._learned_variance(copies @ (warped - mean) ** 2, decided)
         return _unwarped(warped), replace(self, mean=_unwarped(mean), variance=variance)
 
-    def _shift_of_mean(self, deviations: Tensor, decided: Tensor) -> Tensor:
+    def _shift_of_mean(self, total_deviation: Tensor, decided: Tensor) -> Tensor:
         """The Newton step of the warped mean, with the items profiled out."""
         precision = 1 / self.variance
-        gradient = precision * deviations.sum(0) + self.firmness * (_warped(self.expected_mean) - _warped(self.mean))
+        gradient = precision * total_deviation + self.firmness * (_warped(self.expected_mean) - _warped(self.mean))
         # The ridge is for a parameter of which the data decide nothing.
         ridge = 1e-3 * precision.clamp(max=1)
         curvature = precision[:, None] * decided + (self.firmness + ridge).diag()
         shift = torch.linalg.solve_ex(curvature, gradient)[0]
         return shift / (shift.abs().max() / _LONGEST_SHIFT).clamp(min=1)
 
-    def _learned_variance(self, deviations: Tensor, decided: Tensor) -> Tensor:
+    def _learned_variance(self, total_square: Tensor, decided: Tensor) -> Tensor:
         """MacKay's update: the squared deviations over the number of parameters that the data decide."""
-        squares = (deviations**2).sum(0) + _PSEUDO_ITEMS * self.expected_variance
+        squares = total_square + _PSEUDO_ITEMS * self.expected_variance
         return torch.where(self.learns, squares / (decided.diag() + _PSEUDO_ITEMS), self.variance)
 
 
@@ -174,4 +178,8 @@ def inverse(matrices: Tensor) -> Tensor:
 
 def times(matrices: Tensor, vectors: Tensor) -> Tensor:
     """Each item's matrix times its vector."""
-    return (matrices @ vectors[:, :, None])[:, :, 0]
+    # Column by column, since torch is slow to multiply so many tiny matrices.
+    product = matrices[:, :, 0] * vectors[:, :1]
+    for column in range(1, vectors.shape[1]):
+        product = product + matrices[:, :, column] * vectors[:, column : column + 1]
+    return product

@@ -6,6 +6,7 @@ there. Abilities therefore never snap to nodes, whatever their distribution.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
@@ -74,6 +75,8 @@ class Posterior:
     log_evidence: Tensor
     # The largest precision that any model could have, anywhere on the grid.
     sharpest: Tensor
+    # Any curves that the response model worked out on the way, and would need again for its derivatives.
+    curves: Sequence[Tensor] = ()
 
     @classmethod
     def of(

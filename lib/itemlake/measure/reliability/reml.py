@@ -8,6 +8,7 @@ term t. With P the inverse of V once the mean is projected out, the fit minimise
 over variances of zero or more. It works on standardised scores, and gives variances in the scores' own squared units.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,8 +17,9 @@ from scipy.optimize import nnls
 from torch import Tensor
 
 from itemlake.measure.reliability.blocking import Blocking
-from itemlake.measure.reliability.equations import Equations, Factored
+from itemlake.measure.reliability.equations import Equations
 from itemlake.measure.reliability.layout import Layout
+from itemlake.measure.reliability.near_balance import NearlyBalanced, Slices
 
 # As shares of the scores' variance.
 _FLOOR = 1e-9
@@ -94,32 +96,46 @@ def _halve_until_better(deviance: "_Deviance", point: _Point, step: np.ndarray, 
 
 class _Deviance:
     def __init__(self, layout: Layout, blocking: Blocking, scores: np.ndarray, device: torch.device) -> None:
-        self._equations = Equations(layout, blocking, device, fits_mean=True)
+        slices = Slices.smallest(layout)
+        self._covariance = (
+            _InBlocks(layout, blocking, device) if slices is None else NearlyBalanced(layout, slices, device)
+        )
         self._scores = torch.as_tensor(scores, device=device)
-        self._cells = torch.as_tensor(layout.groups(layout.cell), device=device)
-        self._cell_counts = torch.as_tensor(layout.counts(layout.cell), device=device)
         self._levels = [torch.as_tensor(layout.groups(term), device=device) for term in layout.effects]
 
     def at(self, variances: np.ndarray) -> _Point:
         tracked = torch.tensor(variances, device=self._scores.device, requires_grad=True)
-        factored = self._equations.factored(tracked[:-1].sqrt(), self._cell_counts / tracked[-1])
-        log_determinants = factored.log_determinant + len(self._scores) * tracked[-1].log()
+        log_determinants, times_p = self._covariance.at(tracked)
         # The determinants' derivative in σ²_t is the trace of P·Z_t·Z_t'.
         (traces,) = torch.autograd.grad(log_determinants, tracked)
 
         with torch.no_grad():
-            residuals = self._times_p(self._scores[:, None], factored, variances[-1])[:, 0]
+            residuals = times_p(self._scores[:, None])[:, 0]
             # (scores, terms): Z_t·Z_t'·P·y, which gives each score the total of its level's residuals.
-            level_totals = torch.stack(
-                [*(levels.bincount(residuals)[levels] for levels in self._levels), residuals], dim=1
-            )
+            level_totals = torch.stack([*(levels.bincount(residuals)[levels] for levels in self._levels), residuals]).T
             gradient = traces - residuals @ level_totals
-            curvature = level_totals.T @ self._times_p(level_totals, factored, variances[-1])
+            curvature = level_totals.T @ times_p(level_totals)
             deviance = float(log_determinants + residuals @ self._scores)
         return _Point(variances, deviance, gradient.cpu().numpy(), curvature.cpu().numpy())
 
-    def _times_p(self, columns: Tensor, factored: Factored, residual_variance: float) -> Tensor:
-        """P times (scores, k): what the mixed model leaves of each column, over the residual variance."""
-        totals = columns.new_zeros(len(self._cell_counts), columns.shape[1]).index_add(0, self._cells, columns)
-        fitted = factored.solve(totals / residual_variance).fitted
-        return (columns - fitted[self._cells]) / residual_variance
+
+class _InBlocks:
+    """The scores' covariance under any design, through the mixed-model equations."""
+
+    def __init__(self, layout: Layout, blocking: Blocking, device: torch.device) -> None:
+        self._equations = Equations(layout, blocking, device, fits_mean=True)
+        self._cells = torch.as_tensor(layout.groups(layout.cell), device=device)
+        self._cell_counts = torch.as_tensor(layout.counts(layout.cell), device=device)
+
+    def at(self, variances: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+        """log |V| + log (1'·V⁻¹·1), and what multiplies (scores, columns) by P."""
+        residual_variance = variances[-1]
+        factored = self._equations.factored(variances[:-1].sqrt(), self._cell_counts / residual_variance)
+
+        def times_p(columns: Tensor) -> Tensor:
+            """What the fitted effects leave of each column, over the residual variance."""
+            totals = columns.new_zeros(len(self._cell_counts), columns.shape[1]).index_add(0, self._cells, columns)
+            fitted = factored.solve(totals / residual_variance).fitted
+            return (columns - fitted[self._cells]) / residual_variance
+
+        return factored.log_determinant + len(self._cells) * residual_variance.log(), times_p
