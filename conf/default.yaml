@@ -18,6 +18,8 @@ ray:
 mlflow:
   tracking_uri: null        # null uses SQLite inside the lake, unless MLFLOW_TRACKING_URI is set
   plots: true               # false logs faster; the report has the same charts
+  experiment_prefix: null   # what stands before an analysis's name; null is itemlake/, or /Shared/itemlake- on Databricks
+  model_schema: null        # CATALOG.SCHEMA, for registered models in Unity Catalog
 
 ingest:
   engine: auto              # or spark, or local to write in this process with no Java; auto chooses by size

@@ -8,6 +8,8 @@ RUN apt-get update \
 ENV ITEMLAKE_CACHE=/opt/cache \
     SPARK_HOME=/usr/local/lib/python3.11/site-packages/pyspark \
     DO_NOT_TRACK=true \
+    MALLOC_MMAP_THRESHOLD_=33554432 \
+    MALLOC_TRIM_THRESHOLD_=268435456 \
     MLFLOW_DISABLE_TELEMETRY=true \
     MLFLOW_MODEL_CATALOG_URI="" \
     RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO=1 \

@@ -43,7 +43,7 @@ services:
   mlflow:
     image: itemlake
     build: {context: .., dockerfile: infra/Dockerfile}
-    command: mlflow server --host 0.0.0.0 --allowed-hosts mlflow:5000,127.0.0.1:5000 --artifacts-destination /work
+    command: mlflow server --host 0.0.0.0 --allowed-hosts mlflow:5000,127.0.0.1:5000,localhost:5000 --artifacts-destination /work
     environment:
       MLFLOW_BACKEND_STORE_URI: postgresql+psycopg2://postgres@postgres/postgres
       PGPASSWORD: ${PGPASSWORD:?}
@@ -62,7 +62,7 @@ services:
 
   ray:
     <<: *node
-    command: ray start --block --head --num-cpus=0 --port=6379
+    command: ray start --block --head --num-cpus=0 --port=6379 --dashboard-host=ray
 
   ray-worker:
     <<: *node

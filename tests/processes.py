@@ -63,8 +63,8 @@ class Job:
         self.process.wait()
 
     def leaves_nothing(self):
-        """What it started must end unaided. Ray's agents take about a minute."""
-        wait_for(lambda: not self.alive(), 120)
+        """What it started must end unaided."""
+        wait_for(lambda: not self.alive(), 45)
 
     def stop_all(self):
         for process in self.alive():

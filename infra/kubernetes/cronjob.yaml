@@ -9,6 +9,8 @@ spec:
   jobTemplate:
     spec:
       backoffLimit: 2
+      # A job that hangs would otherwise keep every later one from starting.
+      activeDeadlineSeconds: 21600
       # Bad input would fail again, and a retry after a crossed gate would pass and hide it.
       podFailurePolicy:
         rules:
@@ -27,7 +29,8 @@ spec:
                 - secretRef: {name: itemlake}
               resources:
                 requests: {cpu: "2", memory: 12Gi}
-                limits: {memory: 12Gi}
+                # Without a limit, Ray and Spark size themselves to the whole node.
+                limits: {cpu: "2", memory: 12Gi}
               volumeMounts:
                 - {name: incoming, mountPath: /incoming, readOnly: true}
                 - {name: report, mountPath: /report}

@@ -6,6 +6,7 @@ resources:
   - cronjob.yaml
   - spark-ingest.yaml
   - ray-fit.yaml
+configurations: [image-fields.yaml]
 images:
   - name: itemlake
     newName: registry.example/itemlake

@@ -37,6 +37,8 @@ class RayConfig(Section):
 class MlflowConfig(Section):
     tracking_uri: str | None
     plots: bool
+    experiment_prefix: str | None = None
+    model_schema: str | None = Field(default=None, pattern=r"^[\w-]+\.[\w-]+$")
 
 
 class IngestConfig(Section):

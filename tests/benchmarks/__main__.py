@@ -4,6 +4,8 @@ from tests.benchmarks import (
     audit,
     calibration,
     everyday,
+    first_release,
+    growth,
     invariance,
     live,
     logs,
@@ -20,6 +22,9 @@ if __name__ == "__main__":
     run_sections(
         {
             "everyday": everyday.main,
+            "real-run": first_release.real,
+            "simulated-runs": first_release.simulated,
+            "growth": growth.main,
             "live": live.main,
             "speed": calibration.speed,
             "holdout": calibration.holdout,

@@ -18,17 +18,17 @@ def timed(work, repeats=1):
     return sorted(seconds)[len(seconds) // 2], result
 
 
-def watched(command):
+def watched(command, environment=None):
     """Seconds, and the peak memory in GB of the command and all that it starts."""
     start, peak, process = (
         time.perf_counter(),
         0,
-        psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL),
+        psutil.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL),
     )
     while process.poll() is None:
         with suppress(psutil.Error):
             peak = max(peak, sum(one.memory_info().rss for one in (process, *process.children(recursive=True))))
-        time.sleep(0.2)
+        time.sleep(0.5)
     return time.perf_counter() - start, peak / 1e9, json.load(process.stdout)
 
 

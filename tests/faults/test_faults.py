@@ -3,12 +3,15 @@
 The job that meets the fault is a process of its own, with each engine. The job that recovers runs in this one.
 """
 
+import json
+import os
 import shutil
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
-from itertools import product
+from itertools import product, takewhile
 
 import psutil
 import pytest
@@ -74,6 +77,37 @@ def test_a_killed_ingest(lake, cli, prepared, engine, stage):
     assert state(lake) == (OLD, OLD, 4)
     assert cli("ingest", prepared / "new", "--json").json["inserted"] == NEW - OLD
     assert state(lake) == (NEW, NEW, 8) and not (lake / "_staging").exists()
+
+
+@pytest.mark.parametrize("command", ["ingest", "run"])
+def test_ctrl_c_prints_no_trace_and_leaves_nothing(lake, prepared, command):
+    arguments = ["ingest", prepared / "new", "--engine", "spark"] if command == "ingest" else [*RUN, "--engine", "ray"]
+    job = Job([*ITEMLAKE, *arguments, "--lake", lake], start_new_session=True, preexec_fn=_listen_for_ctrl_c)
+    said = list(takewhile(lambda line: "Reading" not in line and "Fitting" not in line, job.process.stderr))
+    time.sleep(1)
+    job.alive()
+    # As a terminal does it.
+    os.killpg(job.process.pid, signal.SIGINT)
+    assert job.finish() == 130
+    assert all(line.startswith("[") for line in said) and "Traceback" not in job.err and "\tat " not in job.err
+    wait_for(lambda: not job.alive(), 20)
+    assert state(lake) == (OLD, OLD, 4)
+
+
+def _listen_for_ctrl_c():
+    """A shell's background jobs ignore it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def test_a_fit_that_always_runs_out_of_memory_fails_and_is_not_tried_for_ever(lake):
+    """Ray is told that the machine is full."""
+    full = {
+        "RAY_memory_usage_threshold": "0.001",
+        "RAY_min_memory_free_bytes": "-1",
+        "RAY_task_oom_retry_delay_base_ms": "10",
+    }
+    job = Job([*ITEMLAKE, *RUN, "--benchmark", "b0", "--engine", "ray", "--json", "--lake", lake], os.environ | full)
+    assert job.finish() == 1 and json.loads(job.out)["failed"] == 1 and "memory" in job.err, job.err
 
 
 def check_whole_fits(lake):

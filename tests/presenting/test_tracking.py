@@ -12,7 +12,7 @@ import pytest
 
 import itemlake
 from itemlake.lake.store import Store
-from itemlake.runner.tracking.registry import registered_name
+from itemlake.runner.tracking.names import registered_name
 from itemlake.runner.tracking.tracker import embedded_store
 from tests.presenting.names import BENCHMARK, ODD_BENCHMARK
 from tests.processes import ITEMLAKE, wait_for

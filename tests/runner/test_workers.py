@@ -52,9 +52,30 @@ def test_a_job_runs_on_gpu_workers(cli, ray_cluster, tmp_path):
     settings = {
         "ray.engine": "ray",
         "ray.gpus_per_task": 1,
+        "ray.gpu_memory_gb": 10,
         "drift.permutations": 19,
         "drift.by": "family",
         "mlflow.plots": False,
     }
     assert len(run(load_config(lake=str(cli.lake), settings=settings), ["calibration", "drift"]).fitted) == 2
     assert cli.value("SELECT count(*) FROM drift_parameters") == 40
+
+
+def test_gpus_that_cuda_cannot_use_or_that_kill_their_worker_leave_the_work_to_the_cpus(ray_cluster):
+    import torch
+
+    from itemlake.runner.workers import Workers
+
+    def step(device):
+        import ray
+
+        if ray.get_gpu_ids():
+            os._exit(1)
+        return device
+
+    # Given their memory, the logical GPUs are taken on trust. Otherwise they are asked, as Apple's would be.
+    for gigabytes in (10,) if torch.cuda.is_available() else (10, None):
+        with Workers(load_config(settings={"ray.gpus_per_task": 1, "ray.gpu_memory_gb": gigabytes}).ray) as workers:
+            workers.submit("only", 1, step)
+            assert [ray_cluster.get(done) for _, done in workers.finished()] == ["cpu"]
+            assert len(workers._slots) == (2 if gigabytes else 0)

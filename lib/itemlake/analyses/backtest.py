@@ -53,4 +53,5 @@ BACKTEST = Analysis(
     item_columns=lambda settings, cohort: ["subtask"],
     tolerated_change=lambda settings: settings.rerun_at,
     complete=_complete,
+    effort=40,
 )

@@ -184,6 +184,8 @@ class Analysis(Generic[SectionT]):
     # Its settings, completed from those of the other analyses, by name.
     complete: Callable[[SectionT, Mapping[str, Any]], SectionT] = lambda settings, others: settings
     reward: Reward | None = None
+    # About how many microseconds it takes for each response. Only the order of a run's fits depends on it.
+    effort: float = 3
 
     def model_columns_read(self, settings: SectionT, cohort: str) -> Sequence[str] | None:
         """Those that the fit asked for, and those by which its checkpoints are chosen."""

@@ -66,4 +66,5 @@ CALIBRATION = Analysis(
     item_columns=lambda settings, cohort: ["subtask", *filter(None, [settings.clusters])],
     model_table="frozen_calibrations",
     reward=Reward(2, "abilities"),
+    effort=5,
 )

@@ -58,4 +58,5 @@ DIMENSIONS = Analysis(
     model_columns=lambda settings, cohort: [settings.lineage],
     item_columns=lambda settings, cohort: ["subtask", "key"],
     reward=Reward(10, "how many abilities it measures"),
+    effort=20,
 )

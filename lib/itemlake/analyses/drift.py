@@ -95,4 +95,5 @@ DRIFT = Analysis(
     model_columns=_model_columns,
     item_columns=lambda settings, cohort: ["subtask"],
     reward=Reward(60, "drift over time"),
+    effort=15,
 )

@@ -87,4 +87,5 @@ INVARIANCE = Analysis(
     model_columns=lambda settings, cohort: ["family" if cohort in _LEARNED else cohort, settings.lineage],
     item_columns=lambda settings, cohort: ["subtask"] if cohort in _LEARNED else [],
     reward=Reward(40, "items that favour a family"),
+    effort=12,
 )

@@ -81,4 +81,5 @@ PREDICTION = Analysis(
     model_columns=lambda settings, cohort: [settings.lineage],
     item_columns=lambda settings, cohort: None,
     reward=Reward(5, "predicted responses"),
+    effort=25,
 )

@@ -63,4 +63,5 @@ SUBSETS = Analysis(
     model_columns=lambda settings, cohort: [settings.lineage],
     item_columns=lambda settings, cohort: ["subtask"],
     reward=Reward(10, "short forms"),
+    effort=6,
 )

@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -26,6 +27,8 @@ from itemlake.cli import (
 from itemlake.errors import ItemlakeError
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_INTERRUPTED = 130
+_SHOW_CURSOR = "\x1b[?25h"
 
 app = typer.Typer(
     help="Item-level psychometrics for AI benchmarks.",
@@ -70,12 +73,13 @@ def _options(version: bool = typer.Option(False, "--version", help="Show the ver
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Exits with 0 when done, 1 when a job failed, and 2 for bad input or usage."""
+    """Exits with 0 when done, 1 when a job failed, 2 for bad input or usage, and 130 on Ctrl-C."""
     from itemlake.cli.terminal import explained, note
 
     _spare_the_collector()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    earlier_handler = signal.signal(signal.SIGINT, _on_interrupt)
     try:
         app(arguments, prog_name="itemlake")
     except Exception as error:
@@ -83,6 +87,17 @@ def main(arguments: Sequence[str] | None = None) -> None:
             raise
         note(f"Error: {explained(error)}")
         sys.exit(error.exit_status if isinstance(error, ItemlakeError) else 1)
+    finally:
+        signal.signal(signal.SIGINT, earlier_handler)
+
+
+def _on_interrupt(number: int, frame: object) -> None:
+    """A call into Spark cannot be unwound cleanly. So this ends as a kill would, and the JVM follows by itself."""
+    if "pyspark" not in sys.modules:
+        raise KeyboardInterrupt
+    cursor = _SHOW_CURSOR if os.isatty(2) else ""
+    os.write(2, f"{cursor}\nStopped. The lake is whole, and the same command will do the work again.\n".encode())
+    os._exit(_INTERRUPTED)
 
 
 def _spare_the_collector() -> None:

@@ -19,7 +19,7 @@ from itemlake.errors import BadInput
 if TYPE_CHECKING:
     from itemlake.runner.job import RunReport
 
-_REASONS_SHOWN = 20
+_REASONS_SHOWN = 6
 _MAIN_JOB = ("calibration", "invariance", "drift", "missingness")
 
 
@@ -103,7 +103,9 @@ def _show_run(report: "RunReport", as_json: bool) -> None:
         shown = names if len(names) <= 5 else [*names[:5], "..."]
         terminal.note(f"{what} ({', '.join(shown)}): {reason}")
     if len(benchmarks) > _REASONS_SHOWN:
-        terminal.note("The `reason` column of `fits` has the rest.")
+        terminal.note(
+            f"There are {len(benchmarks) - _REASONS_SHOWN:,} more notes. The report has them, as has `fits.reason`."
+        )
     if shortage.sentence:
         terminal.note(shortage.sentence)
     if report.out_of_date:

@@ -8,6 +8,7 @@ from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import Self
+from urllib.parse import urlsplit
 
 import pyarrow as pa
 import pyarrow.fs
@@ -19,12 +20,26 @@ from itemlake.errors import BadInput, Busy
 def _file_system(location: str) -> tuple[pa.fs.FileSystem, str]:
     if "://" not in location:
         return pa.fs.LocalFileSystem(), location
+    if location.startswith("abfss://"):
+        return _azure(location)
     if not location.startswith("s3://"):
         return pa.fs.FileSystem.from_uri(location)
     # With a region given, Arrow asks nobody for it.
     region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION") or "us-east-1"
     system = pa.fs.S3FileSystem(region=region, endpoint_override=os.environ.get("AWS_ENDPOINT_URL"))
     return system, location.removeprefix("s3://")
+
+
+def _azure(location: str) -> tuple[pa.fs.FileSystem, str]:
+    """From the variables that delta-rs reads. With no key, both use Azure's usual chain of credentials."""
+    address = urlsplit(location)
+    account = str(address.hostname).partition(".")[0]
+    settings = {"account_key": os.environ.get("AZURE_STORAGE_ACCOUNT_KEY")}
+    if endpoint := os.environ.get("AZURE_STORAGE_ENDPOINT"):
+        other = urlsplit(endpoint)
+        for service in ("blob", "dfs"):
+            settings |= {f"{service}_storage_authority": other.netloc, f"{service}_storage_scheme": other.scheme}
+    return pa.fs.AzureFileSystem(account, **settings), f"{address.username}{address.path}"
 
 
 @dataclass(frozen=True)
@@ -40,9 +55,14 @@ class LakeFolder:
         if location.startswith("file://"):
             location = pa.fs.FileSystem.from_uri(location)[1]
         if "://" in location:
-            if "@" in location.split("/")[2] or "?" in location:
+            address = urlsplit(location)
+            # On Azure, what stands before the @ is the container.
+            login = address.password if address.scheme == "abfss" else address.username
+            if login is not None or "?" in location:
                 raise BadInput("The lake's URI may not hold credentials or options. Put them in the environment.")
             return cls(location.rstrip("/").replace("s3a://", "s3://", 1))
+        if os.name == "nt":
+            raise BadInput("A lake cannot be kept on Windows itself. Run itemlake under WSL.")
         folder = Path(location).expanduser().resolve()
         if any(character in str(folder) for character in "%\\[]{}*?^|"):
             # Hadoop expands these as globs and delta-rs decodes them as URLs, so the two would part ways.

@@ -30,6 +30,8 @@ LEASE_SECONDS = 45
 _HEARTBEAT = ".heartbeat"
 
 Lock = Literal["ingest", "run"]
+# Undoing, maintaining and migrating take both locks.
+_HOLDERS = {"ingest": "Another ingest, or an undo or maintenance,", "run": "Another run, or an undo or maintenance,"}
 
 
 @contextmanager
@@ -46,7 +48,7 @@ def _locked(store: Store, folder: Path, job: Lock) -> Iterator[Store]:
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        raise Busy(f"Another {job} is writing to {folder}. Try again when it ends.") from None
+        raise Busy(f"{_HOLDERS[job]} is writing to {folder}. Try again when it ends.") from None
     try:
         yield store
     finally:
@@ -104,7 +106,7 @@ def _take_over(store: Store, job: Lock, claim: str) -> None:
     if not others:
         return
     if (now - max(others.values())).total_seconds() < LEASE_SECONDS:
-        raise Busy(f"Another {job} is writing to {store.location}. If it was killed, try again in a minute.")
+        raise Busy(f"{_HOLDERS[job]} is writing to {store.location}. If it was killed, try again in a minute.")
     store.remove_files(name for name in others if not name.endswith(_HEARTBEAT))
     for table in _tables_under(job):
         store.fence(table)

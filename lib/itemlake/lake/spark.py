@@ -1,13 +1,19 @@
 """The Spark session, and the lake's tables as Spark sees them."""
 
 import os
+import signal
+import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 from delta.tables import DeltaTable
+from pyspark import SparkConf, SparkContext
+from pyspark.errors import PySparkRuntimeError
+from pyspark.java_gateway import launch_gateway
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.functions import lit
 from pyspark.sql.pandas.types import from_arrow_schema
@@ -19,6 +25,7 @@ from itemlake.lake.store import RECORD_TABLE_PROPERTIES, Store
 from itemlake.tables import tables
 
 _WHY_SPARK = "This work goes to Spark, because of its size or of the setting ingest.engine."
+_AWS_CREDENTIALS = "software.amazon.awssdk.auth.credentials.DefaultCredentialsProvider"
 _DELTA = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
@@ -42,6 +49,9 @@ def spark_session(config: SparkConfig, store: Store) -> SparkSession:
     settings = dict(_DELTA)
     on_s3 = store.location.startswith("s3://")
     endpoint = os.environ.get("AWS_ENDPOINT_URL")
+    if on_s3:
+        # Hadoop's own chain leaves out profiles and web identities, which delta-rs and Arrow accept.
+        settings["spark.hadoop.fs.s3a.aws.credentials.provider"] = _AWS_CREDENTIALS
     if on_s3 and endpoint:
         # Credentials are not copied: Hadoop reads them from each process's environment.
         settings |= {
@@ -51,7 +61,29 @@ def spark_session(config: SparkConfig, store: Store) -> SparkSession:
         }
     if config.master is not None:
         settings |= _launch_settings(config.master, config.driver_memory, on_s3)
-    return SparkSession.builder.appName("itemlake").config(map={**settings, **config.conf}).getOrCreate()
+    chosen = {**settings, **config.conf}
+    if config.master is not None and SparkContext._gateway is None and not os.environ.get("ITEMLAKE_DEBUG"):
+        _launch_quietly(SparkConf().setAll([(name, str(value)) for name, value in chosen.items()]))
+    with _keeping_interrupt_handler():
+        return SparkSession.builder.appName("itemlake").config(map=chosen).getOrCreate()
+
+
+def _launch_quietly(conf: SparkConf) -> None:
+    """Spark prints some lines before it reads its logging settings. Failures reach the user as exceptions."""
+    try:
+        gateway = launch_gateway(conf, {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL})
+    except PySparkRuntimeError:
+        raise SetupError("Spark's Java process did not start. Set ITEMLAKE_DEBUG=1 to see what it says.") from None
+    SparkContext._ensure_initialized(gateway=gateway)
+
+
+@contextmanager
+def _keeping_interrupt_handler() -> Iterator[None]:
+    """Spark puts in its own, which calls the JVM in the middle of another call and prints pages of traces."""
+    handler = signal.getsignal(signal.SIGINT)
+    yield
+    if handler is not signal.default_int_handler and handler is not signal.getsignal(signal.SIGINT):
+        signal.signal(signal.SIGINT, handler)
 
 
 def _launch_settings(master: str, driver_memory: str, on_s3: bool) -> dict[str, str]:

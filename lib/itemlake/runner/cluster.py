@@ -6,19 +6,30 @@ import os
 import secrets
 import shutil
 import site
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
+
+import psutil
 
 from itemlake.config import RayConfig
 from itemlake.errors import SetupError
 from itemlake.offline import turn_telemetry_off
 
 _REAL_HOME = "ITEMLAKE_REAL_HOME"
+_FOR_LOCAL_PROCESSES = {
+    # glibc otherwise hands each large array back to the system, and faulting it in again costs as much as the fit.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**28),
+}
 
 
 def start_ray(config: RayConfig) -> None:
     """Call before anything imports Ray, which reads its environment on import."""
     turn_telemetry_off()
+    # By default, a task that is killed for want of memory is tried again for ever.
+    os.environ.setdefault("RAY_task_oom_retries", "2")
     address = config.address or os.environ.get("RAY_ADDRESS")
     if address is None:
         # Without this, Ray swaps loopback for the machine's routable address.
@@ -47,7 +58,9 @@ def _start_local(config: RayConfig) -> None:
     private_home = Path(tempfile.mkdtemp(prefix="itemlake-"))
     atexit.register(shutil.rmtree, private_home, ignore_errors=True)
     (private_home / "ray_bootstrap_config.yaml").write_text("{}")
+    os.environ |= {name: os.environ.get(name, value) for name, value in _FOR_LOCAL_PROCESSES.items()}
     os.environ |= {"PYTHONUSERBASE": site.getuserbase(), _REAL_HOME: str(Path.home()), "HOME": str(private_home)}
+    earlier = set(psutil.Process().children(recursive=True))
     try:
         ray.init(
             "local",
@@ -60,6 +73,17 @@ def _start_local(config: RayConfig) -> None:
         )
     finally:
         restore_home()
+    _sweep_up_afterwards(set(psutil.Process().children(recursive=True)) - earlier)
+
+
+def _sweep_up_afterwards(processes: set[psutil.Process]) -> None:
+    # Ray's own children end with this process. It is theirs that linger.
+    ids = [str(process.pid) for process in processes - set(psutil.Process().children())]
+    command = [sys.executable, "-P", str(Path(__file__).with_name("sweeper.py")), *ids]
+    quiet = subprocess.DEVNULL
+    sweeper = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
+    # At an ordinary exit, Ray stops them itself. This also keeps the pipe open until then.
+    atexit.register(sweeper.kill)
 
 
 def restore_home() -> None:

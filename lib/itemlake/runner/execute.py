@@ -13,9 +13,11 @@ import ray
 
 from itemlake.config import RayConfig
 from itemlake.lake.store import Store
-from itemlake.runner.plan import Partition
+from itemlake.runner.plan import Partition, longest_first
 from itemlake.runner.task import Outcome, attempt, is_unfinished, join_fit, start_fit
 from itemlake.runner.workers import Workers, on_cpu
+
+_LONGEST_A_CORE = 4
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,8 @@ class _UnderWay:
 
 
 def execute(store: Store, partitions: Sequence[Partition], config: RayConfig) -> Iterator[tuple[Partition, Outcome]]:
-    """Each partition's outcome as it arrives. The largest start first."""
+    """Each partition's outcome as it arrives."""
+    partitions = longest_first(partitions, _LONGEST_A_CORE * int(ray.cluster_resources().get("CPU", 1)))
     under_way: dict[int, _UnderWay] = {}
     with Workers(config) as workers:
         # A step's label is its partition's position and, for a piece, its number.

@@ -19,8 +19,9 @@ from itemlake.lake.writing import writing
 from itemlake.offline import turn_telemetry_off
 from itemlake.runner.cluster import start_ray
 from itemlake.runner.local import execute_here, fits_locally
-from itemlake.runner.plan import Partition, choose, plan
+from itemlake.runner.plan import Partition, by_data, choose, plan
 from itemlake.runner.publishing import Publisher
+from itemlake.runner.remembering import RememberingStore
 from itemlake.runner.task import Outcome
 from itemlake.runner.tracking.backlog import Mapper, log_backlog, unlogged
 from itemlake.runner.tracking.process import TrackerProcess
@@ -76,15 +77,16 @@ def run(
             turn_telemetry_off()
             tracker = helpers.enter_context(_tracking(config, store, report.run_id))
             mapper: Mapper | None = None
+            to_read = RememberingStore(store.location)
             if changed and fits_locally(config.ray, changed):
-                fits += _publish(store, execute_here(store, changed), len(changed), report, say)
+                fits += _publish(store, execute_here(to_read, by_data(changed)), len(changed), report, say)
             elif changed:
                 say("Starting Ray")
                 start_ray(config.ray)
                 from itemlake.runner.execute import execute, map_on_ray
 
                 mapper = map_on_ray
-                fits += _publish(store, execute(store, changed, config.ray), len(changed), report, say)
+                fits += _publish(store, execute(to_read, changed, config.ray), len(changed), report, say)
             report.tracking_problem = _track(store, tracker, known, mapper, say)
         stale = out_of_date(fits)
         report.out_of_date = [stale[partition.key] for partition in partitions if partition.key in stale]

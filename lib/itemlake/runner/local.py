@@ -26,19 +26,13 @@ def fits_locally(config: RayConfig, partitions: Sequence[Partition]) -> bool:
 
 
 def execute_here(store: Store, partitions: Sequence[Partition]) -> Iterator[tuple[Partition, Outcome]]:
-    import torch
-    from threadpoolctl import threadpool_limits
+    from itemlake.measure.core.devices import one_thread
 
-    # As in a Ray task: one thread, and the libraries' warnings kept from the user, who gets the fit's own.
-    n_threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        for partition in partitions:
-            with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-                outcome = start_fit(_DEVICE, store, partition)
-                if is_unfinished(outcome):
-                    pieces = [attempt(piece, _DEVICE) for piece in outcome.value.pieces]
-                    outcome = join_fit(_DEVICE, partition, outcome, pieces)
-            yield partition, outcome
-    finally:
-        torch.set_num_threads(n_threads)
+    for partition in partitions:
+        # As in a Ray task: one thread, and the libraries' warnings kept from the user, who gets the fit's own.
+        with one_thread(), warnings.catch_warnings(action="ignore"):
+            outcome = start_fit(_DEVICE, store, partition)
+            if is_unfinished(outcome):
+                pieces = [attempt(piece, _DEVICE) for piece in outcome.value.pieces]
+                outcome = join_fit(_DEVICE, partition, outcome, pieces)
+        yield partition, outcome

@@ -51,6 +51,10 @@ class Partition:
         return _BYTES_A_FIT + _BYTES_A_ROW * self.rows
 
     @property
+    def effort(self) -> float:
+        return self.analysis.effort * self.rows
+
+    @property
     def key(self) -> PartitionKey:
         return PartitionKey(self.analysis.name, self.benchmark, self.metric, self.cohort)
 
@@ -118,6 +122,18 @@ def plan(
                 )
                 partitions.append(partition)
     return partitions
+
+
+def by_data(partitions: Sequence[Partition]) -> list[Partition]:
+    """The largest first, with those of the same rows together, so that a process reads them once."""
+    return sorted(partitions, key=lambda partition: (-partition.rows, partition.benchmark, partition.metric))
+
+
+def longest_first(partitions: Sequence[Partition], count: int) -> list[Partition]:
+    """The `count` that should take longest, so that no core ends up waiting for one. Then the rest `by_data`."""
+    ordered = sorted(partitions, key=lambda partition: -partition.effort)
+    longest = {id(partition) for partition in ordered[:count]}
+    return ordered[:count] + by_data([partition for partition in partitions if id(partition) not in longest])
 
 
 def _require_known(

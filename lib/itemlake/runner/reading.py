@@ -1,7 +1,9 @@
 """Reading a lake's rows and metadata for an analysis, at pinned versions."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import pandas as pd
 
@@ -20,9 +22,13 @@ from itemlake.provenance import AMOUNTS, Provenance
 from itemlake.runner.editions import edition_of, reviews_of
 from itemlake.runner.origins import with_provenance
 from itemlake.runner.plan import Partition
+from itemlake.runner.remembering import RememberingStore
 from itemlake.sources.catalogue import worst_score
 from itemlake.sources.model_names import MODEL_COLUMNS, merged_models, with_aliases_applied
 
+# Together they bound what a worker keeps to about 200 MB.
+_REMEMBERED_PARTITIONS = 8
+_MOST_REMEMBERED_ROWS = 1_000_000
 _COLUMNS = {
     "responses": ["model", "item", "score", "attempts", "answer", "judge", "condition", "setup", "trial", "status"],
     "preferences": [
@@ -51,7 +57,7 @@ class _Extras:
 def load_inputs(store: Store, partition: Partition, device: str) -> Inputs:
     analysis = partition.analysis
     extras = _Extras(analysis.reads_amounts(partition.settings, partition.cohort), analysis.reads_reviews)
-    whole = _inputs(store, partition.versions, partition.members, partition.rules, extras)
+    whole = _read_or_recalled(store, partition, extras)
     if analysis.counts_runs_once:
         whole = _with_last_checkpoints(whole, partition.cohort)
     return replace(
@@ -62,6 +68,21 @@ def load_inputs(store: Store, partition: Partition, device: str) -> Inputs:
         cohort=partition.cohort,
         device=device,
     )
+
+
+def _read_or_recalled(store: Store, partition: Partition, extras: _Extras) -> Inputs:
+    """A run's analyses read the same rows. Each gets a copy, so that none depends on what was fitted before it."""
+    if not isinstance(store, RememberingStore) or partition.rows > _MOST_REMEMBERED_ROWS:
+        return _inputs(store, partition.versions, partition.members, partition.rules, extras)
+    versions = tuple(partition.versions.items())
+    return deepcopy(_recalled(store, versions, tuple(partition.members), partition.rules.model_dump_json(), extras))
+
+
+@lru_cache(maxsize=_REMEMBERED_PARTITIONS)
+def _recalled(
+    store: Store, versions: tuple[tuple[str, int], ...], members: tuple[Source, ...], rules: str, extras: _Extras
+) -> Inputs:
+    return _inputs(store, dict(versions), members, ResponsesConfig.model_validate_json(rules), extras)
 
 
 def benchmark_inputs(

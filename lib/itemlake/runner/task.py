@@ -43,12 +43,12 @@ class Storable:
 
 
 def attempt(step: Callable[[str], Any], device: str) -> Outcome:
-    from itemlake.measure.core.devices import FELL_BACK, on_device_or_cpu
+    from itemlake.measure.core.devices import on_device_or_cpu
 
     start = time.perf_counter()
     try:
-        value, fell_back = on_device_or_cpu(step, device)
-        return Outcome("ok", value, FELL_BACK if fell_back else None, time.perf_counter() - start, device)
+        value, remark = on_device_or_cpu(step, device)
+        return Outcome("ok", value, remark, time.perf_counter() - start, "cpu" if remark else device)
     except InsufficientData as error:
         return Outcome("skipped", None, str(error), time.perf_counter() - start, device)
     except Exception as error:  # recorded in `fits`, so that the other partitions go on

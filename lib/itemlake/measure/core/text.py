@@ -17,7 +17,8 @@ TFIDF = "tfidf"
 class TextEncoder:
     """It learns from one column of texts, and can then encode texts that it has not met."""
 
-    # The texts that it learned from, encoded: (texts, dimensions).
+    # The texts that it learned from, and the same encoded: (texts, dimensions).
+    texts: list[str]
     known: np.ndarray
     vectorise: Callable[[list[str]], Any]
     # scikit-learn's fitted TruncatedSVD.
@@ -33,7 +34,8 @@ class TextEncoder:
         return float(np.sqrt(self.reduction.explained_variance_.sum()))
 
     def encode(self, texts: pd.Series) -> np.ndarray:
-        return self.reduction.transform(self.vectorise(_filled(texts)))
+        given = _filled(texts)
+        return self.known if given == self.texts else self.reduction.transform(self.vectorise(given))
 
 
 def learn_text(texts: pd.Series, text_model: str, most_dimensions: int, seed: int, passes: int) -> TextEncoder | None:
@@ -56,7 +58,7 @@ def learn_text(texts: pd.Series, text_model: str, most_dimensions: int, seed: in
     if dimensions < 1:
         return None
     reduction = TruncatedSVD(dimensions, n_iter=passes, random_state=seed)
-    return TextEncoder(reduction.fit_transform(vectors), vectorise, reduction)
+    return TextEncoder(_filled(texts), reduction.fit_transform(vectors), vectorise, reduction)
 
 
 def _filled(texts: pd.Series) -> list[str]:

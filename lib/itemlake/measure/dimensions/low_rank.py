@@ -7,6 +7,7 @@ loadings. `LowRank.standardised` then moves it all into the loadings, which leav
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -17,6 +18,8 @@ from torch.nn.functional import softplus
 _CHANCE_MARGIN = 1e-4
 # Intercepts have a normal prior of SD 3.
 _INTERCEPT_PRECISION = 1 / 9
+# The chance at this logit is still above zero in single precision.
+_LOWEST_LOGIT = -80
 _MOST_PASSES = 60
 _PLACING_STEPS = 12
 # A fit has converged when a pass changes the loss per cell by less than this.
@@ -42,6 +45,11 @@ class Observed:
     def without(self, hidden: Tensor) -> "Observed":
         return Observed(self.targets, self.seen * ~hidden)
 
+    @cached_property
+    def successes(self) -> Tensor:
+        return self.targets * self.seen
+
+    @cached_property
     def transposed(self) -> "Observed":
         return Observed(self.targets.T, self.seen.T)
 
@@ -67,9 +75,12 @@ class LowRank:
     # False if `fit_low_rank` used up its passes.
     converged: bool = True
 
+    def logits(self) -> Tensor:
+        return torch.addmm(self.intercepts, self.scores, self.loadings.T)
+
     def losses(self, targets: Tensor) -> Tensor:
         """Each cell's log loss: (models, items)."""
-        logits = torch.addmm(self.intercepts, self.scores, self.loadings.T)
+        logits = self.logits()
         return softplus(logits) - targets * logits
 
     def leading(self, n_factors: int) -> "LowRank":
@@ -116,11 +127,16 @@ def fit_low_rank(observed: Observed, start: LowRank, penalty: float) -> LowRank:
     precision[-1] = _INTERCEPT_PRECISION
 
     model = start
+    chance = model.logits().sigmoid_()
+    # The log loss is Σ (1 − y)·logit − log(chance), which spares a softplus.
+    failures = (1 - observed.targets) * observed.seen
     previous_loss = float("inf")
     for _ in range(_MOST_PASSES):
         # Balancing lowers the penalty at once, which Newton steps do only slowly.
-        model = _one_pass(observed, model.balanced(), precision).centred()
-        loss = float((model.losses(observed.targets) * observed.seen).sum()) / n_cells
+        model = _one_pass(observed, model.balanced(), chance, precision).centred()
+        logits = model.logits().clamp_min_(_LOWEST_LOGIT)
+        chance = logits.sigmoid()
+        loss = float(logits.mul_(failures).addcmul_(chance.log(), observed.seen, value=-1).sum()) / n_cells
         if abs(previous_loss - loss) < _LEAST_CHANGE:
             return model
         previous_loss = loss
@@ -132,32 +148,33 @@ def placed(observed: Observed, items: LowRank, penalty: float) -> Tensor:
     scores = items.scores.new_zeros((len(observed.targets), items.scores.shape[1]))
     precision = scores.new_full(scores.shape[1:], 2 * penalty)
     for _ in range(_PLACING_STEPS):
-        logits = torch.addmm(items.intercepts, scores, items.loadings.T)
-        scores = _newton_step(scores, items.loadings, logits, observed, precision)
+        chance = replace(items, scores=scores).logits().sigmoid_()
+        scores = _newton_step(scores, items.loadings, chance, observed, precision)
     return scores
 
 
-def _one_pass(observed: Observed, model: LowRank, precision: Tensor) -> LowRank:
+def _one_pass(observed: Observed, model: LowRank, chance: Tensor, precision: Tensor) -> LowRank:
     """Given the models' scores, each item is a logistic regression; and so is each model, given the items."""
     design = torch.cat([model.scores, torch.ones_like(model.scores[:, :1])], dim=1)
     items = torch.cat([model.loadings, model.intercepts[:, None]], dim=1)
-    items = _newton_step(items, design, (design @ items.T).T, observed.transposed(), precision)
+    items = _newton_step(items, design, chance.T, observed.transposed, precision)
     loadings = items[:, :-1]
-    scores = _newton_step(model.scores, loadings, design @ items.T, observed, precision[:-1])
+    scores = _newton_step(model.scores, loadings, (design @ items.T).sigmoid_(), observed, precision[:-1])
     return LowRank(scores, loadings, intercepts=items[:, -1])
 
 
-def _newton_step(coefficients: Tensor, design: Tensor, logits: Tensor, observed: Observed, precision: Tensor) -> Tensor:
+def _newton_step(coefficients: Tensor, design: Tensor, chance: Tensor, observed: Observed, precision: Tensor) -> Tensor:
     """One step of many ridge logistic regressions that share a design.
 
-    `coefficients` is (regressions, terms), `design` is (cases, terms), and `logits` is (regressions, cases).
+    `coefficients` is (regressions, terms), `design` is (cases, terms), and `chance` is (regressions, cases). It is
+    overwritten.
     """
     n_terms = design.shape[1]
-    chance = logits.sigmoid()
-    gradient = ((observed.targets - chance) * observed.seen) @ design - precision * coefficients
+    expected = chance.mul_(observed.seen)
+    gradient = observed.successes @ design - expected @ design - precision * coefficients
     # With each case's outer product as a row, one multiplication gives every regression's information.
     outer_products = (design[:, :, None] * design[:, None, :]).flatten(1)
-    information = ((chance * (1 - chance) * observed.seen) @ outer_products).view(-1, n_terms, n_terms)
+    information = (expected.addcmul_(expected, expected, value=-1) @ outer_products).view(-1, n_terms, n_terms)
     step = torch.linalg.solve_ex(information + precision.diag(), gradient).result
     # A step that moves logits far can overshoot into a region where the loss is flat.
     reach = (step.square() @ design.square().mean(0)).sqrt()[:, None]

@@ -177,8 +177,7 @@ def _padded(model: Model, samples: list[Responses], starts: list[Tensor], device
     weights[np.isnan(scores)] = 0
     if (weights == weights[..., :1]).all():
         weights = weights[..., :1]
-    # Single precision holds a right or wrong score exactly.
-    dtype = torch.float32 if model.kind in ("rasch", "2pl") else torch.float64
+    dtype = model.precision(scores.shape[2])
     return _Batch(
         scores=torch.as_tensor(np.nan_to_num(scores, nan=0.5), dtype=dtype, device=device),
         weights=torch.as_tensor(weights, dtype=dtype, device=device),

@@ -97,9 +97,13 @@ class Model:
             return Beta(layout)
         if self.kind == "3pl":
             return Guessing(layout)
+        return Logistic(layout, self.precision(layout.items))
+
+    def precision(self, n_items: int) -> torch.dtype:
+        """Of a pass's largest arrays. Sums over them, and all estimates, are in double precision."""
         # Without priors, an item that every model passes has a gradient too faint for single precision.
-        is_single = self.priors and layout.items >= _SINGLE_PRECISION_ITEMS
-        return Logistic(layout, torch.float32 if is_single else torch.float64)
+        may_be_single = self.kind in ("rasch", "2pl") and self.priors
+        return torch.float32 if may_be_single and n_items >= _SINGLE_PRECISION_ITEMS else torch.float64
 
 
 def count_levels(responses: Responses) -> int | None:

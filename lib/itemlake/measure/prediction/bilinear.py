@@ -39,10 +39,9 @@ class Side:
     @cached_property
     def second_moment(self) -> Tensor:
         """E[uuᵀ], as (units, size²), so that a sum over cells is one matrix product."""
-        outer = self.mean[:, :, None] * self.mean[:, None, :]
         if self.covariance is None:
-            return outer.flatten(1)
-        return (outer + self.covariance).flatten(1)
+            return (self.mean[:, :, None] * self.mean[:, None, :]).flatten(1)
+        return self.covariance.addcmul(self.mean[:, :, None], self.mean[:, None, :]).flatten(1)
 
 
 class Prior(Protocol):
@@ -157,7 +156,7 @@ def _stepped(own: Side, other: Side, derivatives: _Derivatives, prior: Prior) ->
     gradient = gradient[:, free] - (own.mean[:, free] - prior.mean) @ prior.precision
 
     covariance = torch.zeros_like(information)
-    covariance[:, free, free] = torch.linalg.inv(information[:, free, free] + prior.precision)
+    covariance[:, free, free] = torch.linalg.inv_ex(information[:, free, free] + prior.precision).inverse
     step = (covariance[:, free, free] @ gradient[:, :, None])[:, :, 0]
     shortening = (step.norm(dim=1, keepdim=True) / _LONGEST_STEP).clamp(min=1)
     mean = own.mean.clone()
@@ -173,11 +172,17 @@ def _whitened(models: Side, items: Side, observed: Tensor) -> tuple[Side, Side]:
     """
     assert models.covariance is not None and items.covariance is not None
     size = models.mean.shape[1]
-    root = torch.linalg.cholesky(models.second_moment[observed].mean(0).view(size, size))
-    inverse = torch.linalg.inv(root)
-    white_models = Side(models.mean @ inverse.T, inverse @ models.covariance @ inverse.T)
-    matching_items = Side(items.mean @ root, root.T @ items.covariance @ root)
+    shares = observed / observed.sum()
+    root = torch.linalg.cholesky_ex((shares @ models.second_moment).view(size, size)).L
+    inverse = torch.linalg.inv_ex(root).inverse
+    white_models = Side(models.mean @ inverse.T, _transformed(models.covariance, inverse.T))
+    matching_items = Side(items.mean @ root, _transformed(items.covariance, root))
     return white_models, matching_items
+
+
+def _transformed(covariances: Tensor, matrix: Tensor) -> Tensor:
+    """Mᵀ·C·M for each C. With M on the right both times, torch does each step as one product, not one for each unit."""
+    return (covariances @ matrix).mT.contiguous() @ matrix
 
 
 def _precision(problem: Problem, expected: Expectation) -> float:

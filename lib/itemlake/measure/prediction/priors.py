@@ -82,7 +82,7 @@ class Regression:
         self.mean = self._centre + (self._features - self._origin) @ self._coefficients.T
 
         residual = targets - self.mean[observed]
-        posterior_covariance = side.covariance[observed][:, self.free, self.free].mean(0)
+        posterior_covariance = torch.tensordot(observed / n_items, side.covariance, 1)[self.free, self.free]
         scatter = residual.T @ residual / n_items + posterior_covariance
         # Residuals are smaller than a new item's errors, by what the regression has used up.
         inflation = (n_items / (n_items - freedom_used).clamp(min=n_items / 2)).sqrt()

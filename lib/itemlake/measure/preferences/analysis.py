@@ -77,7 +77,7 @@ def rank_preferences(
     fit = fit_paired(used, covariates.usable[controlled].to_numpy(), davidson, prior_sd)
     full_fit = fit
     if measured != controlled:
-        full_fit = fit_paired(used, covariates.usable[measured].to_numpy(), davidson, prior_sd)
+        full_fit = fit_paired(used, covariates.usable[measured].to_numpy(), davidson, prior_sd, rated=fit)
 
     n_prompts = len(np.unique(used.prompt))
     ratings = rating_table(votes, used, fit)

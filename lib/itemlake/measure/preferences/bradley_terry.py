@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import cho_factor, cho_solve
 
 from itemlake.measure.core.significance import summing
 from itemlake.measure.preferences.battles import Battles
@@ -45,44 +46,59 @@ class PairedFit:
 class _Mode:
     estimates: np.ndarray
     fitted: Evaluation
-    # Of minus the log posterior.
+    # Of minus the log posterior, and its Cholesky factor as SciPy gives it.
     hessian: np.ndarray
+    factor: tuple[np.ndarray, bool]
     converged: bool
 
 
-def fit_paired(battles: Battles, covariates: np.ndarray, davidson: bool, prior_sd: float) -> PairedFit:
-    """`covariates` is (rows, effects). `prior_sd` is the strengths'."""
-    likelihood = Davidson(battles, covariates) if davidson else BradleyTerry(battles, covariates)
-    is_strength = np.arange(likelihood.design.shape[1]) < len(battles.models)
-    precision = np.where(is_strength, prior_sd, _EFFECT_SD) ** -2.0
-    mode = _newton(likelihood, precision)
+def fit_paired(
+    battles: Battles, covariates: np.ndarray, davidson: bool, prior_sd: float, rated: PairedFit | None = None
+) -> PairedFit:
+    """`covariates` is (rows, effects). `prior_sd` is the strengths'.
 
-    inverse = np.linalg.inv(mode.hessian)
+    Given a fit that has `rated` the models, this one starts from it, and its covariances are of the effects alone.
+    """
+    likelihood = Davidson(battles, covariates) if davidson else BradleyTerry(battles, covariates)
+    n_models = len(battles.models)
+    is_strength = np.arange(likelihood.design.shape[1]) < n_models
+    precision = np.where(is_strength, prior_sd, _EFFECT_SD) ** -2.0
+    start = np.zeros(len(precision))
+    if rated is not None:
+        start[:n_models] = rated.estimates[:n_models]
+    mode = _newton(likelihood, precision, start)
+
+    # The rows of H⁻¹ that are wanted.
+    wanted = slice(None) if rated is None else slice(n_models, None)
+    inverse = cho_solve(mode.factor, np.eye(len(precision))[:, wanted], check_finite=False).T
+    weighted = inverse * np.sqrt(precision)
+    from_prior = weighted @ weighted.T
+
     total_mass = battles.mass.sum()
     # A weight enters the curvature once, and the variance of the gradient twice.
     typical_weight = battles.votes @ battles.weight**2 / total_mass
-    from_votes = typical_weight * likelihood.dispersion(mode.fitted) * (mode.hessian - np.diag(precision))
-    independent = inverse @ (from_votes + np.diag(precision)) @ inverse
+    # For independent votes, V is this multiple of H − P.
+    multiple = typical_weight * likelihood.dispersion(mode.fitted)
+    independent = multiple * (inverse[:, wanted] - from_prior) + from_prior
     clustered = None
     if len(np.unique(battles.prompt)) >= LEAST_PROMPTS:
-        clustered = _between_prompts(likelihood, mode, inverse)
-        clustered += (inverse * precision) @ inverse
+        clustered = _between_prompts(likelihood, mode, inverse, wanted) + from_prior
     log_loss = -mode.fitted.log_likelihood / total_mass
     return PairedFit(mode.estimates, independent, clustered, log_loss, mode.converged)
 
 
-def _newton(likelihood: Likelihood, precision: np.ndarray) -> _Mode:
+def _newton(likelihood: Likelihood, precision: np.ndarray, estimates: np.ndarray) -> _Mode:
     design = likelihood.design
-    estimates = np.zeros(len(precision))
     fitted = likelihood.at(estimates)
     for _ in range(_MOST_STEPS):
-        hessian = (design.T @ fitted.information @ design).toarray() + np.diag(precision)
+        hessian = (design.T @ fitted.information @ design + sparse.diags_array(precision)).toarray()
+        factor = cho_factor(hessian, check_finite=False)
         gradient = design.T @ fitted.scores - precision * estimates
-        step = np.linalg.solve(hessian, gradient)
+        step = cho_solve(factor, gradient, check_finite=False)
         if gradient @ step < _TOLERANCE:
-            return _Mode(estimates, fitted, hessian, converged=True)
+            return _Mode(estimates, fitted, hessian, factor, converged=True)
         estimates, fitted = _line_search(likelihood, precision, estimates, fitted, step)
-    return _Mode(estimates, fitted, hessian, converged=False)
+    return _Mode(estimates, fitted, hessian, factor, converged=False)
 
 
 def _line_search(
@@ -99,15 +115,15 @@ def _line_search(
     return tried, fitted
 
 
-def _between_prompts(likelihood: Likelihood, mode: _Mode, inverse: np.ndarray) -> np.ndarray:
+def _between_prompts(likelihood: Likelihood, mode: _Mode, inverse: np.ndarray, wanted: slice) -> np.ndarray:
     """The votes' part of the clustered covariance: by the jackknife where that is affordable, or else H⁻¹VH⁻¹."""
     prompts = np.unique(likelihood.prompt_of_predictor, return_inverse=True)[1]
     n_prompts = prompts.max() + 1
     # (prompts, parameters)
     gradients = summing(prompts, n_prompts) @ sparse.diags_array(mode.fitted.scores) @ likelihood.design
-    if n_prompts <= _JACKKNIFE_PROMPTS and n_prompts * len(inverse) ** 3 <= _JACKKNIFE_WORK:
-        return _jackknife(likelihood.design, mode, prompts, gradients.toarray())
-    return inverse @ (gradients.T @ gradients).toarray() @ inverse * n_prompts / (n_prompts - 1)
+    if n_prompts <= _JACKKNIFE_PROMPTS and n_prompts * len(mode.hessian) ** 3 <= _JACKKNIFE_WORK:
+        return _jackknife(likelihood.design, mode, prompts, gradients.toarray())[wanted, wanted]
+    return inverse @ (gradients.T @ gradients).toarray() @ inverse.T * n_prompts / (n_prompts - 1)
 
 
 def _jackknife(design: sparse.csr_array, mode: _Mode, prompts: np.ndarray, gradients: np.ndarray) -> np.ndarray:

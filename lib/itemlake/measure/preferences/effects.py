@@ -62,7 +62,8 @@ def effect_table(fit: PairedFit, names: Sequence[str], controlled: Sequence[str]
     """`names` are those of the fit's last parameters. Each gets the larger of its two standard errors."""
     start = len(fit.estimates) - len(names)
     estimate = fit.estimates[start:]
-    se = np.sqrt(np.max([covariance.diagonal()[start:] for covariance in fit.covariances], axis=0))
+    variances = np.max([covariance.diagonal() for covariance in fit.covariances], axis=0)
+    se = np.sqrt(variances[len(variances) - len(names) :])
     freedom = np.inf if fit.clustered is None else n_prompts - 1
     reach = stats.t.ppf(0.975, freedom) * se
     p_value = 2 * stats.t.sf(np.abs(estimate / se), freedom)

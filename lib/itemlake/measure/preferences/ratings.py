@@ -9,6 +9,7 @@ import pandas as pd
 
 from itemlake.measure.core.connectivity import linked_groups, places_by_size
 from itemlake.measure.core.paired import Estimates
+from itemlake.measure.core.significance import summing
 from itemlake.measure.core.standings import standings_of_estimates
 from itemlake.measure.core.tidy import crossed, representatives
 from itemlake.measure.preferences.battles import Battles
@@ -23,9 +24,8 @@ def rating_table(votes: Battles, used: Battles, fit: PairedFit) -> pd.DataFrame:
     """`fit` saw the `used` battles. The records count all the `votes`, even ties that were dropped."""
     n_models = len(used.models)
     parts = _components(used)
-    centring = np.eye(n_models) - (parts[:, None] == parts) / np.bincount(parts)[parts]
-    strength = centring @ fit.estimates[:n_models]
-    views = _views(strength, used, fit, centring)
+    strength = _centred(fit.estimates[:n_models, None], parts)[:, 0]
+    views = _views(strength, used, fit, parts)
     reach = np.max([view.reach for view in views], axis=0)
 
     table = pd.DataFrame(
@@ -54,12 +54,19 @@ def _components(battles: Battles) -> np.ndarray:
     return places_by_size(np.bincount(groups))[groups]
 
 
-def _views(strength: np.ndarray, battles: Battles, fit: PairedFit, centring: np.ndarray) -> list[Estimates]:
+def _centred(values: np.ndarray, parts: np.ndarray) -> np.ndarray:
+    """Each row, less the mean of the rows of its component."""
+    sizes = np.bincount(parts)
+    totals = summing(parts, len(sizes)) @ values
+    return values - totals[parts] / sizes[parts, None]
+
+
+def _views(strength: np.ndarray, battles: Battles, fit: PairedFit, parts: np.ndarray) -> list[Estimates]:
     """The centred strengths, with each kind of error."""
     n_models = len(battles.models)
 
     def centred(covariance: np.ndarray) -> np.ndarray:
-        return centring @ covariance[:n_models, :n_models] @ centring
+        return _centred(_centred(covariance[:n_models, :n_models], parts).T, parts)
 
     views = [Estimates(strength, centred(fit.independent))]
     if fit.clustered is not None:

@@ -19,7 +19,6 @@ from tempfile import TemporaryDirectory
 from traceback import print_exc
 from typing import Any
 
-import itemlake
 from itemlake.config import Config
 from itemlake.display import Tables
 from itemlake.lake.results import FitRecord
@@ -55,6 +54,9 @@ class TrackerProcess:
 
     def list_fits(self, parent: str, fits: Sequence[FitRecord]) -> None:
         self._call("list_fits", parent, fits)
+
+    def require_answer(self) -> None:
+        self._call("require_answer")
 
     def map(self, function: Callable[[Any], Any], values: Sequence[Any]) -> Iterator[Any]:
         """For drawing, since it has loaded matplotlib meanwhile."""
@@ -110,7 +112,7 @@ def _warm_up(wants_plots: bool) -> None:
     if wants_plots:
         import_module("itemlake.display.charts")
     with TemporaryDirectory() as folder:
-        registry.save_model(Path(folder), b"", itemlake.__version__, None)
+        registry.save_model(Path(folder), b"", None)
 
 
 def _listen(requests: SimpleQueue[Any]) -> None:

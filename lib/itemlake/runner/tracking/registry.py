@@ -1,8 +1,6 @@
 """Calibrations as versions of MLflow's registered models."""
 
-import hashlib
 import os
-import re
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +18,8 @@ _OUTPUTS = {
     "long": ["rank", "rank_low", "rank_high"],
 }
 _EXAMPLE_ITEMS = 3
-
-
-def registered_name(benchmark: str, metric: str) -> str:
-    """A name that MLflow would refuse, or that could be another's, gets a hash."""
-    parts = [re.sub(r"[^A-Za-z0-9_-]+", "-", part)[:80] for part in (benchmark, metric)]
-    if parts != [benchmark, metric]:
-        parts.append(hashlib.sha256(repr((benchmark, metric)).encode()).hexdigest()[:8])
-    return ".".join(["itemlake", *parts])
+# Not itemlake itself: pip would look for that name in the public index, where it is not this project's.
+_REQUIREMENTS = ["numpy>=2", "pandas>=2.2,<3", "scipy>=1.14", "threadpoolctl>=3.5", "torch>=2.6"]
 
 
 def example_of(tables: Tables) -> pd.DataFrame:
@@ -50,7 +42,7 @@ def _signature() -> Any:
     return ModelSignature(Schema(inputs), Schema(outputs))
 
 
-def save_model(folder: Path, content: bytes, package_version: str | None, example: pd.DataFrame | None) -> None:
+def save_model(folder: Path, content: bytes, example: pd.DataFrame | None) -> None:
     # MLflow would otherwise export whatever uv project the working folder holds.
     os.environ |= {"MLFLOW_UV_AUTO_DETECT": "false", "MLFLOW_LOG_UV_FILES": "false"}
     import mlflow.pyfunc
@@ -63,30 +55,29 @@ def save_model(folder: Path, content: bytes, package_version: str | None, exampl
         data_path=str(data),
         signature=_signature(),
         input_example=example,
-        pip_requirements=[f"itemlake>={package_version}"],
+        pip_requirements=_REQUIREMENTS,
     )
     data.unlink()
 
 
-def register(client: Any, fit: FitRecord, run: Any) -> None:
+def register(client: Any, name: str, fit: FitRecord, run: Any) -> None:
     """A fit with the newest version's fingerprint adds none."""
     from mlflow import MlflowException
 
-    name = registered_name(fit.benchmark, fit.metric)
     try:
-        versions = client.get_registered_model(name).latest_versions or []
+        client.get_registered_model(name)
     except MlflowException as error:
-        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+        if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "NOT_FOUND"):
             raise
         about = "Scores new models on a calibration's frozen items. Its input is rows of model, item and score."
         client.create_registered_model(name, {"benchmark": fit.benchmark[:5000], "metric": fit.metric[:5000]}, about)
-        versions = []
-    newest = max(versions, key=lambda version: int(version.version), default=None)
-    if newest is None or newest.tags.get("fingerprint") != fit.fingerprint:
-        tags = {key: str(getattr(fit, key)) for key in ("fit_id", "fingerprint", "data_version")}
-        client.create_model_version(
-            name, f"{run.info.artifact_uri}/model", run.info.run_id, tags, description=_about(fit)
-        )
+    else:
+        # Unity Catalog has no latest versions, and its searches give no tags.
+        newest = max((int(found.version) for found in client.search_model_versions(f"name = '{name}'")), default=0)
+        if newest and client.get_model_version(name, str(newest)).tags.get("fingerprint") == fit.fingerprint:
+            return
+    tags = {key: str(getattr(fit, key)) for key in ("fit_id", "fingerprint", "data_version")}
+    client.create_model_version(name, f"{run.info.artifact_uri}/model", run.info.run_id, tags, description=_about(fit))
 
 
 def _about(fit: FitRecord) -> str:

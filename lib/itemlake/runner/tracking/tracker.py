@@ -32,6 +32,7 @@ from itemlake.runner.tracking.descriptions import (
     run_name,
     tags_of,
 )
+from itemlake.runner.tracking.names import Names
 from itemlake.tables import tables as declared_tables
 
 JOBS = "jobs"
@@ -91,7 +92,13 @@ class Tracker:
             uri, self._artifacts = embedded_store(store)
             self._artifacts.mkdir(parents=True, exist_ok=True)
             _create_database(Path(store.location, MLFLOW_DATABASE))
-        self._client = mlflow.MlflowClient(uri, uri)
+        registry_uri = os.environ.get("MLFLOW_REGISTRY_URI") or uri
+        self._names = Names(config.mlflow, uri, registry_uri)
+        self._client = mlflow.MlflowClient(uri, registry_uri)
+        self.require_answer()
+
+    def require_answer(self) -> None:
+        """Raises if the server is down."""
         self._client.search_experiments(max_results=1)
 
     def map(self, function: Callable[[Any], Any], values: Sequence[Any]) -> Iterator[Any]:
@@ -100,7 +107,7 @@ class Tracker:
 
     def _experiment(self, analysis: str) -> str:
         if analysis not in self._experiments:
-            name = f"itemlake/{analysis}"
+            name = self._names.experiment(analysis)
             found = self._client.get_experiment_by_name(name)
             if found is not None and found.lifecycle_stage == "deleted":
                 self._client.restore_experiment(found.experiment_id)
@@ -169,7 +176,7 @@ class Tracker:
         self._log_dataset(run_id, fit)
         self._log_artifacts(run_id, fit, tables, plots, model_table)
         if model_table in tables:
-            registry.register(self._client, fit, run)
+            registry.register(self._client, self._names.model(fit.benchmark, fit.metric), fit, run)
         self._client.set_terminated(run_id, STATUSES[fit.status], _ended(fit))
         return str(run_id)
 
@@ -212,7 +219,7 @@ class Tracker:
             for name, frame in tables.items():
                 if name == model_table:
                     example = registry.example_of(tables)
-                    registry.save_model(Path(folder), frame["content"].iloc[0], fit.package_version, example)
+                    registry.save_model(Path(folder), frame["content"].iloc[0], example)
                 else:
                     for_spreadsheets(frame).to_csv(Path(folder, f"{name}.csv"), index=False)
             for name, content in plots.items():
