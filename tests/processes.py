@@ -39,6 +39,8 @@ class Job:
         return self
 
     def finish(self):
+        if hasattr(self, "out"):
+            return self.process.returncode
         self.out, self.err = self.process.communicate(timeout=300)
         return self.process.returncode
 

@@ -1,5 +1,6 @@
 """The 2PL beside PyPI's mirt 1.2 and, where it is installed, torch-measure."""
 
+from contextlib import nullcontext
 from functools import partial
 from importlib.util import find_spec
 
@@ -8,6 +9,8 @@ import pandas as pd
 import torch
 
 from itemlake import Responses, calibrate
+from itemlake.measure.core.devices import one_thread
+from itemlake.measure.irt import fitting
 from tests.benchmarks.measuring import in_fresh_process, timed
 from tests.report import REAL_DATA, print_header, print_row
 from tests.simulated import two_pl
@@ -19,6 +22,12 @@ TORCH_MEASURE_SECONDS = 45
 def ours(scores, device="cpu"):
     """From the raw array to the tables, with standard errors and ranks."""
     return calibrate(Responses.from_matrix(scores), "2pl", device=device)
+
+
+def fit_alone(scores):
+    """What mirt's time covers, and the standard errors as well."""
+    with one_thread() if scores.size <= 1_000_000 else nullcontext():
+        return fitting.fit(Responses.from_matrix(scores), fitting.Model("2pl"), torch.device("cpu"))
 
 
 def peer(scores):
@@ -46,11 +55,21 @@ def error(chance, truth):
 def speed():
     gpu = ["ours on the GPU"] * torch.cuda.is_available()
     print_header(
-        "models × items", "our error", "mirt's error", "our time", "mirt's time", "speed-up", "torch-measure", *gpu
+        "models × items",
+        "our error",
+        "mirt's error",
+        "mirt's time",
+        "our fit",
+        "speed-up",
+        "`calibrate`",
+        "speed-up",
+        "torch-measure",
+        *gpu,
     )
     for models, items, observed in SIZES:
         truth = two_pl(models, items, 0, observed)
         seconds, fit = timed(partial(ours, truth.scores), repeats=7)
+        fit_seconds, _ = timed(partial(fit_alone, truth.scores), repeats=7)
         peer_seconds, peer_chance = peer(truth.scores)
         other = "not installed"
         if find_spec("torch_measure"):
@@ -60,8 +79,10 @@ def speed():
             f"{models:,} × {items:,}" + f", {observed:.0%} observed" * (observed < 1),
             error(fit.engine.predict_matrix(), truth),
             error(peer_chance, truth),
+            f"{peer_seconds:.2f} s",
+            f"{fit_seconds:.3f} s",
+            f"{peer_seconds / fit_seconds:.0f}",
             f"{seconds:.3f} s",
-            f"{peer_seconds:.1f} s",
             f"{peer_seconds / seconds:.0f}",
             other,
             *(f"{timed(partial(ours, truth.scores, 'cuda'), repeats=7)[0]:.3f} s" for _ in gpu),

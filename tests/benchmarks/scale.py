@@ -5,7 +5,7 @@ import torch
 from scipy.special import expit
 
 from itemlake import Responses, calibrate
-from itemlake.measure.irt import em
+from itemlake.measure.irt import em, fitting
 from tests.benchmarks.measuring import in_fresh_process, timed
 from tests.report import print_header, print_row
 
@@ -30,25 +30,40 @@ def simulated(models, items, per_model):
 def measure(*size):
     build, scores = simulated(*size)
     seconds, fit = timed(lambda: calibrate(build(), "2pl"))
+    fit_seconds, _ = timed(lambda: fitting.fit(build(), fitting.Model("2pl"), torch.device("cpu")))
     solution = fit.engine.solution
 
     def passes(count):
         return timed(lambda: em.solve(solution.family, solution.parameters, solution.prior, 0, count))[0]
 
-    return seconds, fit.diagnostics["passes"], (passes(6) - passes(1)) / 5, timed(torch.as_tensor(scores).sum, 5)[0]
+    return (
+        seconds,
+        fit_seconds,
+        fit.diagnostics["passes"],
+        (passes(6) - passes(1)) / 5,
+        timed(torch.as_tensor(scores).sum, 5)[0],
+    )
 
 
 def main():
     print_header(
-        "models × items", "observed cells", "time", "passes", "one pass", "one read of the scores", "peak memory"
+        "models × items",
+        "observed cells",
+        "`calibrate`",
+        "its fit",
+        "passes",
+        "one pass",
+        "one read of the scores",
+        "peak memory",
     )
     for models, items, per_model in [(5000, 40000, 40000), (5000, 40000, 400), (5000, 40000, 1600)]:
-        seconds, passes, one_pass, one_read, peak = in_fresh_process(measure, models, items, per_model)
+        seconds, fit_seconds, passes, one_pass, one_read, peak = in_fresh_process(measure, models, items, per_model)
         cells = f"{models * per_model / 1e6:.0f} million"
         print_row(
             f"{models:,} × {items:,}",
             cells,
             f"{seconds:.1f} s",
+            f"{fit_seconds:.1f} s",
             passes,
             f"{one_pass * 1e3:.0f} ms",
             f"{one_read * 1e3:.1f} ms",

@@ -27,16 +27,19 @@ PORTS = {name: 21400 + 2 * at for at, name in enumerate(NAMES)}
 
 
 def programs():
-    prefix = Path(tempfile.gettempdir(), "itemlake-test-services")
+    # Not in /tmp, of which each of the simulated hosts has its own.
+    prefix = Path("/var/tmp/itemlake-test-services")
 
     async def install():
         records = await rattler.solve(
-            ["conda-forge"], ["seaweedfs", "postgresql"], virtual_packages=rattler.VirtualPackage.detect()
+            ["conda-forge"], ["seaweedfs", "postgresql", "nodejs"], virtual_packages=rattler.VirtualPackage.detect()
         )
         await rattler.install(records, prefix, show_progress=False)
 
-    if not (prefix / "bin/weed").exists():
+    if not (prefix / "bin/azurite-blob").exists():
         asyncio.run(install())
+        with_node = os.environ | {"PATH": f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}"}
+        subprocess.run(["npm", "install", "--global", "--prefix", prefix, "azurite@3"], env=with_node, check=True)
     return prefix / "bin"
 
 

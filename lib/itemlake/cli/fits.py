@@ -98,14 +98,14 @@ def _show_run(report: "RunReport", as_json: bool) -> None:
             if fit.reason and fit.fit_id in explained:
                 cohort = "" if fit.cohort == "all" else f" by {fit.cohort}"
                 benchmarks[f"{label} {fit.analysis}{cohort}", fit.reason].append(fit.benchmark)
-    for (what, reason), names in list(benchmarks.items())[:_REASONS_SHOWN]:
-        names = list(dict.fromkeys(names))
-        shown = names if len(names) <= 5 else [*names[:5], "..."]
-        terminal.note(f"{what} ({', '.join(shown)}): {reason}")
-    if len(benchmarks) > _REASONS_SHOWN:
-        terminal.note(
-            f"There are {len(benchmarks) - _REASONS_SHOWN:,} more notes. The report has them, as has `fits.reason`."
-        )
+    shown = list(benchmarks)
+    if len(shown) > _REASONS_SHOWN:
+        shown = [(what, reason) for what, reason in shown if what.startswith("Failed")][:_REASONS_SHOWN]
+    for what, reason in shown:
+        names = list(dict.fromkeys(benchmarks[what, reason]))
+        terminal.note(f"{what} ({', '.join(names if len(names) <= 5 else [*names[:5], '...'])}): {reason}")
+    if n_left := len(benchmarks) - len(shown):
+        terminal.note(f"`itemlake report` puts {n_left:,} notes beside their results. They are also in `fits.reason`.")
     if shortage.sentence:
         terminal.note(shortage.sentence)
     if report.out_of_date:

@@ -5,12 +5,16 @@ import time
 import uuid
 from collections import defaultdict
 from datetime import UTC, datetime
+from itertools import count
 
+import pandas as pd
 import pyarrow as pa
+import pyarrow.dataset
 
 import itemlake
-from itemlake.lake.results import FitRecord, add_fits
-from itemlake.lake.store import Store
+from itemlake.lake.outages import patiently
+from itemlake.lake.results import FitRecord
+from itemlake.lake.store import Store, conform
 from itemlake.runner.plan import Partition
 from itemlake.runner.task import Outcome, Storable
 
@@ -46,8 +50,20 @@ class Publisher:
         # First, so that a commit that fails part of the way is not tried again with the same rows.
         self._start_afresh()
         for table, parts in results.items():
-            self._store.append(table, pa.concat_tables(parts))
-        add_fits(self._store, fits)
+            self._append_once(table, pa.concat_tables(parts))
+        if fits:
+            self._append_once("fits", conform("fits", pd.DataFrame(map(vars, fits))))
+
+    def _append_once(self, table: str, rows: pa.Table) -> None:
+        """When the storage is cut off, a commit may have gone through although its answer never came."""
+        tries = count()
+
+        def append() -> None:
+            is_written = pa.dataset.field("fit_id") == rows["fit_id"][0]
+            if not next(tries) or not self._store.dataset(table).count_rows(filter=is_written):
+                self._store.append(table, rows)
+
+        patiently(self._store, append)
 
 
 def _record(run_id: str, partition: Partition, outcome: Outcome, output: Storable) -> FitRecord:

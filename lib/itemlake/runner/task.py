@@ -5,12 +5,14 @@ import time
 import traceback
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
 from itemlake.analyses.base import Output, Work
 from itemlake.errors import InsufficientData, ItemlakeError
+from itemlake.lake.outages import patiently
 from itemlake.lake.queries.export import json_value
 from itemlake.lake.results import Status
 from itemlake.lake.store import Store, conform
@@ -60,7 +62,8 @@ def start_fit(device: str, store: Store, partition: Partition) -> Outcome:
     """Its value is the `Storable` result, or `Work` whose pieces are still to be done."""
 
     def start(device: str) -> Storable | Work:
-        begun = partition.analysis.fit(load_inputs(store, partition, device), partition.settings)
+        inputs = patiently(store, partial(load_inputs, store, partition, device))
+        begun = partition.analysis.fit(inputs, partition.settings)
         return storable(partition, begun) if isinstance(begun, Output) else begun
 
     return attempt(start, device)
