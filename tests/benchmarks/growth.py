@@ -1,4 +1,4 @@
-"""Each analysis at the size of the largest real benchmark, and with ten times its models or its items. All simulated."""
+"""Each analysis on simulated data the size of the largest real benchmark, and with ten times the models or items."""
 
 import tempfile
 from concurrent.futures import ThreadPoolExecutor

@@ -54,7 +54,7 @@ def _fit(inputs: Inputs, settings: Settings) -> Output:
 
 SUBSETS = Analysis(
     name="subsets",
-    version=4,
+    version=5,
     settings=Settings,
     fit=_fit,
     counts_runs_once=True,

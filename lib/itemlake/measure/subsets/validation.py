@@ -135,9 +135,12 @@ def _accuracy(estimates: np.ndarray, truth: np.ndarray) -> Accuracy:
 
 
 def _shared_leaders(estimate: np.ndarray, truth: np.ndarray) -> float:
-    estimated_leaders = np.argsort(-estimate)[:_LEADERS]
-    true_leaders = np.argsort(-truth)[:_LEADERS]
-    return float(np.isin(estimated_leaders, true_leaders).mean())
+    return float(np.isin(_leaders(estimate), _leaders(truth)).mean())
+
+
+def _leaders(scores: np.ndarray) -> np.ndarray:
+    """Rounded, so that the last digits of the arithmetic do not decide a tie."""
+    return np.argsort(-scores.round(9), kind="stable")[:_LEADERS]
 
 
 def _margin(errors: np.ndarray) -> float:
