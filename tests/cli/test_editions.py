@@ -92,6 +92,9 @@ def test_an_export_reads_back_as_the_same_responses(lake, write, tmp_path, capsy
     expected.loc[expected["item"] == "0", "score"] = regraded
     key = ["metric", "model", "item", "judge"]
     found = pd.DataFrame(other.rows(RESPONSES))
+    if format == "every-eval-ever":
+        # Its reader states what a table leaves unsaid.
+        expected["status"] = "scored"
     pd.testing.assert_frame_equal(found.set_index(key).sort_index(), expected.set_index(key).sort_index())
 
     (folder / "mine.txt").write_text("keep me")

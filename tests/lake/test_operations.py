@@ -192,4 +192,4 @@ def test_the_pipeline_logs_json_and_fails_at_a_gate(cli, write, tmp_path):
     errors = [
         line for one in (gated, missing) for line in map(json.loads, one.err.splitlines()) if line["level"] == "error"
     ]
-    assert "Generalizability fell" in errors[0]["message"] and "does not exist" in errors[1]["message"]
+    assert "reliability fell" in errors[0]["message"] and "does not exist" in errors[1]["message"]

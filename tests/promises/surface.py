@@ -157,7 +157,7 @@ def _views():
         for name, table in tables().items():
             connection.register(name, table.arrow_schema.empty_table())
             connection.register(f"{name}_history", table.arrow_schema.empty_table())
-        for name in sorted(views(), key=lambda name: name != "current_fits"):
+        for name in sorted(views(), key=lambda name: not name.startswith("current_")):
             connection.execute(f"CREATE VIEW {name} AS {views()[name]}")
             for column, kind, *_ in connection.execute(f"DESCRIBE {name}").fetchall():
                 yield f"view {name}.{column}: {kind}"

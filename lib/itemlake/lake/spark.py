@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 from delta.tables import DeltaTable
@@ -61,7 +62,7 @@ def spark_session(config: SparkConfig, store: Store) -> SparkSession:
         }
     if config.master is not None:
         settings |= _launch_settings(config.master, config.driver_memory, on_s3)
-    chosen = {**settings, **config.conf}
+    chosen: dict[str, Any] = {**settings, **config.conf}
     if config.master is not None and SparkContext._gateway is None and not os.environ.get("ITEMLAKE_DEBUG"):
         _launch_quietly(SparkConf().setAll([(name, str(value)) for name, value in chosen.items()]))
     with _keeping_interrupt_handler():

@@ -30,6 +30,8 @@ def start_ray(config: RayConfig) -> None:
     turn_telemetry_off()
     # By default, a task that is killed for want of memory is tried again for ever.
     os.environ.setdefault("RAY_task_oom_retries", "2")
+    # Otherwise Ray prints a count of its repeated messages at exit, after the results and on their stream.
+    os.environ["RAY_DEDUP_LOGS"] = "0"
     address = config.address or os.environ.get("RAY_ADDRESS")
     if address is None:
         # Without this, Ray swaps loopback for the machine's routable address.

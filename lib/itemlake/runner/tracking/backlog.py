@@ -40,7 +40,7 @@ def log_backlog(
     for fit in every:
         jobs[fit.run_id].append(fit)
     logged: dict[str, str] = {}
-    refusals = []
+    refusals: list[Exception] = []
     try:
         for group in _groups(fits):
             results = results_of(store, group)
