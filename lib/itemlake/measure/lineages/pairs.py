@@ -58,7 +58,7 @@ def neighbours_of(residuals: Residuals, bar: Bar) -> Neighbours:
     chains = np.arange(n_models)
     for rows in np.array_split(np.arange(n_models), 1 + n_models**2 // _PAIRS_AT_ONCE):
         places = np.arange(len(rows))
-        block, n_shared = correlations(residuals.of(rows), residuals)
+        block, n_shared = correlations(residuals if len(rows) == n_models else residuals.of(rows), residuals)
         likeness = np.where(n_shared >= LEAST_SHARED_ITEMS, block / bar.over(n_shared), -np.inf)
         likeness[places, rows] = -np.inf
         best = likeness.argmax(axis=1)
@@ -78,7 +78,7 @@ def correlations(some: Residuals, others: Residuals) -> tuple[np.ndarray, np.nda
         n_shared = np.array(some.values.shape[1], dtype=np.float32)
     else:
         own_squares = some.values**2 @ others.seen.T
-        other_squares = some.seen @ (others.values**2).T
+        other_squares = own_squares.T if some is others else some.seen @ (others.values**2).T
         n_shared = some.seen @ others.seen.T
     products = some.values @ others.values.T
     products /= np.sqrt(np.maximum(own_squares, LEAST_SQUARES))

@@ -111,8 +111,10 @@ def _coefficients(
     coefficients[:, 0] = logit((weights @ scores + 0.5) / (weights @ seen + 1))
     for _ in range(_NEWTON_STEPS):
         chances = _chances(basis, abilities, coefficients)
-        errors = (scores - chances) * seen
-        variances = chances * (1 - chances) * seen
+        # In place, since these arrays are the whole cost. A gap's score is 0.
+        chances *= seen
+        errors = scores - chances
+        variances = np.multiply(chances, seen - chances, out=chances)
         dispersion = np.clip(np.vdot(errors, errors) / (variances.sum() + _TINY), _LEAST_DISPERSION, 1)
         gradients = errors.T @ weighted - dispersion * precisions * coefficients
         curvatures = (variances.T @ products).reshape(-1, n_terms, n_terms) + np.diag(dispersion * precisions)
@@ -122,8 +124,14 @@ def _coefficients(
 
 
 def _chances(basis: np.ndarray, abilities: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-    # This is the logistic function, several times faster than SciPy's.
-    return 0.5 + 0.5 * np.tanh(0.5 * (abilities[:, None] + basis @ coefficients.T))
+    """σ(x) is ½ + ½·tanh(x / 2), which is several times faster than SciPy's."""
+    with_ability = np.column_stack([basis, abilities]).astype(np.float32)
+    with_slope = np.column_stack([coefficients, np.ones(len(coefficients), dtype=np.float32)])
+    chances = (with_ability / 2) @ with_slope.T
+    np.tanh(chances, out=chances)
+    chances += 1
+    chances /= 2
+    return chances
 
 
 def _broad_skills(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
