@@ -24,6 +24,8 @@ STYLE = {
     "legend.fontsize": _SMALL_TEXT,
     # Names are text, whatever dollar signs they hold.
     "text.parse_math": False,
+    # Hinting takes an eighth of the time of drawing, and makes little difference at this size.
+    "text.hinting": "no_hinting",
     "svg.fonttype": "none",
     "svg.hashsalt": "itemlake",
 }

@@ -34,7 +34,9 @@ from itemlake.measure.irt.selection import LEAST_AGREEMENT, agreement
 from itemlake.measure.lineages import relatives_of
 
 LEVELS = ("auto", "subtask", "item")
-_PERMUTATIONS_PER_PIECE = 25
+# A piece of permutations is fitted in batches, and a small batch is nearly all overhead.
+_LEAST_A_PIECE = 25
+_CELLS_A_PIECE = 1_000_000
 # With fewer items than this, rank correlations are coarse.
 _ITEMS_FOR_RANKS = 7
 # On sparser data, a model's mean score says more about the items that it met than about its ability.
@@ -115,11 +117,14 @@ def plan_drift(
     lineages: "Labels | None",
     options: Options,
     device: str | None,
-    permutations_per_piece: int = _PERMUTATIONS_PER_PIECE,
+    permutations_per_piece: int | None = None,
 ) -> Pieces[Drift]:
     """A piece for each cohort, and then one for each block of permutations."""
     plan = prepare(responses, cohorts, items, within, lineages, options, device)
     study = plan.study
+    permutations_per_piece = permutations_per_piece or max(
+        _LEAST_A_PIECE, _CELLS_A_PIECE // study.responses.scores.size
+    )
     pieces: list[Callable[[str], Any]] = []
     for cohort in range(study.n_cohorts):
         pieces.append(partial(study.fit_cohort, cohort))

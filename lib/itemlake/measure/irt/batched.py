@@ -9,7 +9,7 @@ would tie a sample's result to what it was batched with. So here the grid is fix
 leaves the batch by itself as soon as it settles.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -27,6 +27,8 @@ from itemlake.measure.irt.quadrature import Grid
 # move, and so is looser than `em.TOLERANCE`, which bounds the sum of all that are still to come.
 _SETTLED = 0.03
 _MAX_PASSES = 200
+# With so many models, their posteriors are most of a pass.
+_SINGLE_PRECISION_MODELS = 50
 # Numbers in the largest temporaries of one batch: what fits in a CPU's cache, and what keeps a GPU busy.
 _BATCH_NUMBERS = {"cpu": 2**23, "cuda": 2**27}
 
@@ -96,6 +98,8 @@ def refit_together(
     model: Model, samples: list[Responses], starts: list[Tensor], prior_variance: Tensor, grid: Grid
 ) -> list[Refit]:
     """`starts` must be near the answers, and `grid` must suit them; a fit to the whole data gives both."""
+    if min(sample.shape[0] for sample in samples) >= _SINGLE_PRECISION_MODELS:
+        grid = replace(grid, precision=torch.float32)
     estimator = _Estimator(model, prior_variance.to(grid.device), grid)
     size = _batch_size(samples, grid)
     refits = []

@@ -192,7 +192,7 @@ def step_units(covariance: Tensor) -> Tensor:
 
 def posterior_of(family: Family, parameters: Tensor, grid: Grid | None = None) -> Posterior:
     """On a grid that has grown until it suits."""
-    grid = grid or Grid(parameters.device)
+    grid = grid or Grid(parameters.device, precision=family.precision)
     while True:
         posterior = family.posterior(parameters, grid)
         grid = grid_for(posterior, parameters)

@@ -41,6 +41,8 @@ class Family(ABC):
     further: tuple[Expectation, ...] = ()
     # The items' errors, if the curves are averaged over them.
     item_covariance: Tensor | None = None
+    # Of the largest arrays of a pass.
+    precision: torch.dtype = torch.float64
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout

@@ -20,9 +20,9 @@ _LOWEST_LOGIT = -40
 
 
 class Logistic(Family):
-    def __init__(self, layout: Layout, curve_type: torch.dtype = torch.float64) -> None:
+    def __init__(self, layout: Layout, precision: torch.dtype = torch.float64) -> None:
         super().__init__(layout)
-        self._curve_type = curve_type
+        self.precision = precision
         self._successes = layout.statistic(lambda scores: scores)
         ones = torch.ones(layout.models, 1, dtype=torch.float64, device=layout.device)
         self._item_totals = self._successes.by_item(ones)[:, 0]
@@ -39,7 +39,7 @@ class Logistic(Family):
 
     def _log_likelihood_and_chances(self, parameters: Tensor, nodes: Tensor) -> tuple[Tensor, list[Tensor]]:
         """log(1 + exp(logit)) is logit − log(chance), and the chances of a pair need only one logarithm."""
-        points = [logit.clamp_min_(_LOWEST_LOGIT) for logit in self._logit_points(parameters, nodes, self._curve_type)]
+        points = [logit.clamp_min_(_LOWEST_LOGIT) for logit in self._logit_points(parameters, nodes, self.precision)]
         chances = [logit.sigmoid() for logit in points]
         if len(points) == 1:
             summed = points[0].sub_(chances[0].log())

@@ -27,6 +27,8 @@ class Grid:
     high: int = 5
     nodes_per_unit: int = 3
     points_per_unit: int = 4
+    # Of the arrays over the points, which are the largest that a posterior needs.
+    precision: torch.dtype = torch.float64
 
     @cached_property
     def nodes(self) -> Tensor:
@@ -39,7 +41,7 @@ class Grid:
     @cached_property
     def interpolation(self) -> Tensor:
         """nodes × points."""
-        return torch.tensor(_interpolation(len(self.nodes), len(self.points)), device=self.device)
+        return torch.tensor(_interpolation(len(self.nodes), len(self.points)), dtype=self.precision, device=self.device)
 
     def _spaced(self, per_unit: int) -> Tensor:
         count = (self.high - self.low) * per_unit + 1
@@ -62,7 +64,9 @@ class Grid:
 @lru_cache(maxsize=64)
 def _interpolation(nodes: int, points: int) -> np.ndarray:
     spline = make_interp_spline(np.linspace(0, 1, nodes), np.eye(nodes), k=5)
-    return np.ascontiguousarray(spline(np.linspace(0, 1, points)).T)
+    weights = spline(np.linspace(0, 1, points)).T
+    # Those of far nodes are too small to matter, and their products would be subnormal.
+    return np.ascontiguousarray(np.where(np.abs(weights) > 1e-18, weights, 0))
 
 
 @dataclass(frozen=True)
@@ -85,15 +89,17 @@ class Posterior:
         """`log_likelihood` is models × nodes. The prior is normal."""
         nodes = grid.nodes
         log_joint = log_likelihood - 0.5 * ((nodes - mean) / sd) ** 2
-        density = log_joint @ grid.interpolation
+        # Measured from the highest node, the values that matter are small enough for single precision.
+        highest = log_joint.amax(1, keepdim=True)
+        density = (log_joint - highest).to(grid.precision) @ grid.interpolation
         peak = density.amax(1, keepdim=True)
         # The floor keeps subnormal numbers, which are slow, out of the products below.
-        weights = density.sub_(peak).clamp_min_(-50).exp_() @ grid.interpolation.T
+        weights = (density.sub_(peak).clamp_min_(-40).exp_() @ grid.interpolation.T).double()
         total = weights.sum(1, keepdim=True)
         weights /= total
         first = weights @ nodes
         variance = (weights @ nodes**2 - first**2).clamp(min=1e-8)
-        log_evidence = peak + (total / (grid.points_per_unit * math.sqrt(2 * math.pi) * sd)).log()
+        log_evidence = highest + peak + (total / (grid.points_per_unit * math.sqrt(2 * math.pi) * sd)).log()
         sharpest = -log_joint.diff(n=2).min() * grid.nodes_per_unit**2
         return cls(grid, first, variance, weights, log_evidence[:, 0], sharpest)
 
