@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import matplotlib
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from itemlake.display import Tables
@@ -26,14 +27,16 @@ def image(chart: Chart, tables: Tables, format: str) -> tuple[bytes, str]:
     plot = chart.plot(tables)
     file = io.BytesIO()
     # With no date in it, the same tables give the same file.
-    metadata = {"Date": None} if format == "svg" else None
+    options = {"metadata": {"Date": None}} if format == "svg" else {"pil_kwargs": {"compress_level": 1}}
     with _styled():
-        figure = Figure((_WIDTH, chart.height))
+        figure = Figure((_WIDTH, chart.height), _DOTS_PER_INCH)
+        # With one canvas and one resolution for the layout and the file, each text is measured once.
+        FigureCanvasAgg(figure)
         draw(plot, figure.subplots())
         # Laid out once. Left to itself, the engine would draw everything twice.
         figure.tight_layout(pad=0.5)
         figure.set_layout_engine(None)
-        figure.savefig(file, format=format, dpi=_DOTS_PER_INCH, metadata=metadata)
+        figure.savefig(file, format=format, **options)
     return file.getvalue(), plot.reading
 
 

@@ -20,6 +20,8 @@ STYLE = {
     "axes.spines.right": False,
     "axes.edgecolor": GREY,
     "axes.axisbelow": True,
+    # Otherwise everything is measured again to place a title, even an empty one.
+    "axes.titley": 1.0,
     "legend.frameon": False,
     "legend.fontsize": _SMALL_TEXT,
     # Names are text, whatever dollar signs they hold.
@@ -91,7 +93,7 @@ def _draw_mark(mark: Mark, axes: Axes) -> Any:
             drawstyle = "steps-post" if mark.kind == "steps" else "default"
             return axes.plot(x, y, drawstyle=drawstyle, marker=marker, markersize=3.5, **stroke)[0]
         case "segments":
-            return axes.plot([x, x2], [y, y2], solid_capstyle="butt", **stroke)[0]
+            return axes.plot(_with_breaks(x, x2), _with_breaks(y, y2), solid_capstyle="butt", **stroke)[0]
         case "band":
             return axes.fill_between(x, y, y2, **fill)
         case "rule":
@@ -100,8 +102,13 @@ def _draw_mark(mark: Mark, axes: Axes) -> Any:
         return [axes.axhspan(*ends, **fill) for ends in zip(y, y2, strict=True)][-1]
     if y is None:
         return axes.axvspan(x[0], x2[0], **fill)
-    axes.use_sticky_edges = False
-    return axes.bar(x, y2 - y, x2 - x, y, align="edge", **fill)
+    return axes.fill_between(_with_breaks(x, x2), _with_breaks(y, y), _with_breaks(y2, y2), **fill)
+
+
+def _with_breaks(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Each start, its end and a gap. So one artist draws them all, far sooner than one for each would."""
+    gaps = np.full_like(starts, "NaT" if starts.dtype.kind == "M" else np.nan)
+    return np.column_stack([starts, ends, gaps]).ravel()
 
 
 def _set_axis(axis: Axis, axes: Axes, drawn: DrawnAxis) -> None:
@@ -130,9 +137,12 @@ def _set_axis(axis: Axis, axes: Axes, drawn: DrawnAxis) -> None:
 def _set_rows(rows: Rows, axes: Axes) -> None:
     names = [shortened(name, 2 * _LINE_LETTERS) for name in rows.names]
     is_long = any(len(name) > _LINE_LETTERS for name in names)
-    labels = [textwrap.fill(name, _LINE_LETTERS) for name in names]
-    axes.set_yticks(range(len(labels)), labels, fontsize=6.5 if is_long else _SMALL_TEXT, linespacing=0.9)
-    axes.set_ylim(len(labels) - 0.4, -0.6)
-    axes.tick_params(axis="y", length=0)
+    size = 6.5 if is_long else _SMALL_TEXT
+    # Plain texts, since ticks take several times as long to make and to lay out.
+    axes.set_yticks([])
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    beside: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "va": "center_baseline"}
+    for row, name in enumerate(names):
+        axes.text(-0.02, row, textwrap.fill(name, _LINE_LETTERS), ha="right", size=size, linespacing=0.9, **beside)
     for row, note in enumerate(rows.notes):
-        axes.text(1.02, row, note, transform=axes.get_yaxis_transform(), va="center", fontsize=_SMALL_TEXT)
+        axes.text(1.02, row, note, size=_SMALL_TEXT, **beside)
