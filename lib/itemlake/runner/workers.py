@@ -3,6 +3,7 @@
 A process keeps the first GPU that it used, whichever Ray assigns it later. So GPU steps go to actors, never to tasks.
 """
 
+import gc
 import time
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
@@ -17,11 +18,18 @@ from itemlake.runner.cluster import restore_home
 _USABLE_SHARE = 0.8
 # If no GPU worker has started by then, as when another job holds the GPUs, the CPUs take the steps until one does.
 _PATIENCE_SECONDS = 120
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
+
+def _prepare_process() -> None:
+    restore_home()
+    # By default, a new worker spends seconds searching the libraries' lasting objects for cycles.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
 
 @ray.remote
 def on_cpu(function: Callable[..., Any], *arguments: Any) -> Any:
-    restore_home()
+    _prepare_process()
     return function("cpu", *arguments)
 
 
@@ -37,7 +45,7 @@ class _GpuWorker:
         return (gpu, _USABLE_SHARE * torch.cuda.mem_get_info()[1]) if torch.cuda.is_available() else None
 
     def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        restore_home()
+        _prepare_process()
         import torch
 
         from itemlake.measure.core.devices import release_gpu_memory

@@ -172,9 +172,10 @@ class Tracker:
             tags=tags_of(fit, parent, tables),
         )
         run_id = run.info.run_id
+        # First, since MLflow reads back all of the run to find where its files go.
+        self._log_artifacts(run_id, fit, tables, plots, model_table)
         self._log_batch(run_id, params_of(fit), curves_of(fit), _ended(fit))
         self._log_dataset(run_id, fit)
-        self._log_artifacts(run_id, fit, tables, plots, model_table)
         if model_table in tables:
             registry.register(self._client, self._names.model(fit.benchmark, fit.metric), fit, run)
         self._client.set_terminated(run_id, STATUSES[fit.status], _ended(fit))
