@@ -148,22 +148,31 @@ class Overlaps:
         return responses.index is not None and responses.is_binary and responses.margins.model_counts.max() < _DIGIT
 
     @cached_property
-    def _packed_by_item(self) -> csr_array:
-        return _with_values(self._scores, 1 + _DIGIT**2 * self._scores.data, np.uint64).T.tocsr()
+    def _answers_by_item(self) -> csr_array:
+        """(items, 2 × models): marks who got each item wrong, and then who got it right. Narrow types read sooner."""
+        n_models, n_items = self.responses.shape
+        cells = self.responses.cells
+        answers = cells.rows + n_models * cells.scores.astype(np.int64)
+        places = (cells.columns.astype(np.int32), answers.astype(np.int32))
+        return csr_array((np.ones(len(answers), dtype=np.uint8), places), shape=(n_items, 2 * n_models))
 
     def _packed_sums(self, rows: np.ndarray, columns: np.ndarray) -> Sums:
-        """Sparse products are slow, so one does for four: in base B, the digits of Σ(1 + Ba)(1 + B²b) are the sums."""
-        own = self._scores[rows]
-        packed = (_with_values(own, 1 + _DIGIT * own.data, np.uint64) @ self._packed_by_item)[:, columns].toarray()
-        n_items, own_sum, other_sum, both = (
-            (packed // np.uint64(_DIGIT**place) % _DIGIT).astype(np.float32) for place in range(4)
-        )
-        squares = own_sum + other_sum - 2 * both
-        return Sums(*np.broadcast_arrays(n_items, own_sum - other_sum, squares, self._has_unit_scale))
+        packed = np.stack([self._packed_counts(row)[:, columns] for row in rows], axis=1)
+        # Each is (2, rows, columns): where the column's model was wrong, and where it was right.
+        own_right, met = (counts.astype(np.float32) for counts in np.divmod(packed, _DIGIT))
+        gained = own_right[0]
+        lost = met[1] - own_right[1]
+        return Sums(*np.broadcast_arrays(met.sum(0), gained - lost, gained + lost, self._has_unit_scale))
+
+    def _packed_counts(self, row: int) -> np.ndarray:
+        """(2, models). One product does for two: in base B, the digits of Σ(1 + B·score) count items and right ones."""
+        own = slice(*self._scores.indptr[row : row + 2])
+        weights = (1 + _DIGIT * self._scores.data[own]).astype(np.uint32)
+        return (weights @ self._answers_by_item[self._scores.indices[own]]).reshape(2, -1)
 
 
-def _with_values(pattern: csr_array, values: np.ndarray, dtype: type = np.float64) -> csr_array:
-    return csr_array((values.astype(dtype), pattern.indices, pattern.indptr), shape=pattern.shape)
+def _with_values(pattern: csr_array, values: np.ndarray) -> csr_array:
+    return csr_array((values.astype(np.float64), pattern.indices, pattern.indptr), shape=pattern.shape)
 
 
 def _over_shared(values: Matrix, other: _Layers) -> np.ndarray:
