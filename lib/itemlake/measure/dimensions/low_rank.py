@@ -171,7 +171,7 @@ def _newton_step(coefficients: Tensor, design: Tensor, chance: Tensor, observed:
     """
     n_terms = design.shape[1]
     expected = chance.mul_(observed.seen)
-    gradient = observed.successes @ design - expected @ design - precision * coefficients
+    gradient = (observed.successes - expected) @ design - precision * coefficients
     # With each case's outer product as a row, one multiplication gives every regression's information.
     outer_products = (design[:, :, None] * design[:, None, :]).flatten(1)
     information = (expected.addcmul_(expected, expected, value=-1) @ outer_products).view(-1, n_terms, n_terms)

@@ -1,5 +1,6 @@
 """From `Responses` and a kind of model to a fit that can predict."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -99,16 +100,21 @@ class Fit:
 
     def simulate(self, random: np.random.Generator) -> Responses:
         """New scores from the fit, in the same cells and with the same attempts."""
+        return next(self.simulations(random))
+
+    def simulations(self, random: np.random.Generator) -> Iterator[Responses]:
+        """One `simulate` after another, without end. The cells' chances are worked out once."""
         cells = self.responses.cells
         parameters, logit = self.cell_logits(cells.rows, cells.columns)
-        if self.model.kind == "graded":
-            return self.responses.with_scores(_draw_graded(parameters, logit, random))
         mean = self.solution.family.mean(parameters, logit)[:, 0].cpu().numpy().clip(1e-9, 1 - 1e-9)
-        if self.model.kind == "beta":
-            scores = _draw_beta(mean, parameters[:, 2].exp().cpu().numpy(), random)
-        else:
-            scores = _draw_shares_right(mean, cells.attempts, self.model.overdispersion, random)
-        return self.responses.with_scores(scores)
+        while True:
+            if self.model.kind == "graded":
+                scores = _draw_graded(parameters, logit, random)
+            elif self.model.kind == "beta":
+                scores = _draw_beta(mean, parameters[:, 2].exp().cpu().numpy(), random)
+            else:
+                scores = _draw_shares_right(mean, cells.attempts, self.model.overdispersion, random)
+            yield self.responses.with_scores(scores)
 
     def _uncertain_logits(self, rows: np.ndarray, columns: np.ndarray) -> _CellLogits:
         solution = self.solution
