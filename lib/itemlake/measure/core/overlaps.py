@@ -21,7 +21,9 @@ Matrix: TypeAlias = np.ndarray | csr_array
 _MODELS_AT_ONCE = 256
 _CELLS_AT_ONCE = 2**22
 _ITEMS_IN_A_STEP = 32
-_DIGIT = 2**16
+# Few and narrow enough to stay in the cache.
+_TERMS_AT_ONCE = 2**19
+_TALLY = np.uint16
 
 
 class Sums(NamedTuple):
@@ -51,8 +53,8 @@ class Overlaps:
     responses: Responses
 
     def sums(self, rows: np.ndarray, columns: np.ndarray) -> Sums:
-        if self._can_be_packed:
-            return self._packed_sums(rows, columns)
+        if self._can_be_tallied:
+            return self._tallied_sums(rows, columns)
         if self.responses.index is not None:
             return self._sums(self._listed_layers(rows), self._listed_layers(columns))
         own = self._layers(rows)
@@ -143,32 +145,45 @@ class Overlaps:
         return csr_array((self._met.data, columns, self._met.indptr), shape=(self.responses.shape[0], len(kinds)))
 
     @property
-    def _can_be_packed(self) -> bool:
+    def _can_be_tallied(self) -> bool:
         responses = self.responses
-        return responses.index is not None and responses.is_binary and responses.margins.model_counts.max() < _DIGIT
+        is_countable = responses.margins.model_counts.max() <= np.iinfo(_TALLY).max
+        return responses.index is not None and responses.is_binary and is_countable
+
+    @cached_property
+    def _answers(self) -> csr_array:
+        """(2 × models, items): for each model, a row of the items that it got wrong and then one of those right."""
+        n_models, n_items = self.responses.shape
+        cells = self.responses.cells
+        rows = 2 * cells.rows + (cells.scores == 1)
+        places = (rows.astype(np.int32), cells.columns.astype(np.int32))
+        return csr_array((np.ones(len(rows), dtype=_TALLY), places), shape=(2 * n_models, n_items))
 
     @cached_property
     def _answers_by_item(self) -> csr_array:
-        """(items, 2 × models): marks who got each item wrong, and then who got it right. Narrow types read sooner."""
-        n_models, n_items = self.responses.shape
-        cells = self.responses.cells
-        answers = cells.rows + n_models * cells.scores.astype(np.int64)
-        places = (cells.columns.astype(np.int32), answers.astype(np.int32))
-        return csr_array((np.ones(len(answers), dtype=np.uint8), places), shape=(n_items, 2 * n_models))
+        return self._answers.T.tocsr()
 
-    def _packed_sums(self, rows: np.ndarray, columns: np.ndarray) -> Sums:
-        packed = np.stack([self._packed_counts(row)[:, columns] for row in rows], axis=1)
-        # Each is (2, rows, columns): where the column's model was wrong, and where it was right.
-        own_right, met = (counts.astype(np.float32) for counts in np.divmod(packed, _DIGIT))
-        gained = own_right[0]
-        lost = met[1] - own_right[1]
-        return Sums(*np.broadcast_arrays(met.sum(0), gained - lost, gained + lost, self._has_unit_scale))
+    def _tallied_sums(self, rows: np.ndarray, columns: np.ndarray) -> Sums:
+        """From each pair's table of wrong and right against wrong and right."""
+        own = self._answers[(2 * rows[:, None] + [0, 1]).ravel()]
+        tables = _tallies(own, self._answers_by_item).reshape(len(rows), 2, -1, 2)
+        gained = tables[:, 1, columns, 0].astype(np.float32)
+        lost = tables[:, 0, columns, 1].astype(np.float32)
+        alike = tables[:, 0, columns, 0] + tables[:, 1, columns, 1]
+        return Sums(*np.broadcast_arrays(alike + gained + lost, gained - lost, gained + lost, self._has_unit_scale))
 
-    def _packed_counts(self, row: int) -> np.ndarray:
-        """(2, models). One product does for two: in base B, the digits of Σ(1 + B·score) count items and right ones."""
-        own = slice(*self._scores.indptr[row : row + 2])
-        weights = (1 + _DIGIT * self._scores.data[own]).astype(np.uint32)
-        return (weights @ self._answers_by_item[self._scores.indices[own]]).reshape(2, -1)
+
+def _tallies(first: csr_array, second: csr_array) -> np.ndarray:
+    """`first @ second` for matrices of ones. SciPy adds up repeated entries sooner than it takes a sparse product."""
+    n_terms = np.diff(second.indptr)[first.indices].sum()
+    step = max(1, int(first.shape[0] * _TERMS_AT_ONCE / (n_terms + 1)))
+    tallies = []
+    for start in range(0, first.shape[0], step):
+        bounds = first.indptr[start : start + step + 1]
+        terms = second[first.indices[bounds[0] : bounds[-1]]]
+        shape = (len(bounds) - 1, second.shape[1])
+        tallies.append(csr_array((terms.data, terms.indices, terms.indptr[bounds - bounds[0]]), shape).toarray())
+    return np.vstack(tallies)
 
 
 def _with_values(pattern: csr_array, values: np.ndarray) -> csr_array:
