@@ -41,6 +41,7 @@ def plain_verdicts(scores):
 @pytest.mark.parametrize("coverage", [1, 0.7, 0.14])
 def test_standings_follow_from_scipys_tests_and_statsmodels_holm(kind, coverage, monkeypatch):
     monkeypatch.setattr("itemlake.measure.core.standings._MOST_ROWS_AT_ONCE", 5)
+    monkeypatch.setattr("itemlake.measure.core.overlaps._TERMS_AT_ONCE", 5000)
     random = np.random.default_rng(0)
     shape = (12, int(150 / coverage**2))
     means = np.array([0.95, 0.9, 0.6, 0.6, 0.55, 0.5, 0.45, 0.4, 0.35, 0.3, 0.03, 0.02])[random.permutation(12), None]
