@@ -90,7 +90,10 @@ def plot_index(tables: Tables) -> Plot:
 
 def plot_difficulties(tables: Tables) -> Plot:
     benchmarks = tables["index_benchmarks"]
-    shown = benchmarks[benchmarks["discrimination"] > 0].nlargest(marks.MOST_ROWS, "difficulty")
+    known = benchmarks[benchmarks["discrimination"] > 0].dropna(subset="difficulty")
+    if known.empty:
+        return Plot("Stronger models do not clearly do better on any benchmark, so none has a difficulty.")
+    shown = known.nlargest(marks.MOST_ROWS, "difficulty")
     return Plot(
         "The hardest benchmarks, by the capability that scores half-way. Beyond the best model it is extrapolated.",
         [

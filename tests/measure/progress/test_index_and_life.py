@@ -34,6 +34,14 @@ def test_stronger_models_hardly_move_the_older_values(world, index):
     assert older["theta"][older["is_anchor"]].agg(["size", "mean"]).tolist() == pytest.approx([20, 0], abs=1e-9)
 
 
+def test_a_benchmark_that_every_model_fails_gets_no_difficulty(world):
+    failed = world.frame.drop_duplicates("model").head(25).assign(benchmark="unsolved", score=0.0)
+    found = capability_index(pd.concat([world.frame, failed]), world.models)
+    difficulties = found.benchmarks.set_index("benchmark")["difficulty"]
+    assert list(difficulties.index[difficulties.isna()]) == ["unsolved"]
+    assert "do not clearly do better: unsolved" in " ".join(found.diagnostics["warnings"])
+
+
 def test_items_and_totals_give_one_index_whichever_way_they_are_laid_out():
     rows = tidy(two_pl(12, 160, 0).scores)
     rows["benchmark"] = "b" + (rows["item"].astype(int) % 4).astype(str)

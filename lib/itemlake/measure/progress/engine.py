@@ -34,6 +34,10 @@ def slopes_and_intercepts(fitted: Fit) -> tuple[np.ndarray, np.ndarray]:
     return parameters[:, 0], parameters[:, 1]
 
 
+def slope_errors(fitted: Fit) -> np.ndarray:
+    return fitted.solution.covariance[:, 0, 0].sqrt().numpy()
+
+
 def whole_scores(responses: Responses) -> np.ndarray:
     """Each model's mean on all the items. The engine fills the gaps, so skipping hard items earns nothing."""
     if responses.is_complete or min(responses.shape) < 2 or np.nanstd(responses.scores) == 0:

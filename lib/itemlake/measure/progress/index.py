@@ -18,7 +18,7 @@ from itemlake.measure.core.tidy import require_columns, some_names
 from itemlake.measure.core.warnings import Warnings
 from itemlake.measure.progress import epoch, facts, trends
 from itemlake.measure.progress.anchors import anchored
-from itemlake.measure.progress.engine import fit_totals, slopes_and_intercepts
+from itemlake.measure.progress.engine import fit_totals, slope_errors, slopes_and_intercepts
 from itemlake.measure.progress.index_errors import errors_of
 from itemlake.measure.progress.index_predictions import Likeness, Predictions, predictions_of
 from itemlake.measure.progress.totals import Benchmarks, benchmarks_in, table_of
@@ -179,8 +179,11 @@ def _standard(
     families = pd.factorize(models["family"])[0] if "family" in models else np.full(len(models), -1)
     above_floors = predictions_of(fitted, scores, Likeness(families, years), random)
     slopes, intercepts = slopes_and_intercepts(fitted)
-    if (slopes <= 0).any():
-        warnings.add(f"Stronger models do no better on {some_names(table.columns[slopes <= 0])}.")
+    # A difficulty is a ratio, and could be anything if its slope could be 0.
+    is_flat = slopes <= Z95 * slope_errors(fitted)
+    if is_flat.any():
+        flat = some_names(table.columns[is_flat])
+        warnings.add(f"No difficulty is given where stronger models do not clearly do better: {flat}.")
     return _Estimates(
         theta=scale.on_index(fitted.theta),
         se=scale.unit * errors.se,
@@ -188,7 +191,7 @@ def _standard(
         is_anchor=scale.is_anchor,
         # The value of a model with one score is half the prior's.
         is_placed=table.count(axis=1).to_numpy() > 1,
-        difficulty=scale.on_index(-intercepts / slopes),
+        difficulty=np.where(is_flat, np.nan, scale.on_index(-intercepts / slopes)),
         discrimination=slopes / scale.unit,
         predictions=_from_floors(above_floors, floors),
         diagnostics={
