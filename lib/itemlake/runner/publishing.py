@@ -4,17 +4,17 @@ import json
 import time
 import uuid
 from collections import defaultdict
+from collections.abc import Callable
 from datetime import UTC, datetime
-from itertools import count
+from functools import partial
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset
 
 import itemlake
 from itemlake.lake.outages import patiently
-from itemlake.lake.results import FitRecord
-from itemlake.lake.store import Store, conform
+from itemlake.lake.results import FitRecord, add_fits
+from itemlake.lake.store import Store
 from itemlake.runner.plan import Partition
 from itemlake.runner.task import Outcome, Storable
 
@@ -50,20 +50,26 @@ class Publisher:
         # First, so that a commit that fails part of the way is not tried again with the same rows.
         self._start_afresh()
         for table, parts in results.items():
-            self._append_once(table, pa.concat_tables(parts))
+            rows = pa.concat_tables(parts)
+            self._write_once(table, rows["fit_id"][0].as_py(), partial(self._store.append, table, rows))
         if fits:
-            self._append_once("fits", conform("fits", pd.DataFrame(map(vars, fits))))
+            self._write_once("fits", fits[0].fit_id, partial(add_fits, self._store, fits))
 
-    def _append_once(self, table: str, rows: pa.Table) -> None:
-        """When the storage is cut off, a commit may have gone through although its answer never came."""
-        tries = count()
+    def _write_once(self, table: str, fit_id: str, write: Callable[[], None]) -> None:
+        """When the storage is cut off, a commit may have gone through although its answer never came.
 
-        def append() -> None:
-            is_written = pa.dataset.field("fit_id") == rows["fit_id"][0]
-            if not next(tries) or not self._store.dataset(table).count_rows(filter=is_written):
-                self._store.append(table, rows)
+        Then the table has `fit_id`, which is one of those that `write` adds.
+        """
+        was_tried = False
 
-        patiently(self._store, append)
+        def write_unless_written() -> None:
+            nonlocal was_tried
+            if was_tried and self._store.dataset(table).count_rows(filter=pa.dataset.field("fit_id") == fit_id):
+                return
+            was_tried = True
+            write()
+
+        patiently(self._store, write_unless_written)
 
 
 def _record(run_id: str, partition: Partition, outcome: Outcome, output: Storable) -> FitRecord:
