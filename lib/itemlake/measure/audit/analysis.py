@@ -142,8 +142,8 @@ def _negative_by_chance(fitted: Fit, seed: int) -> int:
     # A large benchmark's count is steady from one simulation.
     n_simulations = int(np.clip(_SIMULATED_CELLS // fitted.responses.scores.size, 1, _MOST_SIMULATIONS))
     counts = []
-    for _ in range(n_simulations):
-        simulated = fitted.simulate(random).scores
+    for drawn in fitted.simulations(random, n_simulations):
+        simulated = drawn.scores
         counts.append((correlations(simulated, rest_scores(simulated, fitted)) < 0).sum())
     return round(float(np.mean(counts)))
 

@@ -7,7 +7,6 @@ responses that are simulated from the fit, and fitted again.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import ClassVar
 
 import numpy as np
@@ -81,7 +80,7 @@ def find_dependence(
     residuals = _residuals(fitted)
     pairs = pd.concat(_strong_pairs(residuals, where, least_q3), ignore_index=True).sort_values("z", ascending=False)
     by_chance = []
-    for drawn in islice(fitted.simulations(random), _NULLS):
+    for drawn in fitted.simulations(random, _NULLS):
         refit = fit(drawn, fitted.model, where, fitted, _REFIT_TOLERANCE, _REFIT_PASSES)
         by_chance += [block["z"].to_numpy() for block in _strong_pairs(_residuals(refit), where, least_q3)]
     pairs["q_value"] = _q_values(pairs["z"].to_numpy(), np.concatenate(by_chance))

@@ -5,7 +5,6 @@ items of uneven difficulty mimic further factors, so those after the first must 
 """
 
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -41,7 +40,7 @@ def parallel_analysis(
     permuted = _permuted_eigenvalues(responses.scores, most, random)
     model = Model.suited_to(responses, "2pl" if responses.is_right_or_wrong else "beta")
     one_factor = fit(responses, model, device, tolerance=_TOLERANCE, max_passes=_MOST_PASSES)
-    simulated = [_eigenvalues(drawn.scores, most) for drawn in islice(one_factor.simulations(random), _SIMULATIONS)]
+    simulated = [_eigenvalues(drawn.scores, most) for drawn in one_factor.simulations(random, _SIMULATIONS)]
     table = pd.DataFrame(
         {
             "factor": np.arange(1, most + 1),

@@ -100,14 +100,14 @@ class Fit:
 
     def simulate(self, random: np.random.Generator) -> Responses:
         """New scores from the fit, in the same cells and with the same attempts."""
-        return next(self.simulations(random))
+        return next(self.simulations(random, 1))
 
-    def simulations(self, random: np.random.Generator) -> Iterator[Responses]:
-        """One `simulate` after another, without end. The cells' chances are worked out once."""
+    def simulations(self, random: np.random.Generator, count: int) -> Iterator[Responses]:
+        """`simulate`, `count` times. The cells' chances are worked out once."""
         cells = self.responses.cells
         parameters, logit = self.cell_logits(cells.rows, cells.columns)
         mean = self.solution.family.mean(parameters, logit)[:, 0].cpu().numpy().clip(1e-9, 1 - 1e-9)
-        while True:
+        for _ in range(count):
             if self.model.kind == "graded":
                 scores = _draw_graded(parameters, logit, random)
             elif self.model.kind == "beta":

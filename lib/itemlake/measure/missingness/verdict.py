@@ -86,8 +86,7 @@ def _rank_recovery(whole: Fit, truth: np.ndarray, seed: int, warnings: Warnings)
     device = whole.solution.parameters.device
     by_average = []
     by_irt = []
-    for _ in range(_REPLICATES):
-        simulated = whole.simulate(random)
+    for simulated in whole.simulations(random, _REPLICATES):
         refit = fit(simulated, whole.model, device, whole, tolerance=ROUGH_TOLERANCE, max_passes=ROUGH_PASSES)
         if not refit.solution.converged:
             warnings.add("A fit to simulated scores did not converge, so irt_rank_recovery may be too low.")
