@@ -19,7 +19,7 @@ import itemlake.sources
 from itemlake import errors
 from itemlake.cli import app
 from itemlake.config import load_config
-from itemlake.lake.queries.sql import _words
+from itemlake.lake.queries.sql import views_in_order
 from itemlake.tables import tables, views
 from tests.promises.calls import CALLS
 
@@ -158,7 +158,7 @@ def _views():
         for name, table in tables().items():
             connection.register(name, table.arrow_schema.empty_table())
             connection.register(f"{name}_history", table.arrow_schema.empty_table())
-        for name in sorted(views(), key=lambda name: len(_words(name))):
+        for name in views_in_order():
             connection.execute(f"CREATE VIEW {name} AS {views()[name]}")
             for column, kind, *_ in connection.execute(f"DESCRIBE {name}").fetchall():
                 yield f"view {name}.{column}: {kind}"

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from itemlake.lake.folder import LakeFolder
+from itemlake.lake.migrations import FORMAT_FILE
 
 T = TypeVar("T")
 _PATIENCE_SECONDS = 300
@@ -35,7 +36,7 @@ def _comes_back(lake: LakeFolder) -> bool:
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while time.monotonic() < deadline:
         try:
-            lake.read_file("_itemlake.json")
+            lake.read_file(FORMAT_FILE)
             return True
         except OSError as error:
             if not any(sign in str(error) for sign in _PASSING):

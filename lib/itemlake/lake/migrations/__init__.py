@@ -17,7 +17,7 @@ from itemlake.errors import BadInput
 from itemlake.lake.folder import LakeFolder
 
 FIRST_FORMAT = 1
-_FORMAT_FILE = "_itemlake.json"
+FORMAT_FILE = "_itemlake.json"
 
 
 @dataclass(frozen=True)
@@ -46,21 +46,21 @@ class StatedFormat:
 
 def stated_format(lake: LakeFolder) -> StatedFormat | None:
     """None for a lake that has not been written to."""
-    content = lake.read_file(_FORMAT_FILE)
+    content = lake.read_file(FORMAT_FILE)
     if content is None:
         return None
     try:
         stated = json.loads(content)
         return StatedFormat(int(stated["format"]), int(stated.get("migrating_from", stated["format"])))
     except (ValueError, KeyError, TypeError):
-        raise BadInput(f"{lake.uri(_FORMAT_FILE)} is damaged. Restore it from a backup of the lake.") from None
+        raise BadInput(f"{lake.uri(FORMAT_FILE)} is damaged. Restore it from a backup of the lake.") from None
 
 
 def state_format(lake: LakeFolder, format: int, migrating_from: int | None = None) -> None:
     stated = {"format": format}
     if migrating_from is not None:
         stated["migrating_from"] = migrating_from
-    lake.write_file(_FORMAT_FILE, json.dumps(stated).encode())
+    lake.write_file(FORMAT_FILE, json.dumps(stated).encode())
 
 
 def require_known_format(lake: LakeFolder) -> None:

@@ -100,6 +100,11 @@ def _words(statement: str) -> set[str]:
     return words.union(*(_words(views()[name]) for name in words & views().keys()))
 
 
+def views_in_order() -> list[str]:
+    """Each comes after those that it names, since it has all of their words."""
+    return sorted(views(), key=lambda name: len(_words(name)))
+
+
 def _define(connection: duckdb.DuckDBPyConnection, store: Store, words: set[str], moment: Moment) -> None:
     listing = bool(words & _CATALOGUE)
     wanted = [name for name in tables() if name in words or listing]
@@ -129,8 +134,7 @@ def _define(connection: duckdb.DuckDBPyConnection, store: Store, words: set[str]
             rows = connection.from_arrow(rows_of(name))
             for view, fits in ((name, "current_fits"), (f"{name}_history", "fits WHERE status = 'ok'")):
                 rows.filter(f"fit_id IN (SELECT fit_id FROM {fits})").create_view(view)
-    # A view's words include those of the views that it reads, so those come first.
-    for name in sorted(views(), key=lambda name: len(_words(name))):
+    for name in views_in_order():
         if name != "current_fits" and (name in words or listing):
             connection.execute(f"CREATE TEMP VIEW {name} AS {views()[name]}")
 
